@@ -9,9 +9,9 @@ of its own: p from 0.001 to 0.05, rho from 0.002 to 0.2, pools of 16, 32 or 64, 
 import sys
 from collections import Counter
 
-from lightloom.lasers import diagnostics
-from lightloom.lasers.fit import fit_one_level, fit_two_level
-from lightloom.lasers.pool import PoolModel
+from lightloom.optics.lasers import diagnostics
+from lightloom.optics.lasers.fit import fit_one_level, fit_two_level
+from lightloom.optics.lasers.pool import PoolModel
 from lightloom.seeds import stream
 from tests.lasers import simulated
 

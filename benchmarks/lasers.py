@@ -16,8 +16,8 @@ from scipy import optimize, stats
 from surpyval.univariate import pooled_rate as surpyval_module
 
 from lightloom.api.lasers import fit_lasers, size_lasers
-from lightloom.lasers import beta_binomial
-from lightloom.lasers.fit import fit_one_level
+from lightloom.optics.lasers import beta_binomial
+from lightloom.optics.lasers.fit import fit_one_level
 
 POOL_SIZE = 32
 Shapes = tuple[float, float]

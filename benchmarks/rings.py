@@ -10,9 +10,9 @@ from functools import partial
 import numpy as np
 
 from lightloom.arrays import Floats
-from lightloom.rings.ring import Ring
-from lightloom.rings.scores import run_controllers
-from lightloom.rings.traces import training_trace
+from lightloom.optics.rings.ring import Ring
+from lightloom.optics.rings.scores import run_controllers
+from lightloom.optics.rings.traces import training_trace
 from lightloom.seeds import stream
 from lightloom.units import parse_duration
 

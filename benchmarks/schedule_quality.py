@@ -16,12 +16,12 @@ from statistics import fmean, geometric_mean
 
 from lightloom.arrays import Floats
 from lightloom.formats.demand import read_demand
-from lightloom.switching.bounds import lower_bound, port_bound
-from lightloom.switching.checker import check_schedule
-from lightloom.switching.configurations import lay_out, level
-from lightloom.switching.model import Switches, port_sums
-from lightloom.switching.plan import ALGORITHMS, DECOMPOSITIONS, DEFAULT_ALGORITHM, plan
-from lightloom.switching.traffic import skewed_experts, sparse_flows
+from lightloom.optics.switching.bounds import lower_bound, port_bound
+from lightloom.optics.switching.checker import check_schedule
+from lightloom.optics.switching.configurations import lay_out, level
+from lightloom.optics.switching.model import Switches, port_sums
+from lightloom.optics.switching.plan import ALGORITHMS, DECOMPOSITIONS, DEFAULT_ALGORITHM, plan
+from lightloom.optics.switching.traffic import skewed_experts, sparse_flows
 
 DELAYS = (0.001, 0.01, 0.04)
 SETUPS = list(product(("all-stop", "per-port"), (1, 4)))

@@ -14,10 +14,10 @@ from functools import partial
 import numpy as np
 import prtpy
 
+from lightloom.optics.switching.foldfit import foldfit
+from lightloom.optics.switching.model import MODES, Switches, port_sums
+from lightloom.optics.switching.plan import plan
 from lightloom.seeds import stream
-from lightloom.switching.foldfit import foldfit
-from lightloom.switching.model import MODES, Switches, port_sums
-from lightloom.switching.plan import plan
 
 
 def side_by_side(*jobs: Callable[[], object]) -> list[float]:

@@ -16,18 +16,19 @@ from dataclasses import dataclass
 from heapq import heappop, heappush
 from itertools import combinations, count, islice
 
+from lightloom.cluster.checker import SliceView, check
+from lightloom.cluster.geometry import Geometry
+from lightloom.cluster.placement import InRack, Wiring
+from lightloom.cluster.shapes import Shape
+from lightloom.cluster.spec import ClusterSpec
 from lightloom.control.audit import audit
 from lightloom.control.controller import Controller
-from lightloom.control.events import Release, Request, Unwired
-from lightloom.fabric.checker import SliceView, check
-from lightloom.fabric.geometry import Geometry
-from lightloom.fabric.placement import InRack, Wiring
-from lightloom.fabric.shapes import Shape
-from lightloom.fabric.spec import ClusterSpec
+from lightloom.control.events import Allocate, Release, Unwired
 from lightloom.slices.boxes import server_boxes
 from lightloom.slices.exact import solve
 from lightloom.slices.stitch import find_stitching, wiring_from
 from lightloom.slices.templates import templates_for
+from tests.support import geometry_of
 
 STATES = 300
 TIME_LIMIT_S = 15.0
@@ -50,9 +51,9 @@ def halves() -> bool:
     choices, wired = list(combinations(range(16), 8)), 0
     for servers in choices:
         controller = Controller(ClusterSpec(racks=1))
-        want = controller.want(Shape.parse("2x4x4"))
-        assert want
-        wired += bool(controller.handle(Request("a", want, servers=servers)).changes)
+        request = controller.request_for(Shape.parse("2x4x4"))
+        assert request
+        wired += bool(controller.handle(Allocate("a", request, servers=servers)).changes)
         assert not audit(controller)
     print(f"wired and checked {wired:,} of {len(choices):,} (target: 99%)")
     return wired >= 0.99 * len(choices)
@@ -74,16 +75,16 @@ def busy_cases(seed: int) -> Iterator[Case]:
         while ends and ends[0][0] < now:
             ((_, gone),) = controller.handle(Release(heappop(ends)[1])).changes
             controller.handle(Unwired(gone.name, gone.generation))
-        want = controller.want(draw.choices(list(SIZES), list(SIZES.values()))[0])
-        assert want
-        for at in range(RACKS) if want.chips >= 4 * rack.server_chips else ():
-            case = Case(want.shapes[0], state.whole[at], state.free_strands(at))
-            scattered = not server_boxes(rack, want, case.chips)
-            enough = case.chips.bit_count() >= want.chips
+        request = controller.request_for(draw.choices(list(SIZES), list(SIZES.values()))[0])
+        assert request
+        for at in range(RACKS) if request.chips >= 4 * rack.server_chips else ():
+            case = Case(request.shapes[0], state.whole[at], state.free_strands(at))
+            scattered = not server_boxes(rack, request, case.chips)
+            enough = case.chips.bit_count() >= request.chips
             if enough and scattered and state.held_strands[at] and case not in seen:
                 seen.add(case)
                 yield case
-        if controller.handle(Request(str(number), want, explain=False)).changes:
+        if controller.handle(Allocate(str(number), request, explain=False)).changes:
             heappush(ends, (now + draw.expovariate(1), str(number)))
 
 
@@ -94,7 +95,7 @@ def checked(geometry: Geometry, case: Case, wiring: Wiring) -> None:
 
 def against_exact() -> bool:
     """Both get the same pattern of circuits, and no answer is cached."""
-    geometry = Geometry(ClusterSpec(racks=1))
+    geometry = geometry_of(ClusterSpec(racks=1))
     rack = geometry.rack
     outcomes: Counter[tuple[str, bool]] = Counter()
     shapes: Counter[str] = Counter()

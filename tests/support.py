@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from lightloom.fabrics import build_fabric
+
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
+FABRICS = ("switched", "static", "ocs", "photonic")
 
 
 def unavailable(reason):
@@ -21,3 +24,7 @@ def program(name):
     """Return the path of a system program."""
     path = shutil.which(name, path=os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
     return path or unavailable(f"needs the program {name}")
+
+
+def geometry_of(spec):
+    return build_fabric(spec).geometry

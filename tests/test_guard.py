@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lightloom.errors import InputError
-from lightloom.guard import Guard
+from lightloom.optics.guard import Guard
 
 # Each takes the step, and the outcome that it is meant not to know.
 FORECASTS = {

@@ -3,8 +3,8 @@ from dataclasses import fields
 
 import pytest
 
+from lightloom.cluster.spec import ClusterSpec
 from lightloom.errors import InputError
-from lightloom.fabric.spec import ClusterSpec
 from lightloom.formats.scenario_file import read_scenario
 from lightloom.scenario import Cluster, Scenario
 

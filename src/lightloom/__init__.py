@@ -49,20 +49,20 @@ if TYPE_CHECKING:
     from lightloom.api.sweep import sweep as sweep
     from lightloom.api.telemetry import Readings as Readings
     from lightloom.api.telemetry import read_telemetry as read_telemetry
-    from lightloom.api.triage import Backtest as Backtest
     from lightloom.api.triage import Ranking as Ranking
     from lightloom.api.triage import backtest_triage as backtest_triage
     from lightloom.api.triage import rank_risks as rank_risks
     from lightloom.errors import InputError as InputError
     from lightloom.errors import LightloomError as LightloomError
     from lightloom.errors import MissingExtraError as MissingExtraError
-    from lightloom.lasers.results import LaserCosts as LaserCosts
-    from lightloom.lasers.results import LaserFit as LaserFit
-    from lightloom.lasers.results import LaserSizing as LaserSizing
+    from lightloom.optics.lasers.results import LaserCosts as LaserCosts
+    from lightloom.optics.lasers.results import LaserFit as LaserFit
+    from lightloom.optics.lasers.results import LaserSizing as LaserSizing
+    from lightloom.optics.switching.results import FoldedSchedule as FoldedSchedule
+    from lightloom.optics.switching.results import SchedulePlan as SchedulePlan
+    from lightloom.optics.switching.results import ScheduleReplay as ScheduleReplay
+    from lightloom.optics.triage.coverage import Backtest as Backtest
     from lightloom.report.page.findings import Findings as Findings
-    from lightloom.switching.results import FoldedSchedule as FoldedSchedule
-    from lightloom.switching.results import SchedulePlan as SchedulePlan
-    from lightloom.switching.results import ScheduleReplay as ScheduleReplay
     from lightloom.twin.results import Comparison as Comparison
 
 _NAMES = {
@@ -85,11 +85,12 @@ _NAMES = {
     ),
     "api.sweep": "Sweep sweep",
     "api.telemetry": "Readings read_telemetry",
-    "api.triage": "Backtest Ranking backtest_triage rank_risks",
+    "api.triage": "Ranking backtest_triage rank_risks",
     "errors": "InputError LightloomError MissingExtraError",
-    "lasers.results": "LaserCosts LaserFit LaserSizing",
+    "optics.lasers.results": "LaserCosts LaserFit LaserSizing",
+    "optics.triage.coverage": "Backtest",
     "report.page.findings": "Findings",
-    "switching.results": "FoldedSchedule SchedulePlan ScheduleReplay",
+    "optics.switching.results": "FoldedSchedule SchedulePlan ScheduleReplay",
     "twin.results": "Comparison",
 }
 _MODULES = {name: module for module, names in _NAMES.items() for name in names.split()}

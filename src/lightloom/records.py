@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from lightloom.fabric.shapes import Shape
+from lightloom.cluster.shapes import Shape
 
 
 @dataclass(slots=True)

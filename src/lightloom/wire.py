@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from lightloom import limits
+from lightloom.cluster.parts import PartKind
+from lightloom.cluster.spec import FabricName
 from lightloom.errors import InputError
-from lightloom.fabric.parts import PartKind
-from lightloom.fabric.spec import Fabric
 
 DEFAULT_PORT = 8470
 TOKEN_VARIABLE = "LIGHTLOOM_TOKEN"
@@ -191,7 +191,7 @@ class DeviceTrouble(BaseModel):
 class Cluster(BaseModel):
     """Totals count spares too."""
 
-    fabric: Fabric
+    fabric: FabricName
     revision: int = Field(description="Rises with each change to the store.")
     dry_run: bool
     chips: Usage

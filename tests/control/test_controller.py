@@ -3,11 +3,11 @@ from itertools import permutations, product
 
 import pytest
 
+from lightloom.cluster.parts import Part
+from lightloom.cluster.shapes import Shape
 from lightloom.control import events
-from lightloom.fabric.parts import Part
-from lightloom.fabric.shapes import Shape
-from lightloom.fabric.spec import FABRICS
 from tests.slices.cluster import Cluster, actions
+from tests.support import FABRICS
 
 
 @pytest.mark.parametrize("fabric", FABRICS)
@@ -22,21 +22,21 @@ def test_sixty_four_one_chip_jobs_use_one_rack(fabric):
     ("asked", "given"), [(1, 1), (3, 4), (5, 8), (9, 12), (17, 24), (33, 48), (49, 64), (65, 128)]
 )
 def test_a_bare_count_rounds_up_to_the_next_legal_size(asked, given):
-    assert Cluster("ocs", racks=8).want(asked).chips == given
-    assert Cluster("switched", racks=8).want(asked).chips == asked
+    assert Cluster("ocs", racks=8).request_for(asked).chips == given
+    assert Cluster("switched", racks=8).request_for(asked).chips == asked
 
 
 def test_the_most_cubic_shape_comes_first():
     cluster = Cluster("ocs", racks=8)
-    assert [str(shape) for shape in cluster.want(16).shapes] == ["2x2x4", "1x4x4"]
-    assert str(cluster.want(512).shapes[0]) == "8x8x8"
+    assert [str(shape) for shape in cluster.request_for(16).shapes] == ["2x2x4", "1x4x4"]
+    assert str(cluster.request_for(512).shapes[0]) == "8x8x8"
 
 
 def test_what_could_never_fit_has_no_want():
-    assert Cluster(racks=2, pods=4).want(129) is None
-    assert Cluster(racks=2).want(Shape.parse("3x3x3")) is None
-    assert Cluster("static", racks=8).want(Shape.parse("4x4x12")) is None
-    assert Cluster("static", racks=8).want(3 * 64).chips == 4 * 64
+    assert Cluster(racks=2, pods=4).request_for(129) is None
+    assert Cluster(racks=2).request_for(Shape.parse("3x3x3")) is None
+    assert Cluster("static", racks=8).request_for(Shape.parse("4x4x12")) is None
+    assert Cluster("static", racks=8).request_for(3 * 64).chips == 4 * 64
 
 
 @pytest.mark.parametrize(
@@ -152,16 +152,16 @@ def test_a_part_stays_down_until_its_last_fault_ends():
     for fault in "xy":
         cluster.send(events.PartDown(fault, Part("server", 0)))
     cluster.send(events.PartUp("x"))
-    assert not cluster.fits_healthy(cluster.want(64))
+    assert not cluster.fits_healthy(cluster.request_for(64))
     cluster.send(events.PartUp("y"))
-    assert cluster.fits_healthy(cluster.want(64))
+    assert cluster.fits_healthy(cluster.request_for(64))
 
 
 def test_a_reservation_names_the_leavers_needed_and_keeps_others_out():
     cluster = Cluster("ocs", racks=2)
     for name, size in [("a", 64), ("b", 16), ("c", 16)]:
         cluster.ask(name, size)
-    reservation = cluster.reserve(cluster.want(64), ["b", "c", "a"])
+    reservation = cluster.reserve(cluster.request_for(64), ["b", "c", "a"])
     assert reservation.leavers == 2
     assert cluster.ask("d", 1, avoid=reservation.holds).refusal
     assert cluster.ask("d", 1).changes

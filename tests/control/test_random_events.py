@@ -11,14 +11,15 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from lightloom.cluster.parts import Part
+from lightloom.cluster.rack import bits
+from lightloom.cluster.shapes import Shape
+from lightloom.cluster.spec import ClusterSpec
 from lightloom.control import events
 from lightloom.control.audit import audit
 from lightloom.control.controller import Controller
 from lightloom.control.snapshot import SliceRecord, Snapshot
-from lightloom.fabric.parts import Part
-from lightloom.fabric.rack import bits
-from lightloom.fabric.shapes import Shape
-from lightloom.fabric.spec import FABRICS, ClusterSpec
+from tests.support import FABRICS
 
 SIZES = [1, 1, 2, 3, 4, 4, 8, 8, 12, 16, 24, 32, 48, 64, 128]
 SHAPES = [Shape.parse(text) for text in ("1x2x4", "1x4x4", "2x2x3", "4x4x8-twisted")]
@@ -52,8 +53,8 @@ class Cluster(RuleBasedStateMachine):
     def request(self, sizes):
         for size in sizes:
             self.count += 1
-            if want := self.controller.want(size):
-                decision = self.send(events.Request(f"job{self.count}", want))
+            if request := self.controller.request_for(size):
+                decision = self.send(events.Allocate(f"job{self.count}", request))
                 assert bool(decision.changes) != bool(decision.refusal)
 
     @precondition(lambda self: self.controller.slices)

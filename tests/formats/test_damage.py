@@ -13,10 +13,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lightloom.cluster.parts import parse_part
+from lightloom.cluster.shapes import Shape
 from lightloom.errors import InputError
-from lightloom.fabric.geometry import Geometry
-from lightloom.fabric.parts import parse_part
-from lightloom.fabric.shapes import Shape
 from lightloom.formats.demand import read_demand
 from lightloom.formats.failure_log import read_failure_log, read_fleet
 from lightloom.formats.faults import read_faults
@@ -27,6 +26,7 @@ from lightloom.formats.table import ReadOptions, parse_date
 from lightloom.formats.temperatures import read_temperatures
 from lightloom.scenario import Scenario
 from lightloom.units import parse_duration
+from tests.support import geometry_of
 
 CASES = Path(__file__).parent / "cases"
 TABLE = (
@@ -180,7 +180,7 @@ def test_a_damaged_scenario_is_sound_or_refused(folder, edits):
         (parse_date, b"25 Apr 2025 1:30 PM +02:00", math.isfinite),
         (Shape.parse, b"4x4x8-twisted", lambda shape: shape.chips >= 1),
         (expand_hosts, b"n[01-04,07]x,gpu3", lambda hosts: len(set(hosts)) == len(hosts)),
-        (partial(parse_part, Geometry(Scenario().spec("photonic"))), b"r10.s1-s3.f0", bool),
+        (partial(parse_part, geometry_of(Scenario().spec("photonic"))), b"r10.s1-s3.f0", bool),
     ],
     ids=["duration", "date", "shape", "hosts", "part"],
 )

@@ -7,8 +7,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from lightloom.cluster.shapes import Shape
 from lightloom.errors import InputError
-from lightloom.fabric.shapes import Shape
 from lightloom.formats.faults import FAULT_COLUMNS
 from lightloom.formats.jobs import JOB_COLUMNS, read_jobs
 from lightloom.formats.table import ReadOptions, check_columns

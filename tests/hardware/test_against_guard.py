@@ -7,10 +7,10 @@ import pytest
 from amaranth.hdl import ClockDomain, Module
 from amaranth.sim import Simulator
 
-from lightloom.guard import Guard
 from lightloom.hardware.circuit import Fallback
 from lightloom.hardware.parameters import LATENCY_CYCLES, choose_parameters
 from lightloom.hardware.ports import REASONS
+from lightloom.optics.guard import Guard
 from lightloom.seeds import stream
 from tests.hardware.circuits import BARE, DEFAULT, SMALL
 

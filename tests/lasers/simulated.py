@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from lightloom.lasers.history import FailureLog, Fleet, Watch, tally
+from lightloom.optics.lasers.history import FailureLog, Fleet, Watch, tally
 
 WINDOW_S = 30 * 86_400.0
 START = datetime(2024, 1, 1)

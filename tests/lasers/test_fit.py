@@ -9,7 +9,7 @@ from scipy import optimize, stats
 from scipy.special import roots_jacobi
 
 from lightloom.api.lasers import fit_lasers, size_lasers
-from lightloom.lasers.fit import fit_one_level, fit_two_level
+from lightloom.optics.lasers.fit import fit_one_level, fit_two_level
 from lightloom.seeds import stream
 from tests.lasers import simulated
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from lightloom.lasers.pool import (
+from lightloom.optics.lasers.pool import (
     PoolModel,
     ceiling,
     draw_failures,

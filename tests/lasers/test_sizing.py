@@ -8,9 +8,9 @@ from scipy import stats
 
 from lightloom.api.lasers import cost_lasers, size_lasers
 from lightloom.errors import InputError
-from lightloom.lasers.answers import worst_case
-from lightloom.lasers.pool import PoolModel
-from lightloom.lasers.sizing import Goal, least_spares
+from lightloom.optics.lasers.answers import worst_case
+from lightloom.optics.lasers.pool import PoolModel
+from lightloom.optics.lasers.sizing import Goal, least_spares
 from lightloom.seeds import stream
 from tests.lasers.simulated import log_uniform
 

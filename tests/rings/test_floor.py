@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lightloom.guard import Guard
-from lightloom.rings import floor as floor_module
-from lightloom.rings.floor import CREDIT_NM2, Floor, lock_credit_samples
-from lightloom.rings.loops import run_dither, run_guarded
-from lightloom.rings.ring import Heater, Ring
-from lightloom.rings.scores import time_out_of_lock
-from lightloom.rings.traces import training_trace
+from lightloom.optics.guard import Guard
+from lightloom.optics.rings import floor as floor_module
+from lightloom.optics.rings.floor import CREDIT_NM2, Floor, lock_credit_samples
+from lightloom.optics.rings.loops import run_dither, run_guarded
+from lightloom.optics.rings.ring import Heater, Ring
+from lightloom.optics.rings.scores import time_out_of_lock
+from lightloom.optics.rings.traces import training_trace
 from tests.rings.helpers import random_walk
 
 # Each takes the step and the true next change of drift.

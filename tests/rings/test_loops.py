@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 from lightloom.errors import InputError
-from lightloom.rings.forecasts import MeanSlope
-from lightloom.rings.loops import run_dither, run_gated, run_guarded, run_thermalead
-from lightloom.rings.ring import Ring
-from lightloom.rings.scores import run_controllers, score
-from lightloom.rings.traces import training_trace
+from lightloom.optics.rings.forecasts import MeanSlope
+from lightloom.optics.rings.loops import run_dither, run_gated, run_guarded, run_thermalead
+from lightloom.optics.rings.ring import Ring
+from lightloom.optics.rings.scores import run_controllers, score
+from lightloom.optics.rings.traces import training_trace
 from tests.rings.helpers import errors_from_commands, random_walk, rms
 
 RING, STEP_S = Ring(), 20e-6

@@ -11,7 +11,7 @@ from lightloom.api.ring import replay_ring
 from lightloom.cli.ring import replay
 from lightloom.formats import temperatures
 from lightloom.limits import Limit
-from lightloom.rings.traces import training_trace
+from lightloom.optics.rings.traces import training_trace
 from lightloom.units import parse_duration
 from tests.rings.helpers import rms
 

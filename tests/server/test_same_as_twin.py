@@ -2,9 +2,9 @@ import random
 
 import pytest
 
+from lightloom.cluster.parts import Part, part_name
 from lightloom.control.controller import Controller
-from lightloom.control.events import PartDown, PartUp, Release, Request
-from lightloom.fabric.parts import Part, part_name
+from lightloom.control.events import Allocate, PartDown, PartUp, Release
 from lightloom.records import Fault, FaultTrace, Job
 from lightloom.scenario import Scenario
 from lightloom.twin.replay import Workload, replay
@@ -56,7 +56,7 @@ def test_requests_and_faults_give_the_same_circuits_over_http_as_in_the_twin(
     steps, handle = [], Controller.handle
 
     def watched(controller, event):
-        if isinstance(event, Request | Release | PartDown | PartUp):
+        if isinstance(event, Allocate | Release | PartDown | PartUp):
             steps.append((event, circuits(controller)))
         return handle(controller, event)
 
@@ -75,8 +75,8 @@ def test_requests_and_faults_give_the_same_circuits_over_http_as_in_the_twin(
             } == before
             compared += 1
         match event:
-            case Request(name=name, want=want, avoid=()):
-                server.put(f"/v1/slices/{name}", json={"chips": want.chips})
+            case Allocate(name=name, request=request, avoid=()):
+                server.put(f"/v1/slices/{name}", json={"chips": request.chips})
             case Release(name=name):
                 server.delete(f"/v1/slices/{name}")
             case PartDown(fault=fault, part=part):

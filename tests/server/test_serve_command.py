@@ -50,7 +50,7 @@ def refused(cli, monkeypatch):
 @pytest.mark.parametrize(
     ("option", "value", "cause"),
     [
-        ("--port", "70000", "not a port"),
+        ("--port", "70000", "use 1 to 65535"),
         ("--racks", "0", "cluster.racks"),
         ("--db", "mysql://x/y", "neither a file nor PostgreSQL"),
         ("--db", "sqlite://", "neither a file nor PostgreSQL"),

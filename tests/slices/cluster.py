@@ -1,11 +1,11 @@
 """A Controller that answers for the devices, and runs the checker after every event."""
 
+from lightloom.cluster.parts import Part, parse_part, part_name
+from lightloom.cluster.shapes import Shape
+from lightloom.cluster.spec import ClusterSpec
 from lightloom.control import events
 from lightloom.control.audit import audit
 from lightloom.control.controller import Controller
-from lightloom.fabric.parts import Part, parse_part, part_name
-from lightloom.fabric.shapes import Shape
-from lightloom.fabric.spec import ClusterSpec
 
 
 class Cluster(Controller):
@@ -22,7 +22,7 @@ class Cluster(Controller):
 
     def ask(self, name, size, **options):
         size = Shape.parse(size) if isinstance(size, str) else size
-        return self.send(events.Request(name, self.want(size), **options))
+        return self.send(events.Allocate(name, self.request_for(size), **options))
 
     def fail(self, name, answer=True):
         return self.send(events.PartDown(name, parse_part(self.geometry, name)), answer)

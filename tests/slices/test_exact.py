@@ -6,15 +6,15 @@ from itertools import combinations_with_replacement, permutations
 
 import pytest
 
-from lightloom.fabric.checker import SliceView, check
-from lightloom.fabric.geometry import Geometry
-from lightloom.fabric.placement import InRack
-from lightloom.fabric.shapes import Shape
-from lightloom.fabric.spec import ClusterSpec
+from lightloom.cluster.checker import SliceView, check
+from lightloom.cluster.placement import InRack
+from lightloom.cluster.shapes import Shape
+from lightloom.cluster.spec import ClusterSpec
 from lightloom.slices.exact import solve
 from lightloom.slices.stitch import find_stitching, wiring_from
 from lightloom.slices.templates import templates_for
 from tests.slices.cluster import Cluster
+from tests.support import geometry_of
 
 
 def brute_force(rack, edges, tiles, servers, strands):
@@ -61,7 +61,7 @@ def test_the_exact_program_agrees_with_brute_force(rack_shape, shape, fibers, ma
         max_hops=max_hops,
         spare_servers=0,
     )
-    geometry, shape = Geometry(spec), Shape.parse(shape)
+    geometry, shape = geometry_of(spec), Shape.parse(shape)
     rack, chance, answers = geometry.rack, random.Random(3), []
     template = templates_for(rack, shape)[0]
     pattern = template.pattern

@@ -1,8 +1,8 @@
 import pytest
 
 from lightloom.control import events
-from lightloom.fabric.spec import FABRICS
 from tests.slices.cluster import Cluster
+from tests.support import FABRICS
 
 
 @pytest.mark.parametrize("fabric", FABRICS)

@@ -1,8 +1,8 @@
 import pytest
 
+from lightloom.cluster.parts import Part, part_name
 from lightloom.control import events
 from lightloom.control.snapshot import SliceRecord, Snapshot
-from lightloom.fabric.parts import Part, part_name
 from tests.slices.cluster import Cluster, actions
 
 
@@ -19,7 +19,7 @@ def filled(sizes):
     cluster = Cluster()
     for number, size in enumerate(sizes):
         size, servers = size if isinstance(size, tuple) else (size, None)
-        cluster.handle(events.Request(str(number), cluster.want(size), servers=servers))
+        cluster.handle(events.Allocate(str(number), cluster.request_for(size), servers=servers))
         cluster.handle(events.Wired(str(number), 1))
     assert cluster.state.free_chips == 0
     return cluster

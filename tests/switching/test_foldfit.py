@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lightloom.switching.foldfit import BISECTIONS, GUARANTEE, fold_bound, foldfit
+from lightloom.optics.switching.foldfit import BISECTIONS, GUARANTEE, fold_bound, foldfit
 
 
 def makespan(sizes, channels):

@@ -9,11 +9,16 @@ from scipy.optimize import linprog
 
 from lightloom.errors import InputError
 from lightloom.formats.demand import read_demand
-from lightloom.switching import baselines
-from lightloom.switching.bounds import lower_bound, port_bound
-from lightloom.switching.model import MODES, Switches
-from lightloom.switching.plan import algorithms_for, plan
-from lightloom.switching.traffic import all_to_all, ring_allreduce, skewed_experts, sparse_flows
+from lightloom.optics.switching import baselines
+from lightloom.optics.switching.bounds import lower_bound, port_bound
+from lightloom.optics.switching.model import MODES, Switches
+from lightloom.optics.switching.plan import algorithms_for, plan
+from lightloom.optics.switching.traffic import (
+    all_to_all,
+    ring_allreduce,
+    skewed_experts,
+    sparse_flows,
+)
 
 AWKWARD = np.array([[0, 94.9, 160.6], [146.1, 109.4, 0], [109.4, 51.2, 94.9]])
 CASES = {

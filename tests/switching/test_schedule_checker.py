@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from lightloom.errors import InvariantError
-from lightloom.switching import plan as planning
-from lightloom.switching.checker import check_schedule
-from lightloom.switching.model import Schedule, Switches
+from lightloom.optics.switching import plan as planning
+from lightloom.optics.switching.checker import check_schedule
+from lightloom.optics.switching.model import Schedule, Switches
 
 WORK = np.array([[4.0, 2], [2, 3]])
 SOUND = [(0, 0, 0, 1, 5), (0, 1, 1, 1, 4), (0, 0, 1, 6, 8), (0, 1, 0, 6, 8)]

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lightloom.guard import Guard
-from lightloom.switching import replay
-from lightloom.switching.model import MODES, Switches
-from lightloom.switching.replay import replay_series
-from lightloom.switching.traffic import all_to_all
+from lightloom.optics.guard import Guard
+from lightloom.optics.switching import replay
+from lightloom.optics.switching.model import MODES, Switches
+from lightloom.optics.switching.replay import replay_series
+from lightloom.optics.switching.traffic import all_to_all
 
 DELAY_S = 0.5
 CREDIT_S = 2 * DELAY_S

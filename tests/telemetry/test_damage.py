@@ -9,8 +9,8 @@ import pytest
 from lightloom.errors import InputError
 from lightloom.formats.inventory import read_inventory
 from lightloom.formats.telemetry import parse_telemetry
-from lightloom.triage.engine import Triage
-from lightloom.triage.settings import TriageSettings
+from lightloom.optics.triage.engine import Triage
+from lightloom.optics.triage.settings import TriageSettings
 from tests.telemetry import samples
 
 ROUNDS = 300

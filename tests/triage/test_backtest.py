@@ -8,11 +8,11 @@ from scipy.optimize import minimize
 
 from lightloom.api.triage import backtest_triage
 from lightloom.formats.faults import read_faults
+from lightloom.optics.triage import history
+from lightloom.optics.triage.backtest import replay_faults
+from lightloom.optics.triage.engine import Triage
+from lightloom.optics.triage.settings import TriageSettings
 from lightloom.records import Fault, FaultTrace
-from lightloom.triage import history
-from lightloom.triage.backtest import replay_faults
-from lightloom.triage.engine import Triage
-from lightloom.triage.settings import TriageSettings
 
 DAY = 86_400
 EXAMPLE = Path(__file__).parents[2] / "examples" / "telemetry" / "faults.csv"

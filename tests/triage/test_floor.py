@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from lightloom.guard import Guard
-from lightloom.triage.engine import Triage
-from lightloom.triage.settings import TriageSettings
+from lightloom.optics.guard import Guard
+from lightloom.optics.triage.engine import Triage
+from lightloom.optics.triage.settings import TriageSettings
 
 SERVERS, SPARES, CREDIT, EPSILON, DAYS = 60, 12, 20, 0.01, 200
 NAMES = [str(number) for number in range(SERVERS)]

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from lightloom.optics.triage.engine import Triage
+from lightloom.optics.triage.settings import TriageSettings
+from lightloom.optics.triage.wear import MOST_POINTS
 from lightloom.records import SWITCHED_OFF, Lane
-from lightloom.triage.engine import Triage
-from lightloom.triage.settings import TriageSettings
-from lightloom.triage.wear import MOST_POINTS
 
 DAY = 86_400
 HOSTS = list("abcdef")

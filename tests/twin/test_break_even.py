@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lightloom.api.simulate import simulate
-from lightloom.fabric.geometry import Geometry
-from lightloom.fabric.spec import ClusterSpec
+from lightloom.cluster.spec import ClusterSpec
 from lightloom.studies.break_even import bracket, well_shaped
+from tests.support import geometry_of
 
 
 @given(need=st.integers(0, 42), guess=st.integers(0, 50))
@@ -44,7 +44,7 @@ def test_the_racks_needed_follow_littles_law(answers, share, racks):
 def test_the_premium_counts_spare_servers_and_fibers_and_rounds_against_photonic(answers):
     static = answers[0.3].baselines[1]
     ours = 34 * 60_000 + 2 * (128 + 64) * 50 + 2 * 96 * 1_000
-    theirs = 48 * 60_000 + Geometry(ClusterSpec("static", 3)).fibers * 50
+    theirs = 48 * 60_000 + geometry_of(ClusterSpec("static", 3)).fibers * 50
     assert static.premium_at_least.usd == pytest.approx((theirs - ours) / 34)
     assert static.premium_at_least.watts == pytest.approx(((48 - 34) * 1_600 - 192 * 12) / 34)
     assert static.premium_at_most.usd > static.premium_at_least.usd

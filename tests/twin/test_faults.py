@@ -3,14 +3,15 @@ from itertools import takewhile
 
 import pytest
 
+from lightloom.cluster.spec import ClusterSpec
 from lightloom.errors import InputError
-from lightloom.fabric.geometry import Geometry
-from lightloom.fabric.spec import FABRICS, ClusterSpec
+from lightloom.fabrics import build_fabric
 from lightloom.records import Fault, FaultTrace, Job
 from lightloom.scenario import Faults
 from lightloom.seeds import stream
 from lightloom.twin.faults import outages
 from lightloom.twin.synthetic import random_faults
+from tests.support import FABRICS
 from tests.twin.helpers import rack_faults, run
 
 # Three servers of eight fail together, and one of them again later.
@@ -24,8 +25,9 @@ TRACE = FaultTrace(
 
 def laid(fabric, racks=2, seed=0, trace=TRACE, until_s=3000, jobs_span_s=(1e9, 2e9)):
     """Outages as (start, end, rack, server in the rack)."""
-    geometry = Geometry(ClusterSpec(fabric, racks))
-    endless = outages(trace, Faults(), geometry, seed, jobs_span_s)
+    built = build_fabric(ClusterSpec(fabric, racks))
+    geometry = built.geometry
+    endless = outages(trace, Faults(), built, seed, jobs_span_s)
     return [
         (start_s, end_s, *divmod(part.index, geometry.rack_slots))
         for start_s, end_s, part in takewhile(lambda outage: outage.start_s < until_s, endless)

@@ -5,12 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lightloom.fabric.shapes import Shape, Want
+from lightloom.cluster.shapes import Shape, SliceRequest
 from lightloom.records import Job
 from lightloom.scenario import Scenario
 from lightloom.twin.faults import FaultRates
 from lightloom.twin.job_model import JobModel, Task
-from lightloom.twin.pace import Pace
+from lightloom.twin.timing import Pace
 from tests.twin.helpers import rack_faults, run
 
 
@@ -40,8 +40,8 @@ def test_rounding_up_is_padding():
 
 def test_the_checkpoint_interval_is_youngs():
     model = JobModel(Scenario(), FaultRates(server_per_s=1e-6), server_chips=4)
-    assert model.interval_s(48) == pytest.approx(math.sqrt(2 * 60 * 1e6 / 12))
-    assert JobModel(Scenario(), FaultRates(), 4).interval_s(48) == math.inf
+    assert model.interval_s(SliceRequest(48, ())) == pytest.approx(math.sqrt(2 * 60 * 1e6 / 12))
+    assert JobModel(Scenario(), FaultRates(), 4).interval_s(SliceRequest(48, ())) == math.inf
 
 
 @given(
@@ -56,9 +56,9 @@ def test_a_stint_agrees_with_stepping_through_it(duration, interval, checkpoint,
     for done in range(2 * duration):
         seconds += ["checkpoint"] * (checkpoint if done and done % interval == 0 else 0) + ["work"]
     model = JobModel(Scenario().changed({"recovery.checkpoint": checkpoint}), FaultRates(), 4)
-    task = Task(Job(0, duration, 1), 0, Want(1, ()), 0, 0.5, interval, duration)
+    task = Task(Job(0, duration, 1), 0, SliceRequest(1, ()), True, interval, duration)
     task.owed_recovery_s = restart
-    assert model.plan(task, Pace(slowdown=3)) == len(seconds)
+    assert model.plan(task, Pace(stretch=2)) == len(seconds)
 
     cut %= len(seconds)
     model.interrupt(task, cut, planned=False)
@@ -72,7 +72,7 @@ def test_a_stint_agrees_with_stepping_through_it(duration, interval, checkpoint,
 
 def test_a_planned_move_costs_a_checkpoint_and_loses_no_work():
     model = JobModel(Scenario(), FaultRates(), 4)
-    task = Task(Job(0, 1000, 1), 0, Want(1, ()), 0, 0.0, math.inf, 1000)
+    task = Task(Job(0, 1000, 1), 0, SliceRequest(1, ()), False, math.inf, 1000)
     model.plan(task, Pace())
     model.interrupt(task, 400, planned=True)
     assert model.plan(task, Pace()) == 60 + 600

@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from lightloom.fabric.spec import FABRICS
+from lightloom.optics.rings.ring import Ring
+from lightloom.optics.rings.scores import time_out_of_lock
+from lightloom.optics.rings.traces import training_trace
 from lightloom.records import Fault, FaultTrace, Job
-from lightloom.rings.ring import Ring
-from lightloom.rings.scores import time_out_of_lock
-from lightloom.rings.traces import training_trace
+from tests.support import FABRICS
 from tests.twin.helpers import busy_cluster, rack_faults, run
 
 NO_LOSS = {

@@ -1,6 +1,6 @@
 import pytest
 
-from lightloom.fabric.spec import FABRICS
+from tests.support import FABRICS
 
 CONTROLS = ("--control", "ideal,reactive,predictive")
 MIRA = ("--racks", 96, "--column", "chips=node_num", "--size-scale", 0.125)

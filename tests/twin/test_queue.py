@@ -7,13 +7,13 @@ import simpy
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lightloom.cluster.shapes import SliceRequest
 from lightloom.errors import InvariantError
-from lightloom.fabric.shapes import Want
-from lightloom.fabric.spec import FABRICS
 from lightloom.records import Job
 from lightloom.twin.job_model import Task
 from lightloom.twin.ledger import Ledger
-from lightloom.twin.waiting import Line
+from lightloom.twin.waiting import WaitingLine
+from tests.support import FABRICS
 from tests.twin.helpers import busy_cluster, rack_faults, run
 
 
@@ -109,14 +109,14 @@ def test_a_ledger_that_does_not_add_up_is_refused():
 
 @given(st.lists(st.tuples(st.integers(0, 40), st.integers(0, 9)), max_size=60), st.integers(0, 9))
 def test_a_line_finds_the_job_that_a_plain_search_finds(steps, limit):
-    want = Want(1, ())
-    line, plain = Line(want, math.inf), {}
+    request = SliceRequest(1, ())
+    line, plain = WaitingLine(request), {}
     for rank, run_s in steps:
         if rank in plain:
             line.remove(line.tasks[rank])
             del plain[rank]
         else:
-            line.add(Task(Job(0, run_s, 1), rank, want, rank, 0, math.inf, run_s), run_s)
+            line.add(Task(Job(0, run_s, 1), rank, request, False, math.inf, run_s, rank), run_s)
             plain[rank] = run_s
         short = line.oldest_within(limit)
         assert (line.oldest and line.oldest.rank) == min(plain, default=None)
@@ -147,11 +147,11 @@ def test_waits_are_given_for_each_class_of_size():
 
 @pytest.mark.parametrize("fabric", ["ocs", "photonic"])
 def test_holding_departures_back_changes_no_reservation(fabric, monkeypatch):
-    def one_by_one(controller, want, ends, now_s):
+    def one_by_one(controller, request, ends, now_s):
         free_chips = controller.state.free_chips
         for end_s, number, turn, task in sorted(ends):
             if turn == task.turn:
-                free_chips += task.want.chips
+                free_chips += task.request.chips
                 yield end_s, free_chips, [str(number)]
 
     jobs, faults, settings = busy_cluster(seed=3)

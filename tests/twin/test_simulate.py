@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 from lightloom.api.simulate import simulate
-from lightloom.fabric.spec import FABRICS
 from lightloom.scenario import Synthetic
 from lightloom.twin.synthetic import SLICE_MIX, synthetic_jobs
+from tests.support import FABRICS
 
 SMALL = ("--racks", 2, "--set", "synthetic.jobs=150", "--set", "synthetic.server_rate_per_day=0.02")
 

@@ -4,17 +4,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Unpack
 
+from lightloom.api.options import ClusterOptions, spelt_out
 from lightloom.api.outputs import check_outputs
 from lightloom.api.scenario import ScenarioSource, resolve_scenario
 from lightloom.api.skipped import left_out
+from lightloom.cluster.geometry import Geometry
+from lightloom.cluster.parts import Part, parse_part, part_name
+from lightloom.cluster.placement import Placement
+from lightloom.cluster.shapes import Shape
 from lightloom.control.controller import Controller
-from lightloom.control.events import Request
+from lightloom.control.events import Allocate
 from lightloom.errors import InputError
-from lightloom.fabric.geometry import Geometry
-from lightloom.fabric.parts import Part, parse_part, part_name
-from lightloom.fabric.placement import Placement
-from lightloom.fabric.shapes import Shape
 from lightloom.formats.inventory import INVENTORY_COLUMNS, read_inventory
 from lightloom.formats.output import write_file
 from lightloom.formats.schedulers import Hosts, gke_slices, slurm_topology
@@ -30,12 +32,10 @@ class Export:
     warnings: list[str]
 
 
+@spelt_out(ClusterOptions)
 def export_slurm(
     scenario: ScenarioSource = None,
     *,
-    settings: Mapping[str, object] | None = None,
-    racks: int | None = None,
-    pods: int | None = None,
     fabric: str | None = None,
     inventory: Source | None = None,
     out: str | PathLike[str] | None = None,
@@ -43,23 +43,21 @@ def export_slurm(
     columns: Mapping[str, str] | None = None,
     date_format: str | None = None,
     decimal: str | None = None,
+    **options: Unpack[ClusterOptions],
 ) -> Export:
     """Describe the scenario's cluster as Slurm's `topology.yaml`, with `inventory`'s host names."""
     check_outputs((scenario, inventory), force, out=out)
-    geometry = Geometry(
-        resolve_scenario(scenario, settings, racks=racks, pods=pods, fabric=fabric).spec()
-    )
+    chosen = resolve_scenario(scenario, options)
+    geometry = chosen.changed({} if fabric is None else {"cluster.fabric": fabric}).build().geometry
     reading = ReadOptions(columns or {}, date_format, decimal)
     hosts, warnings = _hosts(geometry, inventory, reading)
     return _finish(slurm_topology(geometry, hosts), out, force, warnings)
 
 
+@spelt_out(ClusterOptions)
 def export_gke(
     scenario: ScenarioSource = None,
     *,
-    settings: Mapping[str, object] | None = None,
-    racks: int | None = None,
-    pods: int | None = None,
     slices: Mapping[str, str] | None = None,
     partitions: Mapping[str, str] | None = None,
     accelerator: str = "tpu7x",
@@ -69,6 +67,7 @@ def export_gke(
     columns: Mapping[str, str] | None = None,
     date_format: str | None = None,
     decimal: str | None = None,
+    **options: Unpack[ClusterOptions],
 ) -> Export:
     """Place `slices`, such as `{"train": "4x4x8"}`, and describe them as GKE `Slice` resources.
 
@@ -76,7 +75,7 @@ def export_gke(
     `{"r0": "a9476d1b"}`.
     """
     check_outputs((scenario, inventory), force, out=out)
-    controller = Controller(resolve_scenario(scenario, settings, racks=racks, pods=pods).spec())
+    controller = Controller(resolve_scenario(scenario, options).spec())
     geometry = controller.geometry
     if not geometry.has_switches:
         raise InputError(
@@ -95,10 +94,10 @@ def export_gke(
 
 
 def _place(controller: Controller, name: str, size: int | Shape) -> Placement:
-    want = controller.want(size)
-    if want is None:
+    request = controller.request_for(size)
+    if request is None:
         raise InputError(f"slice {name!r}: {size} can never fit a pod; use whole racks that it has")
-    decision = controller.handle(Request(name, want))
+    decision = controller.handle(Allocate(name, request))
     if decision.refusal:
         raise InputError(f"slice {name!r}: {decision.refusal}; ask for less, or add racks")
     return controller.slices[name].placement

@@ -127,7 +127,7 @@ def time_circuit_on_fpgas(
     """Place and route the circuit on an iCE40 HX8K and an ECP5 25F."""
     parameters = _prepare(clock_mhz, timeout, settings)
     if (seed := checks.whole(seed, "--seed")) > _MOST_SEED:
-        raise InputError(f"--seed is {seed}: use a whole number from 0 to {_MOST_SEED}")
+        checks.refuse("--seed", seed, f"use a whole number from 0 to {_MOST_SEED}")
     design = verilog(parameters)
     parts = [place_and_route(design, parameters, family, seed) for family in DEVICES]
     return FpgaTiming(all(part.met for part in parts), parts, parameters.timeout_s, parameters)

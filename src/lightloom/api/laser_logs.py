@@ -9,12 +9,12 @@ from lightloom.api.skipped import left_out
 from lightloom.errors import InputError
 from lightloom.formats.failure_log import FleetTable, LogTable, Unit, read_failure_log
 from lightloom.formats.table import ReadOptions, Source, parse_date
-from lightloom.lasers import answers, diagnostics
-from lightloom.lasers.fit import Fit, fit_one_level, fit_two_level
-from lightloom.lasers.history import Fleet, Tally, choose_watch, tally
-from lightloom.lasers.pool import PoolModel
-from lightloom.lasers.results import CountRow, LaserFit, LaserSizing
-from lightloom.lasers.sizing import Goal
+from lightloom.optics.lasers import answers, diagnostics
+from lightloom.optics.lasers.fit import Fit, fit_one_level, fit_two_level
+from lightloom.optics.lasers.history import Fleet, Tally, choose_watch, tally
+from lightloom.optics.lasers.pool import PoolModel
+from lightloom.optics.lasers.results import CountRow, LaserFit, LaserSizing
+from lightloom.optics.lasers.sizing import Goal
 from lightloom.units import parse_duration
 
 _Moment = str | float | date | None

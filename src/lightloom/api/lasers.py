@@ -11,13 +11,13 @@ from lightloom.api.outputs import check_outputs
 from lightloom.errors import InputError
 from lightloom.formats.failure_log import FLEET_COLUMNS, LOG_COLUMNS, FleetTable, Unit, read_fleet
 from lightloom.formats.table import ReadOptions, Source, check_columns
-from lightloom.lasers import answers
-from lightloom.lasers.cost import Prices, cost_plans
-from lightloom.lasers.history import FITTED_UNITS, POOLS, Fleet
-from lightloom.lasers.pool import MODULE_LASERS, Loss, PoolModel
-from lightloom.lasers.results import LaserCosts, LaserFit, LaserSizing
-from lightloom.lasers.sizing import Goal, check_loss
 from lightloom.limits import POOL_UNITS
+from lightloom.optics.lasers import answers
+from lightloom.optics.lasers.cost import Prices, cost_plans
+from lightloom.optics.lasers.history import FITTED_UNITS, POOLS, Fleet
+from lightloom.optics.lasers.pool import MODULE_LASERS, Loss, PoolModel
+from lightloom.optics.lasers.results import LaserCosts, LaserFit, LaserSizing
+from lightloom.optics.lasers.sizing import Goal, check_loss
 from lightloom.units import parse_duration
 
 _MOST_PRICE = 1e15
@@ -116,7 +116,7 @@ def fit_lasers(
             f"--window {window!r} is too short: give the time between restocks, as 30d"
         )
     if unit not in ("laser", "module"):
-        raise InputError(f"--unit {unit!r} is not known: use laser or module")
+        checks.refuse("--unit", unit, "use laser or module")
     if module_size is not None:
         module_size = checks.whole(module_size, "--module-size", 1, MODULE_LASERS)
     lasers_a_module = module_size if unit == "laser" else None

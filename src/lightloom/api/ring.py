@@ -10,12 +10,12 @@ from lightloom.api.skipped import left_out
 from lightloom.formats.output import csv_text, write_file
 from lightloom.formats.table import ReadOptions, Source, check_columns
 from lightloom.formats.temperatures import TEMPERATURE_COLUMNS, SensorTrace, read_temperatures
-from lightloom.guard import DEFAULT_EPSILON
-from lightloom.rings.caveats import coarseness, other_caveats, typical_step_s
-from lightloom.rings.floor import CREDIT_NM2, lock_credit_samples
-from lightloom.rings.loops import Run
-from lightloom.rings.ring import Heater, Ring, RingFigures
-from lightloom.rings.scores import Score, run_controllers, score
+from lightloom.optics.guard import DEFAULT_EPSILON
+from lightloom.optics.rings.caveats import coarseness, other_caveats, typical_step_s
+from lightloom.optics.rings.floor import CREDIT_NM2, lock_credit_samples
+from lightloom.optics.rings.loops import Run
+from lightloom.optics.rings.ring import Heater, Ring, RingFigures
+from lightloom.optics.rings.scores import Score, run_controllers, score
 from lightloom.units import parse_duration
 
 _TYPICAL = Ring()

@@ -1,31 +1,15 @@
 """Scenario files, and the settings laid over them."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
+from lightloom.api.options import ClusterOptions, settings_of
 from lightloom.formats.output import write_file
 from lightloom.formats.scenario_file import read_scenario, scenario_text
 from lightloom.scenario import Scenario
 
 ScenarioSource = Scenario | str | PathLike[str] | None
-
-# The setting that each option of a command stands for.
-_SETTINGS = {
-    "racks": "cluster.racks",
-    "pods": "cluster.pods",
-    "fabric": "cluster.fabric",
-    "fabrics": "run.fabrics",
-    "controls": "run.controls",
-    "seed": "run.seed",
-    "seeds": "run.seeds",
-    "size_scale": "jobs.size_scale",
-    "population": "faults.population",
-    "columns": "tables.columns",
-    "date_format": "tables.date_format",
-    "decimal": "tables.decimal",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,11 +26,8 @@ def write_scenario(file: str | PathLike[str], *, force: bool = False) -> Written
     return WrittenScenario(str(file), len(Scenario().settings()))
 
 
-def resolve_scenario(
-    source: ScenarioSource, settings: Mapping[str, object] | None, **options: object
-) -> Scenario:
-    """Lay `settings` over a scenario, and over them each of `options` that is not None."""
+def resolve_scenario(source: ScenarioSource, options: ClusterOptions) -> Scenario:
+    """Lay the `settings` among `options` over a scenario, and over them the other options."""
     if not isinstance(source, Scenario):
         source = Scenario() if source is None else read_scenario(Path(source))
-    given = {_SETTINGS[name]: value for name, value in options.items() if value is not None}
-    return source.changed({**(settings or {}), **given})
+    return source.changed(settings_of(options))

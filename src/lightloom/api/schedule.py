@@ -12,21 +12,20 @@ from lightloom.errors import InputError
 from lightloom.formats.cells import ReadOptions
 from lightloom.formats.demand import ENTRIES, Demand, DemandSource, read_demand
 from lightloom.formats.output import csv_text, write_file
-from lightloom.guard import DEFAULT_EPSILON, by_reason
-from lightloom.report.schedule_tables import matrix_text, named_circuits
-from lightloom.switching import traffic
-from lightloom.switching.foldfit import GUARANTEE, fold_bound
-from lightloom.switching.folding import fold, port_conflicts
-from lightloom.switching.model import PRESETS, Mode, Switches, port_sums
-from lightloom.switching.plan import (
+from lightloom.optics.guard import DEFAULT_EPSILON, by_reason
+from lightloom.optics.switching import traffic
+from lightloom.optics.switching.foldfit import GUARANTEE, fold_bound
+from lightloom.optics.switching.folding import fold, port_conflicts
+from lightloom.optics.switching.model import PRESETS, Mode, Switches, port_sums
+from lightloom.optics.switching.plan import (
     DEFAULT_ALGORITHM,
     DEFAULT_EFFORT,
     algorithms_for,
     check_request,
     plan,
 )
-from lightloom.switching.replay import REPLAY_EFFORT, Forecast, recent_pattern, replay_series
-from lightloom.switching.results import (
+from lightloom.optics.switching.replay import REPLAY_EFFORT, Forecast, recent_pattern, replay_series
+from lightloom.optics.switching.results import (
     AlgorithmScore,
     FoldedSchedule,
     PolicyTime,
@@ -34,6 +33,7 @@ from lightloom.switching.results import (
     SchedulePlan,
     ScheduleReplay,
 )
+from lightloom.report.schedule_tables import matrix_text, named_circuits
 from lightloom.units import parse_duration
 
 CHANNELS = limits.Limit("channels", 65_536)
@@ -280,7 +280,7 @@ def _read_matrix(
         )
     chosen = 0 if index is None else checks.whole(index, "--index")
     if chosen >= count:
-        raise InputError(f"--index is {chosen}: use a whole number from 0 to {count - 1}")
+        checks.refuse("--index", chosen, f"use a whole number from 0 to {count - 1}")
     return demand, _seconds(demand.matrices[chosen], rate)
 
 

@@ -2,16 +2,18 @@
 
 import os
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
+from typing import Unpack
 
-from lightloom import wire
+from lightloom import checks, wire
+from lightloom.api.options import ClusterOptions, spelt_out
 from lightloom.api.scenario import ScenarioSource, resolve_scenario
 from lightloom.api.skipped import left_out
-from lightloom.errors import InputError, MissingExtraError
+from lightloom.errors import MissingExtraError
 
 _EXTRA = (
     *("alembic", "fastapi", "filelock", "grpc", "ncclient", "prometheus_client"),
@@ -33,18 +35,17 @@ class Serving:
     warnings: list[str]
 
 
+@spelt_out(ClusterOptions)
 def serve(
     scenario: ScenarioSource = None,
     *,
-    settings: Mapping[str, object] | None = None,
-    racks: int | None = None,
-    pods: int | None = None,
     db: str | PathLike[str] = "lightloom.db",
     host: str = "127.0.0.1",
     port: int = wire.DEFAULT_PORT,
     dry_run: bool = False,
     on_ready: Callable[[Serving], None] | None = None,
     on_write: Callable[[str], None] | None = None,
+    **options: Unpack[ClusterOptions],
 ) -> Serving:
     """Serve the HTTP API until SIGINT or SIGTERM, logging to standard error.
 
@@ -55,9 +56,9 @@ def serve(
     if not all(map(find_spec, _EXTRA)):
         raise MissingExtraError("server")
     if port not in range(65_536):
-        raise InputError(f"--port {port!r} is not a port: use 1 to 65535, or 0 for any free one")
+        checks.refuse("--port", port, "use 1 to 65535, or 0 for any free one")
     given = wire.bearer_token()
-    chosen = resolve_scenario(scenario, settings, racks=racks, pods=pods)
+    chosen = resolve_scenario(scenario, options)
     folder = Path(scenario).parent if isinstance(scenario, str | PathLike) else Path()
     token = given or secrets.token_hex(24)
 

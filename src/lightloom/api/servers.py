@@ -122,7 +122,7 @@ def _share_down(uptime: str | float | None, repair: str | float | None) -> float
         raise InputError("--uptime and --repair go together: give both")
     up_s, down_s = parse_duration(uptime, "--uptime"), parse_duration(repair, "--repair")
     if not up_s:
-        raise InputError(f"--uptime is {uptime}: use the mean time that a server runs, such as 1y")
+        checks.refuse("--uptime", uptime, "use the mean time that a server runs, such as 1y")
     return down_s / (up_s + down_s)
 
 

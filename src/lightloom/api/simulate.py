@@ -1,15 +1,14 @@
 """The main job: replay jobs and faults on each fabric, and compare."""
 
-from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Unpack
 
+from lightloom.api.options import ReplayOptions, spelt_out
 from lightloom.api.scenario import ScenarioSource, resolve_scenario
 from lightloom.api.workload import load_workload
 from lightloom.errors import InputError
-from lightloom.fabric.geometry import Geometry
 from lightloom.formats.output import check_writable
-from lightloom.formats.table import Source
 from lightloom.report.comparison import verdict
 from lightloom.scenario import Scenario
 from lightloom.studies.break_even import find_break_even
@@ -20,27 +19,15 @@ from lightloom.twin.results import Comparison, Run
 from lightloom.twin.summary import summarize
 
 
+@spelt_out(ReplayOptions)
 def simulate(
     scenario: ScenarioSource = None,
     *,
-    settings: Mapping[str, object] | None = None,
-    racks: int | None = None,
-    pods: int | None = None,
-    fabrics: str | Sequence[str] | None = None,
-    controls: str | Sequence[str] | None = None,
-    jobs: Source | None = None,
-    size_scale: float | None = None,
-    faults: Source | None = None,
-    population: int | None = None,
-    seed: int | None = None,
-    seeds: int | None = None,
     break_even: bool = False,
     report: str | PathLike[str] | None = None,
     force: bool = False,
-    columns: Mapping[str, str] | None = None,
-    date_format: str | None = None,
-    decimal: str | None = None,
     progress: Progress | None = None,
+    **options: Unpack[ReplayOptions],
 ) -> Comparison:
     """Replay one workload on each fabric, through the Controller, and compare the results.
 
@@ -54,27 +41,14 @@ def simulate(
     which adds the page's figures. `progress` is called now and then with a label and the share of
     that replay done. Bad input raises `InputError`.
     """
-    chosen = resolve_scenario(
-        scenario,
-        settings,
-        racks=racks,
-        pods=pods,
-        fabrics=fabrics,
-        controls=controls,
-        seed=seed,
-        seeds=seeds,
-        size_scale=size_scale,
-        population=population,
-        columns=columns or None,
-        date_format=date_format,
-        decimal=decimal,
-    )
+    chosen = resolve_scenario(scenario, options)
+    jobs, faults = options.get("jobs"), options.get("faults")
     run = chosen.run
     if break_even and ("photonic" not in run.fabrics or len(run.fabrics) < 2):
         raise InputError("--break-even needs photonic and a baseline: add them with --fabric")
     for fabric in run.fabrics:
         # Refuses a cluster that cannot be built, before any long work.
-        Geometry(chosen.spec(fabric))
+        chosen.build(fabric)
     if report is not None:
         _check_report(Path(report), force)
     loaded = load_workload(chosen, jobs, faults)

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from itertools import product
 from math import prod
 from pathlib import Path
+from typing import Unpack
 
 from lightloom import checks, limits
+from lightloom.api.options import ReplayOptions, spelt_out
 from lightloom.api.scenario import ScenarioSource, resolve_scenario
 from lightloom.api.workload import load_workload
 from lightloom.errors import InputError
-from lightloom.fabric.geometry import Geometry
 from lightloom.formats.sweep_folder import SweepFolder
 from lightloom.formats.table import Source
 from lightloom.report.charts import save_chart
@@ -44,29 +45,17 @@ class Sweep:
     warnings: list[str]
 
 
+@spelt_out(ReplayOptions)
 def sweep(
     scenario: ScenarioSource = None,
     *,
     vary: Mapping[str, Sequence[object]],
     out: str | os.PathLike[str],
-    settings: Mapping[str, object] | None = None,
-    racks: int | None = None,
-    pods: int | None = None,
-    fabrics: str | Sequence[str] | None = None,
-    controls: str | Sequence[str] | None = None,
-    jobs: Source | None = None,
-    size_scale: float | None = None,
-    faults: Source | None = None,
-    population: int | None = None,
-    seed: int | None = None,
-    seeds: int | None = None,
     scheduler: str | None = None,
     workers: int | None = None,
     force: bool = False,
-    columns: Mapping[str, str] | None = None,
-    date_format: str | None = None,
-    decimal: str | None = None,
     progress: Progress | None = None,
+    **options: Unpack[ReplayOptions],
 ) -> Sweep:
     """Replay at each combination of `vary`, such as `{"cluster.racks": [8, 12]}`, into `out`.
 
@@ -78,21 +67,8 @@ def sweep(
         workers = checks.whole(workers, "--workers", 1)
         if scheduler:
             raise InputError("--workers starts local processes: leave it out with --scheduler")
-    base = resolve_scenario(
-        scenario,
-        settings,
-        racks=racks,
-        pods=pods,
-        fabrics=fabrics,
-        controls=controls,
-        seed=seed,
-        seeds=seeds,
-        size_scale=size_scale,
-        population=population,
-        columns=columns or None,
-        date_format=date_format,
-        decimal=decimal,
-    )
+    base = resolve_scenario(scenario, options)
+    jobs, faults = options.get("jobs"), options.get("faults")
     warnings: list[str] = []
     points = [(point.key(), point) for point in _points(base, vary, jobs, faults, warnings)]
     folder = SweepFolder(Path(out))
@@ -168,7 +144,7 @@ def _points(
             workloads[origin] = PackedWorkload.of(loaded.workload)
             warnings += loaded.warnings
         for fabric in run.fabrics:
-            Geometry(scenario.spec(fabric))
+            scenario.build(fabric)
             points += [
                 Point(varied, scenario, workloads[origin], fabric, control, seed)
                 for control, seed in product(run.controls, run.each_seed)

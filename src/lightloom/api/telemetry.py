@@ -7,10 +7,10 @@ from datetime import UTC, date, datetime
 from os import PathLike
 from pathlib import Path
 
-from lightloom.api.clock import is_date, parse_moment
 from lightloom.api.outputs import check_outputs
 from lightloom.api.skipped import left_out
 from lightloom.errors import InputError
+from lightloom.formats.clock import is_date, parse_moment
 from lightloom.formats.output import csv_text, write_file
 from lightloom.formats.table import ReadOptions, Source, check_columns
 from lightloom.formats.telemetry import TELEMETRY_COLUMNS, Origin, read_telemetry_source

@@ -8,20 +8,21 @@ from time import time as clock
 from typing import Literal
 
 from lightloom import checks, limits
-from lightloom.api.clock import on_one_clock, parse_moment
 from lightloom.api.skipped import left_out
 from lightloom.api.telemetry import gather, source_list
 from lightloom.errors import InputError
 from lightloom.formats.cells import shown
+from lightloom.formats.clock import on_one_clock, parse_moment
 from lightloom.formats.faults import FAULT_COLUMNS, read_faults
 from lightloom.formats.inventory import INVENTORY_COLUMNS, Inventory, read_inventory
 from lightloom.formats.table import ReadOptions, Source, check_columns
 from lightloom.formats.telemetry import TELEMETRY_COLUMNS, Origin
-from lightloom.guard import Handover, by_reason
+from lightloom.optics.guard import Handover
+from lightloom.optics.triage.backtest import replay_faults, shuffled
+from lightloom.optics.triage.coverage import Backtest, score
+from lightloom.optics.triage.engine import ModuleRisk, ServerRisk, Triage
+from lightloom.optics.triage.settings import TriageSettings
 from lightloom.records import Fault, Lane
-from lightloom.triage.backtest import Scored, replay_faults, shuffled
-from lightloom.triage.engine import ModuleRisk, ServerRisk, Triage
-from lightloom.triage.settings import TriageSettings
 from lightloom.units import format_duration, parse_duration
 
 
@@ -40,43 +41,6 @@ class Ranking:
     hot_spares: list[str]
     servers: list[ServerRisk]
     modules: list[ModuleRisk]
-    warnings: list[str]
-
-
-@dataclass(frozen=True, slots=True)
-class Coverage:
-    """The faults that hit a server with a hot spare, and the recovery time that this saved."""
-
-    faults: int
-    covered: float
-    covered_fraction: float | None
-    recovery_saved_s: float
-
-
-@dataclass(frozen=True, slots=True)
-class Backtest:
-    """The guarded forecast's coverage after the warm-up, beside other policies'.
-
-    `chance` is the expectation for spares placed at random, `deployed` is the even spread that
-    the guard held as its shadow, and `stale` keeps the first ranking for ever. The halves part at
-    the middle of the whole trace. `balance` and `credit` are in faults.
-    """
-
-    faults: int
-    covered: int
-    covered_fraction: float
-    recovery_saved_s: float
-    recovery_without_spares_s: float
-    chance: Coverage
-    deployed: Coverage
-    stale: Coverage
-    first_half: Coverage
-    second_half: Coverage
-    population: int
-    spares: int
-    balance: float
-    credit: float
-    handovers: dict[Handover, int]
     warnings: list[str]
 
 
@@ -198,7 +162,7 @@ def backtest_triage(
     hot_s = parse_duration(hot_recovery, "--hot-recovery")
     cold_s = parse_duration(cold_recovery, "--cold-recovery")
     if refresh_s < 1:
-        raise InputError(f"--refresh {refresh!r}: use a second or more, such as 1d")
+        checks.refuse("--refresh", refresh, "use a second or more, such as 1d")
     if hot_s > cold_s:
         raise InputError(
             f"--hot-recovery {hot_recovery!r} is longer than --cold-recovery: swap them"
@@ -210,7 +174,7 @@ def backtest_triage(
     check_columns(options, FAULT_COLUMNS)
     trace = read_faults(faults, options, population)
     if spares > trace.population:
-        raise InputError(f"--spares {spares}: use at most the {trace.population:,} servers watched")
+        checks.refuse("--spares", spares, f"use at most the {trace.population:,} servers watched")
     if shuffle:
         trace = shuffled(trace, seed)
     scored, triage = replay_faults(trace, settings, refresh_s, warmup_s, seed)
@@ -220,32 +184,7 @@ def backtest_triage(
     merged = sum(fault.start_s >= trace.start_s + warmup_s for fault in trace.faults) - len(scored)
     skipped = Counter(trace.skipped) + Counter({"second fault of a server at one instant": merged})
 
-    def coverage(among: Sequence[Scored], covered: float) -> Coverage:
-        fraction = covered / len(among) if among else None
-        return Coverage(len(among), covered, fraction, covered * (cold_s - hot_s))
-
-    middle_s = (trace.start_s + trace.end_s) / 2
-    early = [fault for fault in scored if fault.time_s < middle_s]
-    late = scored[len(early) :]
-    covered = sum(fault.protected for fault in scored)
-    return Backtest(
-        faults=len(scored),
-        covered=covered,
-        covered_fraction=covered / len(scored),
-        recovery_saved_s=covered * (cold_s - hot_s),
-        recovery_without_spares_s=len(scored) * cold_s,
-        chance=coverage(scored, len(scored) * spares / trace.population),
-        deployed=coverage(scored, sum(fault.protected_if_deployed for fault in scored)),
-        stale=coverage(scored, sum(fault.protected_if_stale for fault in scored)),
-        first_half=coverage(early, sum(fault.protected for fault in early)),
-        second_half=coverage(late, sum(fault.protected for fault in late)),
-        population=trace.population,
-        spares=spares,
-        balance=triage.guard.balance,
-        credit=float(triage.guard.credit),
-        handovers=by_reason(triage.guard.handovers),
-        warnings=left_out("the faults", skipped),
-    )
+    return score(trace, scored, triage, hot_s, cold_s, left_out("the faults", skipped))
 
 
 def _in_inventory(

@@ -1,11 +1,12 @@
 """`lightloom export`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 from typer import Option
 
+from lightloom.api.options import ClusterOptions
 from lightloom.cli.answers import print_answer
 from lightloom.cli.options import (
     Column,
@@ -13,11 +14,9 @@ from lightloom.cli.options import (
     Decimal,
     Force,
     Json,
-    Pods,
-    Racks,
     ScenarioFile,
-    Settings,
     pairs,
+    takes,
 )
 
 if TYPE_CHECKING:
@@ -30,11 +29,10 @@ Out = Annotated[Path | None, Option(help="Write this file. Default: standard out
 
 
 @app.command()
+@takes(ClusterOptions)
 def slurm(
     scenario: ScenarioFile = None,
-    settings: Settings = None,
-    racks: Racks = None,
-    pods: Pods = None,
+    *,
     fabric: Annotated[str | None, Option(help="Default: photonic.")] = None,
     inventory: Inventory = None,
     out: Out = None,
@@ -43,15 +41,13 @@ def slurm(
     date_format: DateFormat = None,
     decimal: Decimal = None,
     json: Json = False,
+    **options: Unpack[ClusterOptions],
 ) -> None:
     """Write the cluster as Slurm's topology.yaml."""
     from lightloom.api.export import export_slurm
 
     result = export_slurm(
         scenario,
-        settings=pairs(settings, "--set"),
-        racks=racks,
-        pods=pods,
         fabric=fabric,
         inventory=inventory,
         out=out,
@@ -59,16 +55,16 @@ def slurm(
         columns=pairs(column, "--column"),
         date_format=date_format,
         decimal=decimal,
+        **options,
     )
     print_answer(result, _print_export, json)
 
 
 @app.command()
+@takes(ClusterOptions)
 def gke(
     scenario: ScenarioFile = None,
-    settings: Settings = None,
-    racks: Racks = None,
-    pods: Pods = None,
+    *,
     slices: Annotated[
         list[str] | None,
         Option("--slice", metavar="NAME=SHAPE", help="A slice to place. Default: each pod whole."),
@@ -84,15 +80,13 @@ def gke(
     date_format: DateFormat = None,
     decimal: Decimal = None,
     json: Json = False,
+    **options: Unpack[ClusterOptions],
 ) -> None:
     """Place slices of whole racks, and write them as GKE Slice resources."""
     from lightloom.api.export import export_gke
 
     result = export_gke(
         scenario,
-        settings=pairs(settings, "--set"),
-        racks=racks,
-        pods=pods,
         slices=pairs(slices, "--slice"),
         partitions=pairs(partition, "--partition"),
         accelerator=accelerator,
@@ -102,6 +96,7 @@ def gke(
         columns=pairs(column, "--column"),
         date_format=date_format,
         decimal=decimal,
+        **options,
     )
     print_answer(result, _print_export, json)
 

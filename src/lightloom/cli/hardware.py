@@ -1,13 +1,17 @@
 """`lightloom hardware`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from lightloom.cli.answers import print_answer
 from lightloom.cli.options import Force, Json, Seed, pairs
 from lightloom.errors import LightloomError
 from lightloom.hardware.parameters import SETTINGS, Parameters
+
+if TYPE_CHECKING:
+    from lightloom.api.hardware import AsicTiming, CircuitProofs, ExportedCircuit, FpgaTiming
 
 app = typer.Typer()
 
@@ -32,7 +36,6 @@ def export(
 ) -> None:
     """Write Verilog, assertions, constraints, a test bench and a port table."""
     from lightloom.api.hardware import export_circuit
-    from lightloom.report.console import print_json, print_table, say
 
     result = export_circuit(
         out=out,
@@ -41,19 +44,7 @@ def export(
         settings=pairs(settings, "--set"),
         force=force,
     )
-    if json:
-        print_json(result)
-        return
-    print_table(
-        ("port", "direction", "bits", "timing", "meaning"),
-        (
-            (port.name, port.direction, port.bits, port.timing, port.meaning)
-            for port in result.ports
-        ),
-        align="llrll",
-    )
-    _close(result.parameters, result.files)
-    say("Next: lightloom hardware prove, with the same settings.")
+    print_answer(result, _print_ports, json)
 
 
 @app.command("prove")
@@ -67,7 +58,6 @@ def prove(
 ) -> None:
     """Prove the circuit's properties for all inputs and all time."""
     from lightloom.api.hardware import prove_circuit
-    from lightloom.report.console import print_json, print_table
 
     result = prove_circuit(
         clock_mhz=clock_mhz,
@@ -76,19 +66,7 @@ def prove(
         out=out,
         force=force,
     )
-    if json:
-        print_json(result)
-    else:
-        rows = [
-            (claim.name, "proved" if claim.proved else claim.status.upper(), claim.statement)
-            for claim in result.properties
-        ]
-        rows += [
-            (cover.name, "reached" if cover.reached else "NOT REACHED", cover.statement)
-            for cover in result.covers
-        ]
-        print_table(("check", "result", "statement"), rows, align="lll")
-        _close(result.parameters, result.files)
+    print_answer(result, _print_proofs, json)
     if not result.passed:
         failed = [claim.name for claim in result.properties if not claim.proved]
         failed += [cover.name for cover in result.covers if not cover.reached]
@@ -105,20 +83,11 @@ def fpga(
 ) -> None:
     """Place and route the circuit on an iCE40 and an ECP5."""
     from lightloom.api.hardware import time_circuit_on_fpgas
-    from lightloom.report.console import print_json, print_table, say
 
     result = time_circuit_on_fpgas(
         clock_mhz=clock_mhz, timeout=timeout, settings=pairs(settings, "--set"), seed=seed
     )
-    if json:
-        print_json(result)
-    else:
-        print_table(
-            ("part", "Fmax (MHz)", "LUTs", "timing"),
-            ((p.device, f"{p.fmax_mhz:.1f}", p.luts, _verdict(p.met)) for p in result.parts),
-        )
-        _close(result.parameters, [])
-        say("Fmax covers paths between registers, and not those to and from pins.")
+    print_answer(result, _print_parts, json)
     if not result.passed:
         missed = " and ".join(part.name for part in result.parts if not part.met)
         raise LightloomError(f"timing is missed on {missed}: lower --clock-mhz or the widths")
@@ -136,7 +105,6 @@ def asic(
 ) -> None:
     """Map the circuit to 130 nm cells, and time it before layout."""
     from lightloom.api.hardware import time_circuit_on_asic
-    from lightloom.report.console import print_json, print_table, say
 
     result = time_circuit_on_asic(
         pdk=pdk,
@@ -146,29 +114,7 @@ def asic(
         out=out,
         force=force,
     )
-    if json:
-        print_json(result)
-    else:
-        print_table(
-            ("corner", "setup slack (ns)", "hold slack (ns)", "slew violations", "timing"),
-            (
-                (
-                    corner.name,
-                    f"{corner.setup_slack_ns:.2f}",
-                    f"{corner.hold_slack_ns:.2f}",
-                    corner.slew_violations,
-                    _verdict(corner.met),
-                )
-                for corner in result.corners
-            ),
-        )
-        _close(result.parameters, result.files)
-        say(
-            f"{result.cells:,} cells, {result.flip_flops:,} of them flip-flops, "
-            f"in {result.area_um2:,.0f} um2. The netlist is "
-            f"{'' if result.equivalent else 'NOT '}proved equivalent to the design."
-        )
-        say("This is pre-layout timing, with an ideal clock and estimated wires. It is no signoff.")
+    print_answer(result, _print_corners, json)
     if not result.equivalent:
         raise LightloomError("the netlist was not proved equivalent to the design: do not use it")
     if not result.passed:
@@ -191,3 +137,69 @@ def _close(parameters: Parameters, files: list[str]) -> None:
     )
     if files:
         say(f"Wrote {', '.join(files)}.")
+
+
+def _print_ports(result: "ExportedCircuit") -> None:
+    from lightloom.report.console import print_table, say
+
+    print_table(
+        ("port", "direction", "bits", "timing", "meaning"),
+        (
+            (port.name, port.direction, port.bits, port.timing, port.meaning)
+            for port in result.ports
+        ),
+        align="llrll",
+    )
+    _close(result.parameters, result.files)
+    say("Next: lightloom hardware prove, with the same settings.")
+
+
+def _print_proofs(result: "CircuitProofs") -> None:
+    from lightloom.report.console import print_table
+
+    rows = [
+        (claim.name, "proved" if claim.proved else claim.status.upper(), claim.statement)
+        for claim in result.properties
+    ]
+    rows += [
+        (cover.name, "reached" if cover.reached else "NOT REACHED", cover.statement)
+        for cover in result.covers
+    ]
+    print_table(("check", "result", "statement"), rows, align="lll")
+    _close(result.parameters, result.files)
+
+
+def _print_parts(result: "FpgaTiming") -> None:
+    from lightloom.report.console import print_table, say
+
+    print_table(
+        ("part", "Fmax (MHz)", "LUTs", "timing"),
+        ((p.device, f"{p.fmax_mhz:.1f}", p.luts, _verdict(p.met)) for p in result.parts),
+    )
+    _close(result.parameters, [])
+    say("Fmax covers paths between registers, and not those to and from pins.")
+
+
+def _print_corners(result: "AsicTiming") -> None:
+    from lightloom.report.console import print_table, say
+
+    print_table(
+        ("corner", "setup slack (ns)", "hold slack (ns)", "slew violations", "timing"),
+        (
+            (
+                corner.name,
+                f"{corner.setup_slack_ns:.2f}",
+                f"{corner.hold_slack_ns:.2f}",
+                corner.slew_violations,
+                _verdict(corner.met),
+            )
+            for corner in result.corners
+        ),
+    )
+    _close(result.parameters, result.files)
+    say(
+        f"{result.cells:,} cells, {result.flip_flops:,} of them flip-flops, "
+        f"in {result.area_um2:,.0f} um2. The netlist is "
+        f"{'' if result.equivalent else 'NOT '}proved equivalent to the design."
+    )
+    say("This is pre-layout timing, with an ideal clock and estimated wires. It is no signoff.")

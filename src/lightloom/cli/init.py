@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from lightloom.cli.answers import print_answer
 from lightloom.cli.options import Force, Json
 
 app = typer.Typer()
@@ -18,10 +19,8 @@ def init(
 ) -> None:
     """Write a scenario file with every setting, its meaning and its source."""
     from lightloom.api.scenario import write_scenario
-    from lightloom.report.console import print_json, say
+    from lightloom.report.console import say
 
     written = write_scenario(file, force=force)
-    if json:
-        print_json(written)
-    else:
-        say(f"Wrote {written.settings} settings to {file}. Next: lightloom simulate {file}")
+    line = f"Wrote {written.settings} settings to {file}. Next: lightloom compare {file}"
+    print_answer(written, lambda _: say(line), json)

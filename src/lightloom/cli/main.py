@@ -3,9 +3,10 @@
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from lightloom.errors import InputError, LightloomError
 
@@ -28,6 +29,15 @@ COMMANDS = {
 }
 
 
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """A value that the parser refuses is reported as any other bad value is: in one line."""
+        try:
+            return super().invoke(ctx)
+        except typer.BadParameter as error:
+            raise InputError(error.format_message()) from None
+
+
 def _print_version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
@@ -48,6 +58,7 @@ def build(chosen: str | None) -> typer.Typer:
     """Assemble the program, with `chosen` in full and the other commands by name alone."""
     root = typer.Typer(
         help="A control plane for optical AI-cluster fabrics, and its digital twin.",
+        cls=_Commands,
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,

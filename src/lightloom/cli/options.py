@@ -1,10 +1,13 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from lightloom.api.options import Flag, WorkloadOptions, flags, with_keywords
 from lightloom.errors import InputError
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
@@ -14,19 +17,48 @@ Chart = Annotated[Path | None, typer.Option(help="Write a chart: .svg, .png or .
 ScenarioFile = Annotated[
     Path | None, typer.Argument(help="A scenario file, as `lightloom init` writes.")
 ]
-Settings = Annotated[
-    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change one setting.")
+Workers = Annotated[
+    int | None, typer.Option(help="Local processes; 1 needs no Dask. Default: one a core.")
 ]
-Racks = Annotated[int | None, typer.Option(help="Racks in a pod. Default: 64.")]
-Pods = Annotated[int | None, typer.Option(help="Pods. Default: 1.")]
-Column = Annotated[
-    list[str] | None,
-    typer.Option(metavar="OURS=THEIRS", help="Read one of our columns from one of the file's."),
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A running Dask scheduler to use.")
 ]
-DateFormat = Annotated[
-    str | None, typer.Option(help="How the file writes dates, such as %d/%m/%Y.")
-]
-Decimal = Annotated[str | None, typer.Option(help="The file's decimal mark: . or ,")]
+
+
+def _option(flag: Flag) -> Any:
+    return typer.Option(flag.spelling, metavar=flag.metavar, help=flag.help)
+
+
+Column = Annotated[list[str] | None, _option(flags(WorkloadOptions)["columns"])]
+DateFormat = Annotated[str | None, _option(flags(WorkloadOptions)["date_format"])]
+Decimal = Annotated[str | None, _option(flags(WorkloadOptions)["decimal"])]
+
+
+def takes(group: type) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command a group of `api.options`. They reach its `**options` as the API takes them."""
+    declared = flags(group)
+    kinds = {
+        name: Annotated[
+            (list[str] if flag.kind in (list, dict) else flag.kind) | None, _option(flag)
+        ]
+        for name, flag in declared.items()
+    }
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @wraps(command)
+        def converted(**given: Any) -> None:
+            for name, flag in declared.items():
+                if flag.kind is dict:
+                    given[name] = pairs(given[name], flag.spelling)
+                elif flag.kind is list:
+                    given[name] = ",".join(given[name]) if given[name] else None
+            command(**given)
+
+        converted.__signature__ = with_keywords(command, kinds)  # type: ignore[attr-defined]
+        converted.__annotations__ = command.__annotations__ | kinds
+        return converted
+
+    return decorate
 
 
 def pairs(words: list[str] | None, option: str) -> dict[str, str]:

@@ -162,18 +162,13 @@ def generate(
 ) -> None:
     """Make a synthetic demand matrix, as CSV."""
     from lightloom.api.schedule import generate_demand
-    from lightloom.report.console import print_json, say
     from lightloom.report.schedule_tables import matrix_text
 
     matrix = generate_demand(
         pattern, ports=ports, size=size, skew=skew, seed=seed, out=out, force=force
     )
-    if json:
-        print_json({"matrix": matrix.tolist()})
-    elif out:
-        say(f"Wrote {out}.")
-    else:
-        print(matrix_text(matrix), end="")
+    text = f"Wrote {out}.\n" if out else matrix_text(matrix)
+    print_answer({"matrix": matrix.tolist()}, lambda _: print(text, end=""), json)
 
 
 @app.command("presets")
@@ -181,12 +176,8 @@ def presets(json: Json = False) -> None:
     """List the delays of known switches, link bring-up included."""
     from dataclasses import asdict
 
-    from lightloom.report.console import print_json
+    from lightloom.optics.switching.model import PRESETS
     from lightloom.report.schedule_tables import print_presets
-    from lightloom.switching.model import PRESETS
 
-    if json:
-        listed = [{"name": n, "delay_s": p.delay_s, **asdict(p)} for n, p in PRESETS.items()]
-        print_json({"presets": listed})
-    else:
-        print_presets()
+    listed = [{"name": n, "delay_s": p.delay_s, **asdict(p)} for n, p in PRESETS.items()]
+    print_answer({"presets": listed}, lambda _: print_presets(), json)

@@ -1,22 +1,23 @@
 """`lightloom serve`."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 from typer import Option
 
-from lightloom.cli.options import Json, Pods, Racks, ScenarioFile, Settings, pairs
+from lightloom.api.options import ClusterOptions
+from lightloom.cli.answers import print_answer
+from lightloom.cli.options import Json, ScenarioFile, takes
 
 app = typer.Typer()
 
 
 @app.command("serve")
+@takes(ClusterOptions)
 def serve(
     scenario: ScenarioFile = None,
-    set_: Settings = None,
-    racks: Racks = None,
-    pods: Pods = None,
+    *,
     db: Annotated[
         str, Option(metavar="URL", help="A SQLite file, or postgresql://USER@HOST/DATABASE.")
     ] = "lightloom.db",
@@ -26,25 +27,24 @@ def serve(
         bool, Option("--dry-run", help="Show device writes; change neither devices nor store.")
     ] = False,
     json: Json = False,
+    **options: Unpack[ClusterOptions],
 ) -> None:
     """Run the live controller. LIGHTLOOM_TOKEN sets the operator's token."""
     from lightloom.api import serve as api
-    from lightloom.report.console import print_json, say, warn
+    from lightloom.report.console import say
     from lightloom.wire import DEFAULT_PORT
 
+    def describe(serving: api.Serving) -> None:
+        say(f"Listening on {serving.url}")
+        if serving.token:
+            say(f"Operator's token: {serving.token}")
+        say(f"Store: {serving.db}, with {serving.slices:,} slice{'s' * (serving.slices != 1)}")
+        say(f"Devices: {serving.devices:,}, of which {serving.simulated_devices:,} simulated")
+        if serving.dry_run:
+            say("This is a dry run: neither the devices nor the store will be changed.")
+
     def announce(serving: api.Serving) -> None:
-        for warning in serving.warnings:
-            warn(warning)
-        if json:
-            print_json(serving)
-        else:
-            say(f"Listening on {serving.url}")
-            if serving.token:
-                say(f"Operator's token: {serving.token}")
-            say(f"Store: {serving.db}, with {serving.slices:,} slice{'s' * (serving.slices != 1)}")
-            say(f"Devices: {serving.devices:,}, of which {serving.simulated_devices:,} simulated")
-            if serving.dry_run:
-                say("This is a dry run: neither the devices nor the store will be changed.")
+        print_answer(serving, describe, json)
         sys.stdout.flush()
 
     def show_write(line: str) -> None:
@@ -53,13 +53,11 @@ def serve(
 
     api.serve(
         scenario,
-        settings=pairs(set_, "--set"),
-        racks=racks,
-        pods=pods,
         db=db,
         host=host,
         port=DEFAULT_PORT if port is None else port,
         dry_run=dry_run,
         on_ready=announce,
         on_write=show_write,
+        **options,
     )

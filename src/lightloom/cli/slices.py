@@ -1,14 +1,16 @@
 """`lightloom slices`. The token comes from the environment, where `ps` cannot show it."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
+from lightloom.cli.answers import print_answer
 from lightloom.cli.options import Json
 
 if TYPE_CHECKING:
-    from lightloom.api.slices import Slice
+    from lightloom.api.slices import Slice, SliceDeletion, SliceList, SliceRefusal
 
 app = typer.Typer(epilog="LIGHTLOOM_TOKEN holds your token.")
 
@@ -26,19 +28,9 @@ Wait = Annotated[
 def list_(url: Url = None, tenant: Tenant = None, json: Json = False) -> None:
     """List the slices that your token may see."""
     from lightloom.api.slices import list_slices
-    from lightloom.report.console import print_json, print_table, say
 
     result = list_slices(url=url, tenant=tenant)
-    if json:
-        print_json(result)
-    elif result.slices:
-        rows = [
-            (each.name, each.tenant, each.shape, each.state, each.generation, len(each.hosts))
-            for each in result.slices
-        ]
-        print_table(("Slice", "Tenant", "Shape", "State", "Generation", "Hosts"), rows, "llll")
-    else:
-        say("There are no slices.")
+    print_answer(result, _print_list, json)
 
 
 @app.command()
@@ -52,17 +44,9 @@ def show(
 ) -> None:
     """Show a slice's state and chips. --wait waits until it is ready."""
     from lightloom.api.slices import show_slice
-    from lightloom.report.console import print_json, print_table, say
 
     result = show_slice(name, wait=wait, url=url, tenant=tenant)
-    if json:
-        print_json(result)
-    elif hosts:
-        say("\n".join(result.hosts))
-    else:
-        say(_summary(result))
-        rows = [(chip.id, chip.host, *chip.at) for chip in result.chips]
-        print_table(("Chip", "Host", "x", "y", "z"), sorted(rows, key=lambda row: row[2:]), "ll")
+    print_answer(result, partial(_print_slice, hosts=hosts), json)
 
 
 @app.command()
@@ -79,18 +63,12 @@ def create(
     json: Json = False,
 ) -> None:
     """Ask for a slice. --wait waits until it fits and is ready."""
-    from lightloom.api.slices import Slice, create_slice
-    from lightloom.report.console import print_json, say
+    from lightloom.api.slices import create_slice
 
     result = create_slice(
         name, shape=shape, chips=chips, servers=servers, wait=wait, url=url, tenant=tenant
     )
-    if json:
-        print_json(result)
-    elif isinstance(result, Slice):
-        say(_summary(result))
-    else:
-        say(f"Slice {name} was not made: {result.reason}.")
+    print_answer(result, partial(_print_created, name=name), json)
 
 
 @app.command()
@@ -106,13 +84,9 @@ def delete(
 ) -> None:
     """Delete a slice. --wait waits until its chips are free."""
     from lightloom.api.slices import delete_slice
-    from lightloom.report.console import print_json, say
 
     result = delete_slice(name, missing_ok=missing_ok, wait=wait, url=url, tenant=tenant)
-    if json:
-        print_json(result)
-    else:
-        say(f"Slice {name} is {result.state}.")
+    print_answer(result, partial(_print_deleted, name=name), json)
 
 
 def _summary(result: "Slice") -> str:
@@ -121,3 +95,43 @@ def _summary(result: "Slice") -> str:
         f"Slice {result.name} is {result.state}: {result.shape} on {hosts}, "
         f"with {len(result.circuits):,} circuits, in generation {result.generation}."
     ) + (f" Reason: {result.reason}." if result.reason else "")
+
+
+def _print_list(result: "SliceList") -> None:
+    from lightloom.report.console import print_table, say
+
+    if result.slices:
+        rows = [
+            (each.name, each.tenant, each.shape, each.state, each.generation, len(each.hosts))
+            for each in result.slices
+        ]
+        print_table(("Slice", "Tenant", "Shape", "State", "Generation", "Hosts"), rows, "llll")
+    else:
+        say("There are no slices.")
+
+
+def _print_slice(result: "Slice", hosts: bool) -> None:
+    from lightloom.report.console import print_table, say
+
+    if hosts:
+        say("\n".join(result.hosts))
+    else:
+        say(_summary(result))
+        rows = [(chip.id, chip.host, *chip.at) for chip in result.chips]
+        print_table(("Chip", "Host", "x", "y", "z"), sorted(rows, key=lambda row: row[2:]), "ll")
+
+
+def _print_created(result: "Slice | SliceRefusal", name: str) -> None:
+    from lightloom.api.slices import Slice
+    from lightloom.report.console import say
+
+    if isinstance(result, Slice):
+        say(_summary(result))
+    else:
+        say(f"Slice {name} was not made: {result.reason}.")
+
+
+def _print_deleted(result: "SliceDeletion", name: str) -> None:
+    from lightloom.report.console import say
+
+    say(f"Slice {name} is {result.state}.")

@@ -49,7 +49,7 @@ def read(
 
 
 def _print_readings(result: "Readings", out: Path | None) -> None:
-    from lightloom.api.clock import time_text
+    from lightloom.formats.clock import time_text
     from lightloom.report.console import print_table, say
 
     lanes = result.lanes

@@ -11,7 +11,8 @@ from lightloom.cli.options import Column, DateFormat, Decimal, Json, Seed, pairs
 from lightloom.units import format_duration
 
 if TYPE_CHECKING:
-    from lightloom.api.triage import Backtest, Ranking
+    from lightloom.api.triage import Ranking
+    from lightloom.optics.triage.coverage import Backtest
 
 app = typer.Typer()
 
@@ -107,7 +108,7 @@ def backtest(
 
 
 def _print_ranking(result: "Ranking", top: int) -> None:
-    from lightloom.api.clock import time_text
+    from lightloom.formats.clock import time_text
     from lightloom.report.console import print_table, say
 
     since = "" if result.now_s is None else f" of {time_text(result.now_s)}"

@@ -1,15 +1,15 @@
 """Handing a Controller's state to the checker."""
 
+from lightloom.cluster.checker import SliceView, Violation, check
 from lightloom.control.controller import Controller
-from lightloom.fabric.checker import SliceView, Violation, check
 
 
 def audit(controller: Controller) -> list[Violation]:
     """Check every slice against the hardware and against what it asked for."""
     views = []
-    for name, tenant in controller.slices.items():
-        got, shapes = tenant.placement.shape, tenant.want.shapes
+    for name, slice_ in controller.slices.items():
+        got, shapes = slice_.placement.shape, slice_.request.shapes
         asked = got if got in shapes or not shapes else shapes[0]
-        running = tenant.state not in ("broken", "unwiring")
-        views.append(SliceView.of(name, asked, tenant.placement, running))
+        running = slice_.state not in ("broken", "unwiring")
+        views.append(SliceView.of(name, asked, slice_.placement, running))
     return check(controller.geometry, views, controller.outages.faults.values())

@@ -2,14 +2,19 @@
 
 from collections.abc import Iterable
 
-from lightloom.control.decisions import Action, Decision, Reservation, Slice
+from lightloom.cluster.parts import Part, part_name
+from lightloom.cluster.placement import Placement, holds_of, joined, without
+from lightloom.cluster.shapes import Shape, SliceRequest
+from lightloom.cluster.spec import ClusterSpec
+from lightloom.cluster.state import ClusterState
+from lightloom.control.decisions import Action, Decision, Slice, Vacancy
 from lightloom.control.events import (
+    Allocate,
     Drain,
     Event,
     PartDown,
     PartUp,
     Release,
-    Request,
     Undrain,
     Unwired,
     Wired,
@@ -18,16 +23,7 @@ from lightloom.control.events import (
 from lightloom.control.outages import Outages
 from lightloom.control.snapshot import Snapshot, restored_slice
 from lightloom.errors import InputError
-from lightloom.fabric.geometry import Geometry
-from lightloom.fabric.parts import Part, part_name
-from lightloom.fabric.placement import Placement, holds_of, joined, without
-from lightloom.fabric.shapes import Shape, Want
-from lightloom.fabric.spec import ClusterSpec
-from lightloom.fabric.state import ClusterState
-from lightloom.slices.legal import want_for
-from lightloom.slices.place import place
-from lightloom.slices.refusal import explain
-from lightloom.slices.repair import give_spares_back, owes, repair
+from lightloom.fabrics import build_fabric
 
 _Changes = tuple[tuple[Action, Slice], ...]
 
@@ -36,20 +32,21 @@ class Controller:
     """Events in, decisions out. It reads no clock, file, socket or random state."""
 
     def __init__(self, spec: ClusterSpec) -> None:
-        self.geometry = Geometry(spec)
+        self.fabric = build_fabric(spec)
+        self.geometry = self.fabric.geometry
         self.state = ClusterState(self.geometry)
-        self.outages = Outages(self.geometry)
+        self.outages = Outages(self.fabric)
         self.slices: dict[str, Slice] = {}
         self._residents: list[dict[str, Slice]] = [{} for _ in range(self.geometry.racks)]
         # Slices that sit on down or drained hardware, and wait for room to leave it.
         self._stranded: dict[str, Slice] = {}
-        self._wants: dict[int | Shape, Want | None] = {}
+        self._requests: dict[int | Shape, SliceRequest | None] = {}
 
     def handle(self, event: Event) -> Decision:
         """Update the state for one event, and say what changed."""
         # A chain of identity tests costs a third of what `match` does, in the twin's hot loop.
-        if type(event) is Request:
-            return self._request(event)
+        if type(event) is Allocate:
+            return self._allocate(event)
         if type(event) is Wired:
             return self._wired(event)
         if type(event) is Release:
@@ -68,45 +65,49 @@ class Controller:
         for server in snapshot.drains:
             self.outages.apply(Drain(server), self.state)
         for record in snapshot.slices:
-            tenant = self.slices[record.name] = restored_slice(self.geometry, record)
-            self.state.take(tenant.retiring)
-            self._move_in(tenant)
-            if tenant.state != "unwiring" and self.state.blocked_racks(tenant.placement.holds):
-                self._stranded[tenant.name] = tenant
+            slice_ = self.slices[record.name] = restored_slice(self.fabric, record)
+            self.state.take(slice_.retiring)
+            self._move_in(slice_)
+            if slice_.state != "unwiring" and self.state.blocked_racks(slice_.placement.holds):
+                self._stranded[slice_.name] = slice_
 
-    def want(self, size: int | Shape) -> Want | None:
+    def request_for(self, size: int | Shape) -> SliceRequest | None:
         """What a chip count or a shape asks for, or None if it could never be placed here."""
-        if size not in self._wants:
-            self._wants[size] = want_for(self.geometry, size)
-        return self._wants[size]
+        if size not in self._requests:
+            self._requests[size] = self.fabric.request_for(size)
+        return self._requests[size]
 
-    def fits_healthy(self, want: Want) -> bool:
-        """Whether `want` would fit the hardware in service, if nothing else ran."""
-        return self.outages.fits(want)
+    def fits_healthy(self, request: SliceRequest) -> bool:
+        """Whether `request` would fit the hardware in service, if nothing else ran."""
+        return self.outages.fits(request)
 
-    def reserve(self, want: Want, leaving: Iterable[str]) -> Reservation | None:
-        """Find how many of the slices `leaving`, in that order, must go before `want` fits."""
+    def reserve(self, request: SliceRequest, leaving: Iterable[str]) -> Vacancy | None:
+        """Find how many of the slices `leaving`, in that order, must go before `request` fits."""
         trial = self.state.copy()
         leavers = 0
         for leavers, name in enumerate(leaving, 1):
-            tenant = self.slices[name]
-            trial.give(tenant.placement.holds + tenant.retiring)
-            if found := place(trial, want, stitch=False):
-                return Reservation(leavers, found.holds)
-        found = place(trial, want)
-        return Reservation(leavers, found.holds) if found else None
+            slice_ = self.slices[name]
+            trial.give(slice_.placement.holds + slice_.retiring)
+            if found := self.fabric.place(trial, request, stitch=False):
+                return Vacancy(leavers, found.holds)
+        found = self.fabric.place(trial, request)
+        return Vacancy(leavers, found.holds) if found else None
 
-    def _request(self, event: Request) -> Decision:
+    def _allocate(self, event: Allocate) -> Decision:
         if event.name in self.slices:
             raise InputError(f"slice {event.name!r} exists: choose another name")
         state = self.state if event.servers is None else self._only_on(event.servers)
-        placement = place(state, event.want, True, event.avoid)
+        placement = self.fabric.place(state, event.request, True, event.avoid)
         if placement is None:
-            refusal = explain(state.without(event.avoid), event.want) if event.explain else None
+            refusal = (
+                self.fabric.explain(state.without(event.avoid), event.request)
+                if event.explain
+                else None
+            )
             return Decision((), str(refusal or "it does not fit"), refusal)
-        tenant = self.slices[event.name] = Slice(event.name, event.tenant, event.want, placement)
-        self._move_in(tenant)
-        return Decision((("placed", tenant),), "it fits")
+        slice_ = self.slices[event.name] = Slice(event.name, event.tenant, event.request, placement)
+        self._move_in(slice_)
+        return Decision((("placed", slice_),), "it fits")
 
     def _only_on(self, servers: Iterable[int]) -> ClusterState:
         """A copy of the state, in which the chips of every other server are taken."""
@@ -116,49 +117,49 @@ class Controller:
         return self.state.without(without(everything, holds_of(geometry, chips, ())))
 
     def _wired(self, event: Wired) -> Decision:
-        tenant = self.slices.get(event.name)
-        if not tenant or tenant.generation != event.generation or tenant.state in _SETTLED:
+        slice_ = self.slices.get(event.name)
+        if not slice_ or slice_.generation != event.generation or slice_.state in _SETTLED:
             return Decision((), "a late answer")
         changes: _Changes = ()
-        if tenant.state != "broken" or not self.outages.breaks(tenant.placement.holds):
-            tenant.state = "ready"
-            changes = (("ready", tenant),)
-        if tenant.retiring:
-            self.state.give(tenant.retiring)
-            tenant.retiring = ()
+        if slice_.state != "broken" or not self.outages.breaks(slice_.placement.holds):
+            slice_.state = "ready"
+            changes = (("ready", slice_),)
+        if slice_.retiring:
+            self.state.give(slice_.retiring)
+            slice_.retiring = ()
             changes += self._rescue()
         return Decision(changes, "the devices hold its circuits")
 
     def _wiring_failed(self, event: WiringFailed) -> Decision:
-        tenant = self.slices.get(event.name)
-        if not tenant or tenant.generation != event.generation or tenant.state not in _PENDING:
+        slice_ = self.slices.get(event.name)
+        if not slice_ or slice_.generation != event.generation or slice_.state not in _PENDING:
             return Decision((), "a late answer")
-        tenant.state = "broken"
-        return Decision((("broken", tenant),), "the devices did not take its circuits")
+        slice_.state = "broken"
+        return Decision((("broken", slice_),), "the devices did not take its circuits")
 
     def _release(self, event: Release) -> Decision:
-        tenant = self.slices.get(event.name)
-        if not tenant or tenant.state == "unwiring":
+        slice_ = self.slices.get(event.name)
+        if not slice_ or slice_.state == "unwiring":
             return Decision((), "it is already released")
-        tenant.state = "unwiring"
-        tenant.generation += 1
+        slice_.state = "unwiring"
+        slice_.generation += 1
         if self._stranded:
             self._stranded.pop(event.name, None)
-        return Decision((("released", tenant),), "the tenant is done")
+        return Decision((("released", slice_),), "the tenant is done")
 
     def _unwired(self, event: Unwired) -> Decision:
-        tenant = self.slices.get(event.name)
-        if not tenant or tenant.generation != event.generation or tenant.state != "unwiring":
+        slice_ = self.slices.get(event.name)
+        if not slice_ or slice_.generation != event.generation or slice_.state != "unwiring":
             return Decision((), "a late answer")
         del self.slices[event.name]
-        for rack, _, _ in tenant.placement.holds:
+        for rack, _, _ in slice_.placement.holds:
             del self._residents[rack][event.name]
-        self.state.give(tenant.placement.holds)
-        if tenant.retiring:
-            self.state.give(tenant.retiring)
+        self.state.give(slice_.placement.holds)
+        if slice_.retiring:
+            self.state.give(slice_.retiring)
         if self._stranded:
-            return Decision((("freed", tenant), *self._rescue()), "its hardware is free")
-        return Decision((("freed", tenant),), "its hardware is free")
+            return Decision((("freed", slice_), *self._rescue()), "its hardware is free")
+        return Decision((("freed", slice_),), "its hardware is free")
 
     def _outage(self, event: PartDown | PartUp | Drain | Undrain) -> Decision:
         applied = self.outages.apply(event, self.state)
@@ -172,8 +173,8 @@ class Controller:
             changes = self._rescue(hit)
         else:
             changes = self._rescue()
-            for tenant in residents:
-                changes += self._return_spares(tenant, rack)
+            for slice_ in residents:
+                changes += self._improve(slice_, rack)
             if changes and self._stranded:
                 changes += self._rescue()
         return Decision(changes, self._outage_reason(event, part, changes))
@@ -185,61 +186,67 @@ class Controller:
             return f"{reason}, and nothing free can be wired in its place"
         return reason
 
-    def _rescue(self, tenants: Iterable[Slice] | None = None) -> _Changes:
+    def _rescue(self, slices: Iterable[Slice] | None = None) -> _Changes:
         """Try to get stranded slices onto hardware that is in service."""
         changes: list[tuple[Action, Slice]] = []
-        for tenant in list(self._stranded.values() if tenants is None else tenants):
-            holds = tenant.placement.holds
+        for slice_ in list(self._stranded.values() if slices is None else slices):
+            holds = slice_.placement.holds
             failed = self.outages.breaks(holds)
-            mended: Placement | None = tenant.placement
+            mended: Placement | None = slice_.placement
             if self.state.blocked_racks(holds):
-                mended = repair(self._without(tenant), tenant.placement, may_narrow=failed)
-            elif tenant.state != "broken":
-                del self._stranded[tenant.name]
+                mended = self.fabric.repair(
+                    self._without(slice_), slice_.placement, may_narrow=failed
+                )
+            elif slice_.state != "broken":
+                del self._stranded[slice_.name]
                 continue
             if mended:
-                del self._stranded[tenant.name]
+                del self._stranded[slice_.name]
                 changes.append(
-                    ("repaired" if failed or tenant.state == "broken" else "moved", tenant)
+                    ("repaired" if failed or slice_.state == "broken" else "moved", slice_)
                 )
-                self._rewire(tenant, mended)
-            elif failed and tenant.state != "broken":
-                tenant.state = "broken"
-                changes.append(("broken", tenant))
-            elif not failed and tenant.state == "broken":
+                self._rewire(slice_, mended)
+            elif failed and slice_.state != "broken":
+                slice_.state = "broken"
+                changes.append(("broken", slice_))
+            elif not failed and slice_.state == "broken":
                 # Its fault is over and only a drain is left, so it can run where it is.
-                changes.append(("repaired", tenant))
-                self._rewire(tenant, tenant.placement)
+                changes.append(("repaired", slice_))
+                self._rewire(slice_, slice_.placement)
         return tuple(changes)
 
-    def _return_spares(self, tenant: Slice, rack: int) -> _Changes:
-        if tenant.name in self._stranded or tenant.state == "broken" or not owes(tenant.placement):
+    def _improve(self, slice_: Slice, rack: int) -> _Changes:
+        if (
+            slice_.name in self._stranded
+            or slice_.state == "broken"
+            or not self.fabric.may_improve(slice_.placement)
+        ):
             return ()
-        placement = give_spares_back(self._without(tenant), tenant.placement, rack)
+        placement = self.fabric.improve(self._without(slice_), slice_.placement, rack)
         if placement is None:
             return ()
-        self._rewire(tenant, placement)
-        return (("moved", tenant),)
+        self._rewire(slice_, placement)
+        return (("moved", slice_),)
 
-    def _without(self, tenant: Slice) -> ClusterState:
+    def _without(self, slice_: Slice) -> ClusterState:
         state = self.state.copy()
-        state.give(tenant.placement.holds)
-        state.give(tenant.retiring)
+        state.give(slice_.placement.holds)
+        state.give(slice_.retiring)
         return state
 
-    def _rewire(self, tenant: Slice, placement: Placement) -> None:
-        for rack, _, _ in tenant.placement.holds:
-            del self._residents[rack][tenant.name]
-        tenant.retiring = without(joined(tenant.retiring, tenant.placement.holds), placement.holds)
-        tenant.placement = placement
-        tenant.generation += 1
-        tenant.state = "repairing"
-        self._move_in(tenant)
+    def _rewire(self, slice_: Slice, placement: Placement) -> None:
+        for rack, _, _ in slice_.placement.holds:
+            del self._residents[rack][slice_.name]
+        slice_.retiring = without(joined(slice_.retiring, slice_.placement.holds), placement.holds)
+        slice_.placement = placement
+        slice_.generation += 1
+        slice_.state = "repairing"
+        self._move_in(slice_)
 
-    def _move_in(self, tenant: Slice) -> None:
-        self.state.take(tenant.placement.holds)
-        for rack, _, _ in tenant.placement.holds:
-            self._residents[rack][tenant.name] = tenant
+    def _move_in(self, slice_: Slice) -> None:
+        self.state.take(slice_.placement.holds)
+        for rack, _, _ in slice_.placement.holds:
+            self._residents[rack][slice_.name] = slice_
 
 
 _PENDING = ("wiring", "repairing")

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from lightloom.fabric.placement import Hold, Placement
-from lightloom.fabric.shapes import Want
-from lightloom.slices.refusal import NoFit
+from lightloom.cluster.placement import Hold, Placement
+from lightloom.cluster.shapes import SliceRequest
+from lightloom.fabrics.refusal import NoFit
 
 SliceState = Literal["wiring", "ready", "repairing", "broken", "unwiring"]
 
@@ -27,7 +27,7 @@ class Slice:
 
     name: str
     tenant: str
-    want: Want
+    request: SliceRequest
     placement: Placement
     state: SliceState = "wiring"
     generation: int = 1
@@ -45,7 +45,7 @@ class Decision:
 
 
 @dataclass(frozen=True, slots=True)
-class Reservation:
+class Vacancy:
     """Where a waiting request will fit, once the first `leavers` slices named have gone."""
 
     leavers: int

@@ -2,22 +2,22 @@
 
 from dataclasses import dataclass
 
-from lightloom.fabric.parts import Part
-from lightloom.fabric.placement import Hold
-from lightloom.fabric.shapes import Want
+from lightloom.cluster.parts import Part
+from lightloom.cluster.placement import Hold
+from lightloom.cluster.shapes import SliceRequest
 
 
 @dataclass(slots=True)
-class Request:
+class Allocate:
     """Place a slice under a name that is not in use."""
 
     name: str
-    want: Want
+    request: SliceRequest
     tenant: str = ""
     servers: tuple[int, ...] | None = None
     """The only servers that it may use."""
     avoid: tuple[Hold, ...] = ()
-    """Hardware that it must leave alone, such as a `Reservation`."""
+    """Hardware that it must leave alone, such as a `Vacancy`."""
     explain: bool = True
     """Whether a refusal comes with a `NoFit`, which takes more searches to work out."""
 
@@ -82,4 +82,4 @@ class Undrain:
     server: int
 
 
-Event = Request | Release | Wired | Unwired | WiringFailed | PartDown | PartUp | Drain | Undrain
+Event = Allocate | Release | Wired | Unwired | WiringFailed | PartDown | PartUp | Drain | Undrain

@@ -2,27 +2,28 @@
 
 from collections.abc import Iterable
 
+from lightloom.cluster.parts import Part, footprint
+from lightloom.cluster.placement import Hold
+from lightloom.cluster.shapes import SliceRequest
+from lightloom.cluster.state import ClusterState
 from lightloom.control.events import Drain, PartDown, PartUp, Undrain
 from lightloom.errors import InputError
-from lightloom.fabric.geometry import Geometry
-from lightloom.fabric.parts import Part, footprint
-from lightloom.fabric.placement import Hold
-from lightloom.fabric.shapes import Want
-from lightloom.fabric.state import ClusterState
-from lightloom.slices.place import place
+from lightloom.fabrics import Fabric
 
 
 class Outages:
     """The open faults and drains of a cluster."""
 
-    def __init__(self, geometry: Geometry) -> None:
+    def __init__(self, fabric: Fabric) -> None:
+        geometry = fabric.geometry
+        self._place = fabric.place
         self.faults: dict[str, Part] = {}
         self.drains: set[int] = set()
         self._geometry = geometry
         # For each rack, what each cause puts out of service: a fault by name, a drain by server.
         self._causes: list[dict[str | int, Hold]] = [{} for _ in range(geometry.racks)]
         self._empty_cluster = ClusterState(geometry)
-        self._fits: dict[Want, bool] = {}
+        self._fits: dict[SliceRequest, bool] = {}
 
     def apply(
         self, event: PartDown | PartUp | Drain | Undrain, state: ClusterState
@@ -63,8 +64,8 @@ class Outages:
             for cause, (_, lost_chips, lost_strands) in self._causes[rack].items()
         )
 
-    def fits(self, want: Want) -> bool:
-        """Whether `want` fits what is in service, with no slice in the way."""
-        if want not in self._fits:
-            self._fits[want] = place(self._empty_cluster, want) is not None
-        return self._fits[want]
+    def fits(self, request: SliceRequest) -> bool:
+        """Whether `request` fits what is in service, with no slice in the way."""
+        if request not in self._fits:
+            self._fits[request] = self._place(self._empty_cluster, request) is not None
+        return self._fits[request]

@@ -17,7 +17,7 @@ from lightloom.formats.table import (
     Table,
     read_table,
 )
-from lightloom.lasers.history import FITTED_UNITS, POOLS, FailureLog, Fleet, Tally
+from lightloom.optics.lasers.history import FITTED_UNITS, POOLS, FailureLog, Fleet, Tally
 
 Unit = Literal["laser", "module"]
 Spellings = Mapping[str, Sequence[str]]

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightloom.arrays import Floats
+from lightloom.cluster.shapes import Shape
 from lightloom.errors import InputError
-from lightloom.fabric.shapes import Shape
 from lightloom.formats import sacct, swf
 from lightloom.formats.cells import DEFAULT_OPTIONS, ReadOptions
 from lightloom.formats.headers import find_header, fold, missing_column

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 
 import yaml
 
+from lightloom.cluster.geometry import Geometry
+from lightloom.cluster.placement import Placement
+from lightloom.cluster.rack import cells, divided, index_of, remainder
+from lightloom.cluster.shapes import Dims, Shape
 from lightloom.errors import InputError
-from lightloom.fabric.geometry import Geometry
-from lightloom.fabric.placement import Placement
-from lightloom.fabric.rack import cells, divided, index_of, remainder
-from lightloom.fabric.shapes import Dims, Shape
 from lightloom.slices.legal import boxes_of_servers, grid_dims
 
 # Slurm would read a comma, a bracket or a space in a name as a part of its list syntax.
@@ -35,9 +35,9 @@ def slurm_topology(geometry: Geometry, hosts: Hosts) -> str:
     topologies = []
     for pod in range(geometry.spec.pods):
         entry: dict[str, object] = {"topology": f"pod{pod}", "cluster_default": pod == 0}
-        if geometry.spec.fabric == "switched":
+        if not geometry.equipment.torus:
             entry["flat"] = True
-        elif geometry.spec.fabric == "static":
+        elif not geometry.has_switches:
             entry["torus3d"] = {"toruses": [_torus(geometry, pod, hosts)]}
         else:
             blocks = [

@@ -11,7 +11,7 @@ from lightloom.errors import InputError
 from lightloom.formats.cells import plain
 from lightloom.formats.table import DEFAULT_OPTIONS, ReadOptions, Source, Table, read_table
 from lightloom.limits import Limit
-from lightloom.rings.traces import SAMPLES
+from lightloom.optics.rings.traces import SAMPLES
 
 _UNITS = ("", "c", "degc", "celsius", "k", "kelvin", "f", "degf", "fahrenheit")
 _SPELLINGS = {

@@ -1,4 +1,4 @@
-"""The fallback circuit: `lightloom.guard.Guard` in fixed point, a watchdog and a clamp.
+"""The fallback circuit: `lightloom.optics.guard.Guard` in fixed point, a watchdog and a clamp.
 
 Each clock cycle is one `review`, followed by a `settle` and a `score` if their strobes are high.
 A command travels down the pipeline beside its own review, so the one that was judged is the one

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import altair as alt
 
-from lightloom.switching.results import ScheduledCircuit, SchedulePlan
+from lightloom.optics.switching.results import ScheduledCircuit, SchedulePlan
 
 _MOST_ROWS = 64
 _MOST_CIRCUITS = 4_000

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 import altair as alt
 import numpy as np
 
-from lightloom.lasers.pool import PoolModel, ceiling, losses
-from lightloom.lasers.results import LaserCosts, LaserFit, LaserSizing
-from lightloom.lasers.sizing import spare_counts
+from lightloom.optics.lasers.pool import PoolModel, ceiling, losses
+from lightloom.optics.lasers.results import LaserCosts, LaserFit, LaserSizing
+from lightloom.optics.lasers.sizing import spare_counts
 from lightloom.report.laser_tables import describe_pool, describe_target, rho_name, several
 
 Row = Mapping[str, object]

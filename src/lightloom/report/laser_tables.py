@@ -3,9 +3,9 @@
 import math
 from decimal import Decimal
 
-from lightloom.lasers.fit import Interval
-from lightloom.lasers.pool import Loss, PoolFigures, PoolModel
-from lightloom.lasers.results import LaserCosts, LaserFit, LaserSizing
+from lightloom.optics.lasers.fit import Interval
+from lightloom.optics.lasers.pool import Loss, PoolFigures, PoolModel
+from lightloom.optics.lasers.results import LaserCosts, LaserFit, LaserSizing
 from lightloom.report.console import print_table, say
 from lightloom.units import format_duration
 

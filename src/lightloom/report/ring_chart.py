@@ -7,9 +7,9 @@ import numpy as np
 
 from lightloom.arrays import Floats
 from lightloom.formats.temperatures import SensorTrace
-from lightloom.rings.caveats import coarseness
-from lightloom.rings.loops import Run
-from lightloom.rings.ring import Ring
+from lightloom.optics.rings.caveats import coarseness
+from lightloom.optics.rings.loops import Run
+from lightloom.optics.rings.ring import Ring
 from lightloom.units import format_duration
 
 _WIDTH = 680

@@ -2,9 +2,9 @@
 
 from lightloom.arrays import Floats
 from lightloom.formats.output import csv_text
+from lightloom.optics.switching.model import PRESETS
+from lightloom.optics.switching.results import FoldedSchedule, SchedulePlan, ScheduleReplay
 from lightloom.report.console import print_table, say
-from lightloom.switching.model import PRESETS
-from lightloom.switching.results import FoldedSchedule, SchedulePlan, ScheduleReplay
 
 _CIRCUITS_SHOWN = 24
 

@@ -3,10 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from lightloom import limits
-from lightloom.fabric.spec import FABRICS, Fabric
+from lightloom.cluster.shapes import Shape
+from lightloom.cluster.spec import ClusterSpec, FabricName
+from lightloom.errors import InputError
+from lightloom.fabrics import FABRICS
 from lightloom.scenario.section import (
     ASSUMED,
     MORPHLUX,
@@ -21,36 +24,64 @@ from lightloom.scenario.section import (
 )
 
 Control = Literal["ideal", "reactive", "predictive"]
+"""In order of capability, `ideal` aside, which is a bound."""
+
+_SPEC = ClusterSpec()
+
+
+def _registered(name: str) -> str:
+    if name not in FABRICS:
+        raise InputError(f"it should be one of {', '.join(FABRICS)}")
+    return name
+
+
+KnownFabric = Annotated[FabricName, AfterValidator(_registered)]
 
 
 class Cluster(Section):
     """The hardware."""
 
-    fabric: Fabric = setting("photonic", "A live cluster's fabric; replays use run.fabrics.")
-    racks: int = setting(64, "Racks in a pod.", TPU_V4, ge=1, le=limits.RACKS.most)
-    pods: int = setting(1, "Pods. No slice spans two.", ge=1, le=limits.CLUSTER_RACKS.most)
-    rack_shape: Sides = setting("4x4x4", "Chips of a rack.", TPU_V4)
-    server_shape: Sides = setting("2x2x1", "Chips of a server.", TPU_V4)
-    switched_server_chips: int = setting(4, "Chips in a server of `switched`.", TPU_V4, ge=1)
-    fibers_per_pair: int = setting(4, "Fibers between neighbouring servers.", MORPHLUX, ge=0)
-    spare_servers: int = setting(1, "Spare servers in a `photonic` rack.", ASSUMED, ge=0)
-    spare_fibers: int = setting(4, "Fibers from a spare to each server of its rack.", ASSUMED, ge=0)
+    fabric: KnownFabric = setting(_SPEC.fabric, "A live cluster's fabric; replays use run.fabrics.")
+    racks: int = setting(_SPEC.racks, "Racks in a pod.", TPU_V4, ge=1, le=limits.RACKS.most)
+    pods: int = setting(_SPEC.pods, "Pods. No slice spans two.", ge=1, le=limits.CLUSTER_RACKS.most)
+    rack_shape: Sides = setting(str(Shape(_SPEC.rack_shape)), "Chips of a rack.", TPU_V4)
+    server_shape: Sides = setting(str(Shape(_SPEC.server_shape)), "Chips of a server.", TPU_V4)
+    switched_server_chips: int = setting(
+        _SPEC.switched_server_chips, "Chips in a server of `switched`.", TPU_V4, ge=1
+    )
+    fibers_per_pair: int = setting(
+        _SPEC.fibers_per_pair, "Fibers between neighbouring servers.", MORPHLUX, ge=0
+    )
+    spare_servers: int = setting(
+        _SPEC.spare_servers, "Spare servers in a `photonic` rack.", ASSUMED, ge=0
+    )
+    spare_fibers: int = setting(
+        _SPEC.spare_fibers, "Fibers from a spare to each server of its rack.", ASSUMED, ge=0
+    )
     switch_ports: int | None = setting(
         None, "Ports on each circuit switch; two a rack unless set.", TPU_V4, ge=0, examples=[136]
     )
-    max_hops: int = setting(7, "A circuit's loss budget, in server-to-server hops.", ASSUMED, ge=1)
-    switch_hops: int = setting(1, "The loss of a circuit switch, in hops.", ASSUMED, ge=0)
-    turn_ports: bool = setting(True, "Whether `photonic` turns idle ports into the slice.")
-    stitch: bool = setting(True, "Whether `photonic` joins scattered servers into a slice.")
-    repair_in_place: bool = setting(True, "Whether `photonic` swaps a failed server in place.")
-    stitcher: Literal["fast", "exact"] = setting("fast", "How to stitch: fast or exact.")
+    max_hops: int = setting(
+        _SPEC.max_hops, "A circuit's loss budget, in server-to-server hops.", ASSUMED, ge=1
+    )
+    switch_hops: int = setting(
+        _SPEC.switch_hops, "The loss of a circuit switch, in hops.", ASSUMED, ge=0
+    )
+    turn_ports: bool = setting(
+        _SPEC.turn_ports, "Whether `photonic` turns idle ports into the slice."
+    )
+    stitch: bool = setting(_SPEC.stitch, "Whether `photonic` joins scattered servers into a slice.")
+    repair_in_place: bool = setting(
+        _SPEC.repair_in_place, "Whether `photonic` swaps a failed server in place."
+    )
+    stitcher: Literal["fast", "exact"] = setting(_SPEC.stitcher, "How to stitch: fast or exact.")
 
 
 class Run(Section):
     """Which replays to make."""
 
-    fabrics: Annotated[tuple[Fabric, ...], BeforeValidator(split_names)] = setting(
-        FABRICS, "The fabrics to compare.", min_length=1
+    fabrics: Annotated[tuple[KnownFabric, ...], BeforeValidator(split_names)] = setting(
+        ("switched", "static", "ocs", "photonic"), "The fabrics to replay.", min_length=1
     )
     controls: Annotated[tuple[Control, ...], BeforeValidator(split_names)] = setting(
         ("ideal",), "`ideal` (no loss to optics), `reactive` or `predictive`.", min_length=1

@@ -7,8 +7,10 @@ from typing import Literal, Self
 
 from pydantic import ValidationError
 
+from lightloom import checks
+from lightloom.cluster.spec import ClusterSpec, FabricName
 from lightloom.errors import InputError
-from lightloom.fabric.spec import ClusterSpec, Fabric
+from lightloom.fabrics import Fabric, build_fabric
 from lightloom.scenario.live import LiveSections
 from lightloom.scenario.optics import OpticalSections
 from lightloom.scenario.replay import ReplaySections
@@ -33,9 +35,13 @@ class Scenario(LiveSections, OpticalSections, ReplaySections):
 
     version: Literal[1] = 1
 
-    def spec(self, fabric: Fabric | None = None) -> ClusterSpec:
+    def spec(self, fabric: FabricName | None = None) -> ClusterSpec:
         """The cluster, built with `fabric` if one is given."""
         return replace(ClusterSpec(**dict(self.cluster)), fabric=fabric or self.cluster.fabric)
+
+    def build(self, fabric: FabricName | None = None) -> Fabric:
+        """The same as hardware. A cluster that cannot be built raises `InputError`."""
+        return build_fabric(self.spec(fabric))
 
     def sections(self) -> Iterator[tuple[str, Section]]:
         return ((name, value) for name, value in self if isinstance(value, Section))
@@ -69,9 +75,9 @@ class Scenario(LiveSections, OpticalSections, ReplaySections):
             first = error.errors()[0]
             key = ".".join(map(str, first["loc"][:2]))
             remedy = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-            shown = key in changes and key not in _PRIVATE
-            fault = f"cannot be {changes[key]!r}" if shown else "is refused"
-            raise InputError(f"{place}{key} {fault}: {remedy}") from None
+            if key in changes and key not in _PRIVATE:
+                checks.refuse(f"{place}{key}", changes[key], remedy)
+            raise InputError(f"{place}{key} is refused: {remedy}") from None
 
 
 def _suggestion(key: str, known: list[str]) -> str:

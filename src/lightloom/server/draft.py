@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from time import time
 
+from lightloom.cluster.parts import Part, footprint
+from lightloom.cluster.shapes import Dims, SliceRequest
 from lightloom.control import events
 from lightloom.control.controller import Controller
 from lightloom.control.decisions import Decision
 from lightloom.control.snapshot import SliceRecord
-from lightloom.fabric.parts import Part, footprint
-from lightloom.fabric.shapes import Dims, Want
 from lightloom.records import Lane
 from lightloom.scenario import Scenario
 from lightloom.server.names import Names
@@ -28,7 +28,7 @@ Answer = events.Wired | events.Unwired | events.WiringFailed
 class Ask:
     """A tenant's request. `sides` is in the order given, or None for a bare count of chips."""
 
-    want: Want
+    request: SliceRequest
     sides: Dims | None
     servers: tuple[int, ...] | None
 
@@ -72,14 +72,14 @@ class Draft:
 
     def create(self, tenant: str, name: str, ask: Ask) -> bool:
         """Place a slice. Return False if it exists already."""
-        key, want = slice_key(tenant, name), ask.want
+        key, request = slice_key(tenant, name), ask.request
         if live := self.controller.slices.get(key):
             if live.state == "unwiring":
                 raise RefusalError(409, f"slice {name} is being deleted: try again when it is gone")
             # `switched` places any shape as a count of chips, so only the sides tell them apart.
             if (
-                live.want.chips != want.chips
-                or (want.shapes and live.placement.shape not in want.shapes)
+                live.request.chips != request.chips
+                or (request.shapes and live.placement.shape not in request.shapes)
                 or (ask.sides and sorted(ask.sides) != sorted(self._sides[key]))
             ):
                 raise RefusalError(
@@ -88,8 +88,8 @@ class Draft:
                     "delete it, or choose another name",
                 )
             return False
-        self._check_quota(tenant, want)
-        decision = self._handle(events.Request(key, want, tenant, ask.servers))
+        self._check_quota(tenant, request)
+        decision = self._handle(events.Allocate(key, request, tenant, ask.servers))
         if not decision.changes:
             where = ", on the servers named" if ask.servers else ""
             raise RefusalError(409, decision.reason + where, decision.refusal)
@@ -199,14 +199,16 @@ class Draft:
             )
         return decision
 
-    def _check_quota(self, name: str, want: Want) -> None:
+    def _check_quota(self, name: str, request: SliceRequest) -> None:
         tenant = self._tenants.get(name)
         if tenant is None or (tenant.max_chips is None and tenant.max_slices is None):
             return
-        sizes = [live.want.chips for live in self.controller.slices.values() if live.tenant == name]
+        sizes = [
+            live.request.chips for live in self.controller.slices.values() if live.tenant == name
+        ]
         for what, held, asked, most in (
             ("slices", len(sizes), 1, tenant.max_slices),
-            ("chips", sum(sizes), want.chips, tenant.max_chips),
+            ("chips", sum(sizes), request.chips, tenant.max_chips),
         ):
             if most is not None and held + asked > most:
                 raise RefusalError(

@@ -1,8 +1,8 @@
 """Names for the Controller's numbers. The API and the store speak only in names."""
 
+from lightloom.cluster.geometry import Geometry
+from lightloom.cluster.parts import Part, PartKind, parse_part, part_name
 from lightloom.errors import InputError
-from lightloom.fabric.geometry import Geometry
-from lightloom.fabric.parts import Part, PartKind, parse_part, part_name
 from lightloom.formats.inventory import Inventory
 from lightloom.records import Lane
 

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from lightloom import wire
 from lightloom.errors import LightloomError
-from lightloom.slices.refusal import NoFit
+from lightloom.fabrics.refusal import NoFit
 
 
 class RefusalError(LightloomError):

@@ -6,12 +6,12 @@ from typing import Self
 
 from pydantic_core import from_json, to_json
 
+from lightloom.optics.triage.engine import Triage
+from lightloom.optics.triage.settings import TriageSettings
+from lightloom.optics.triage.snapshot import plain_module
 from lightloom.records import Lane
 from lightloom.scenario import Scenario
 from lightloom.server.names import Names
-from lightloom.triage.engine import Triage
-from lightloom.triage.settings import TriageSettings
-from lightloom.triage.snapshot import plain_module
 
 _CORE = "triage"
 _MODULE = "triage module "

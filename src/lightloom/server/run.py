@@ -16,7 +16,6 @@ from lightloom.control.audit import audit
 from lightloom.drivers.configured import entry_for, open_devices
 from lightloom.drivers.device import Device
 from lightloom.errors import InputError
-from lightloom.fabric.geometry import Geometry
 from lightloom.formats.cells import ReadOptions
 from lightloom.formats.inventory import Inventory, read_inventory
 from lightloom.scenario import Scenario
@@ -56,7 +55,7 @@ class LiveServer(uvicorn.Server):
         if any(token_hash(token.encode()) == each.token_sha256 for each in settings.tenants):
             raise InputError("the operator's token is also a tenant's: give each its own")
         _check_certificate(settings.cert_file, settings.key_file)
-        names = Names(Geometry(scenario.spec()), _inventory(scenario))
+        names = Names(scenario.build().geometry, _inventory(scenario))
         with ExitStack() as opened:
             database = copy_in_memory(url) if show_write else Database(url)
             opened.callback(database.close)

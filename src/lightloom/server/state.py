@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
+from lightloom.cluster.parts import Part
+from lightloom.cluster.placement import Hold
+from lightloom.cluster.shapes import Dims
 from lightloom.control.snapshot import SliceRecord, Snapshot
-from lightloom.fabric.parts import Part
-from lightloom.fabric.placement import Hold
-from lightloom.fabric.shapes import Dims
 
 PENDING = ("wiring", "repairing", "unwiring")
 

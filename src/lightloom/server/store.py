@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from sqlalchemy import URL, Connection, Executable, bindparam, func, select
 
+from lightloom.cluster.placement import holds_of
 from lightloom.control.snapshot import SliceRecord
 from lightloom.errors import InputError
-from lightloom.fabric.placement import holds_of
 from lightloom.server import documents, schema
 from lightloom.server.database import Database, StoreError
 from lightloom.server.names import Names

@@ -7,8 +7,9 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request, Response
 
 from lightloom import wire
+from lightloom.cluster.shapes import Shape
 from lightloom.errors import InputError
-from lightloom.fabric.shapes import Shape
+from lightloom.fabrics import Fabric
 from lightloom.scenario.live import OPERATOR
 from lightloom.server.draft import Ask
 from lightloom.server.names import Names
@@ -28,7 +29,6 @@ from lightloom.server.requests import (
 from lightloom.server.state import HeldSlice, slice_key
 from lightloom.server.views import Views
 from lightloom.server.writer import Writer
-from lightloom.slices.legal import want_for
 
 OnBehalfOf = Annotated[str | None, Query(description="The operator may act for any tenant.")]
 
@@ -39,6 +39,7 @@ _PAGE_CHIPS = 8_192
 def tenant_routes(writer: Writer, views: Views) -> APIRouter:
     router, names = APIRouter(prefix="/v1"), writer.parts.names
     tenants = {OPERATOR, *(tenant.name for tenant in writer.parts.scenario.server.tenants)}
+    fabric = writer.parts.scenario.build()
 
     def namesakes(request: Request, name: str, tenant: str | None) -> list[HeldSlice]:
         """The tenants' slices that the operator may have meant by a bare name."""
@@ -66,7 +67,7 @@ def tenant_routes(writer: Writer, views: Views) -> APIRouter:
         owner, name = _owner(request, tenant), checked_name(name, "slice")
         if owner not in tenants:
             raise InputError(f"there is no tenant {owner}: add it to server.tenants")
-        ask = _asked(names, await read_body(request, wire.SliceRequest))
+        ask = _asked(fabric, names, await read_body(request, wire.SliceRequest))
         new = await writer.submit(lambda draft: draft.create(owner, name, ask))
         [held] = await writer.settled([slice_key(owner, name)])
         if held is None or held.record.state == "unwiring":
@@ -150,7 +151,7 @@ def _audience(request: Request, tenant: str | None) -> str | None:
     return None if request.user == OPERATOR and tenant is None else _owner(request, tenant)
 
 
-def _asked(names: Names, body: wire.SliceRequest) -> Ask:
+def _asked(fabric: Fabric, names: Names, body: wire.SliceRequest) -> Ask:
     geometry = names.geometry
     servers = tuple(sorted({names.part(name, "server").index for name in body.servers or ()}))
     if body.shape is not None and body.chips is not None:
@@ -162,9 +163,9 @@ def _asked(names: Names, body: wire.SliceRequest) -> Ask:
     )
     if not size:
         raise InputError('the body asks for nothing: give a shape, as in {"shape": "2x4x4"}')
-    if want := want_for(geometry, size):
+    if wanted := fabric.request_for(size):
         x, y, z, *_ = (*map(int, re.findall(r"\d+", body.shape or "")), 1, 1, 1)
-        return Ask(want, (x, y, z) if body.shape else None, servers or None)
+        return Ask(wanted, (x, y, z) if body.shape else None, servers or None)
     pod_chips = geometry.spec.racks * geometry.rack.chips
     if isinstance(size, int) or size.chips > pod_chips:
         raise RefusalError(409, f"{size} does not fit: a whole pod has {pod_chips:,} chips")

@@ -8,10 +8,10 @@ from typing import get_args
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from lightloom import wire
-from lightloom.fabric.parts import Part, footprint
-from lightloom.fabric.placement import Hold, Listed, joined
-from lightloom.fabric.rack import cells
-from lightloom.fabric.shapes import Dims
+from lightloom.cluster.parts import Part, footprint
+from lightloom.cluster.placement import Hold, Listed, joined
+from lightloom.cluster.rack import cells
+from lightloom.cluster.shapes import Dims
 from lightloom.server.risks import guard_balance
 from lightloom.server.state import HeldSlice, OpenFault, touches
 from lightloom.server.writer import Writer

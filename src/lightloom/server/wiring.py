@@ -9,13 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, partial
 
+from lightloom.cluster.parts import Part
+from lightloom.cluster.placement import Hold, Link, Route
+from lightloom.cluster.rack import bits
+from lightloom.cluster.spec import PORTS_PER_CHIP
 from lightloom.drivers.configured import Socket
 from lightloom.drivers.device import CrossConnect
 from lightloom.drivers.wrappers import owned
-from lightloom.fabric.parts import Part
-from lightloom.fabric.placement import Hold, Link, Route
-from lightloom.fabric.rack import bits
-from lightloom.fabric.spec import PORTS_PER_CHIP
 from lightloom.server.names import Names
 
 Wires = Mapping[str, Sequence[CrossConnect]]
@@ -31,7 +31,7 @@ class Wiring:
         self.owner = owner
         self._names = names
         self._geometry = geometry = names.geometry
-        self._interposers = geometry.spec.fabric == "photonic"
+        self._interposers = geometry.equipment.interposers
         self._join = cache(partial(owned, owner))
         self._chip_ports = [
             [f"c{chip}.p{port}" for port in range(PORTS_PER_CHIP)]

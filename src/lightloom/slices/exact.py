@@ -18,9 +18,9 @@ import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import coo_array
 
-from lightloom.fabric.placement import Wiring
-from lightloom.fabric.rack import Rack
-from lightloom.fabric.shapes import Shape
+from lightloom.cluster.placement import Wiring
+from lightloom.cluster.rack import Rack
+from lightloom.cluster.shapes import Shape
 from lightloom.slices.network import Network, Path
 from lightloom.slices.seating import Pattern
 from lightloom.slices.stitch import Stitching, find_stitching, wiring_from

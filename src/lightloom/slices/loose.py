@@ -1,14 +1,14 @@
 """Joining loose chips of several servers into a small slice."""
 
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import product
 
-from lightloom.fabric.collective import lit_ports, transfer_time
-from lightloom.fabric.links import Link
-from lightloom.fabric.placement import Wiring
-from lightloom.fabric.rack import Rack, bits
-from lightloom.fabric.shapes import Dims, Shape
-from lightloom.fabric.spec import PORTS_PER_CHIP
+from lightloom.cluster.collective import lit_ports, transfer_time
+from lightloom.cluster.links import Link
+from lightloom.cluster.placement import Wiring
+from lightloom.cluster.rack import Rack, bits
+from lightloom.cluster.shapes import Dims, Shape
+from lightloom.cluster.spec import PORTS_PER_CHIP
 from lightloom.slices.network import UNREACHABLE, Network
 from lightloom.slices.stitch import wire
 from lightloom.slices.templates import spanning_axes, torus_links
@@ -54,7 +54,7 @@ def _gather(
     return servers, distance, chosen
 
 
-@cache
+@lru_cache(maxsize=1 << 12)
 def _fastest_links(rack: Rack, dims: Dims, tiles: tuple[int, ...]) -> list[Link]:
     """Of the fastest sets of links, that with fewest between servers. Each position has a tile."""
     return min(
@@ -63,7 +63,7 @@ def _fastest_links(rack: Rack, dims: Dims, tiles: tuple[int, ...]) -> list[Link]
     )[3]
 
 
-@cache
+@lru_cache(maxsize=1 << 12)
 def _link_sets(rack: Rack, dims: Dims) -> list[tuple[float, list[Link]]]:
     """Each way to share the ports among the axes, with its AllReduce time."""
     most = PORTS_PER_CHIP if rack.spec.turn_ports else 1

@@ -1,11 +1,11 @@
 """The free glass of one rack or several, as a graph."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
-from lightloom.fabric.placement import Route
-from lightloom.fabric.rack import Rack, bits
+from lightloom.cluster.placement import Route
+from lightloom.cluster.rack import Rack, bits
 
 Path = tuple[int, ...]
 """Channels, in order from a circuit's start."""
@@ -120,7 +120,7 @@ class Network:
         self.nodes += len(layout.switches)
 
 
-@cache
+@lru_cache(maxsize=32)
 def _bundles(rack: Rack) -> list[tuple[int, int, int, bool, int, list[tuple[int, Route]]]]:
     """Each bundle's plain fibers, and apart from them its wrap-around ones, with their masks."""
     found = []

@@ -1,54 +1,18 @@
-"""Choosing hardware for a slice.
+"""Ways to choose hardware for a slice of a torus, from which each fabric picks its own.
 
-Every fabric goes to the fullest rack that will do, and breaks into an empty rack last, so that
+Each goes to the fullest rack that will do, and breaks into an empty rack last, so that
 whole racks stay free for the slices and repairs that need them.
 """
 
-from lightloom.fabric.placement import Hold, InRack, Placement
-from lightloom.fabric.rack import bits
-from lightloom.fabric.shapes import Want
-from lightloom.fabric.state import ClusterState
-from lightloom.fabric.torus import TorusBox
+from lightloom.cluster.placement import Hold, InRack, Placement
+from lightloom.cluster.rack import bits
+from lightloom.cluster.shapes import SliceRequest
+from lightloom.cluster.state import ClusterState
+from lightloom.cluster.torus import TorusBox
 from lightloom.slices.boxes import box_in_loose_chips, box_in_new_server, server_boxes
 from lightloom.slices.legal import rack_layout
 from lightloom.slices.loose import stitch_chips
-from lightloom.slices.static import place_in_torus
 from lightloom.slices.stitch import stitch_servers
-from lightloom.slices.switched import place_anywhere
-
-LOOSE_SERVERS = 2
-"""Loose chips are joined into slices no larger than this many servers."""
-
-
-def place(
-    state: ClusterState, want: Want, stitch: bool = True, avoid: tuple[Hold, ...] = ()
-) -> Placement | None:
-    """Find hardware for `want` outside `avoid`, without taking it.
-
-    `stitch=False` looks at boxes alone.
-    """
-    chips, geometry = want.chips, state.geometry
-    if chips > state.free_chips:
-        return None
-    layout, spec = geometry.rack, geometry.spec
-    if chips >= layout.chips and geometry.has_switches:
-        return _on_whole_racks(state, want, avoid)
-    if avoid:
-        fenced = sum([(state.free[rack] & held).bit_count() for rack, held, _ in avoid])
-        roomy = chips <= state.free_chips - fenced
-        return place(state.without(avoid), want, stitch) if roomy else None
-    if spec.fabric == "switched":
-        return place_anywhere(state, chips)
-    stitch = stitch and spec.stitch and spec.fabric == "photonic"
-    if chips < layout.server_chips:
-        found = _in_one_server(state, want)
-    elif spec.fabric == "static":
-        return place_in_torus(state, want)
-    else:
-        found = _in_one_rack(state, want, stitch)
-    if found is None and stitch and chips <= LOOSE_SERVERS * layout.server_chips:
-        return _on_loose_chips(state, want)
-    return found
 
 
 def healthy_racks(state: ClusterState, empty: int, most: int) -> list[int]:
@@ -68,47 +32,53 @@ def healthy_racks(state: ClusterState, empty: int, most: int) -> list[int]:
     return (covered + bare)[:most]
 
 
-def _in_one_server(state: ClusterState, want: Want) -> Placement | None:
+def in_one_server(state: ClusterState, request: SliceRequest) -> Placement | None:
+    """A part of a server: of one that is partly held, if any will do."""
     # Most jobs of a trace end here, so it walks the racks without a generator.
     geometry, loose = state.geometry, state.with_loose_chips
     for racks in state.by_free_servers if loose else ():
         racks &= loose
         while racks:
             rack = (racks & -racks).bit_length() - 1
-            if box := box_in_loose_chips(geometry.rack, want, state.free[rack] ^ state.whole[rack]):
+            if box := box_in_loose_chips(
+                geometry.rack, request, state.free[rack] ^ state.whole[rack]
+            ):
                 return InRack(geometry, rack, box)
             racks &= racks - 1
     for racks in state.by_free_servers[1:]:
         if racks:
             rack = (racks & -racks).bit_length() - 1
-            box = box_in_new_server(geometry.rack, want, state.whole[rack])
+            box = box_in_new_server(geometry.rack, request, state.whole[rack])
             return InRack(geometry, rack, box) if box else None
     return None
 
 
-def _in_one_rack(state: ClusterState, want: Want, stitch: bool) -> Placement | None:
-    servers = want.chips // state.geometry.server_chips
+def in_one_rack(state: ClusterState, request: SliceRequest, stitch: bool) -> Placement | None:
+    """Whole servers of one rack: a box of them or, with `stitch`, any that circuits can join."""
+    servers = request.chips // state.geometry.server_chips
     if not any(state.by_free_servers[servers:]):
         return None
     empty = state.by_free_servers[-1]
     for among in (~empty, empty):
-        if found := _in_a_box(state, want, servers, among):
+        if found := _in_a_box(state, request, servers, among):
             return found
-        if stitch and (found := _on_scattered_servers(state, want, servers, among)):
+        if stitch and (found := _on_scattered_servers(state, request, servers, among)):
             return found
     return None
 
 
-def _in_a_box(state: ClusterState, want: Want, servers: int, among: int) -> Placement | None:
+def _in_a_box(
+    state: ClusterState, request: SliceRequest, servers: int, among: int
+) -> Placement | None:
     for rack in state.fullest_first(servers, among):
-        for box in server_boxes(state.geometry.rack, want, state.whole[rack]):
+        for box in server_boxes(state.geometry.rack, request, state.whole[rack]):
             if not box.strand_mask & ~state.free_strands(rack):
                 return InRack(state.geometry, rack, box)
     return None
 
 
 def _on_scattered_servers(
-    state: ClusterState, want: Want, servers: int, among: int
+    state: ClusterState, request: SliceRequest, servers: int, among: int
 ) -> Placement | None:
     stitcher = stitch_servers
     if state.geometry.spec.stitcher == "exact":
@@ -118,27 +88,31 @@ def _on_scattered_servers(
         stitcher = stitch_exactly
     for rack in state.fullest_first(servers, among):
         chips, strands = state.whole[rack], state.free_strands(rack)
-        for shape in want.shapes:
+        for shape in request.shapes:
             if wiring := stitcher(state.geometry.rack, shape, chips, strands):
                 return InRack(state.geometry, rack, wiring)
     return None
 
 
-def _on_loose_chips(state: ClusterState, want: Want) -> Placement | None:
+def on_loose_chips(state: ClusterState, request: SliceRequest) -> Placement | None:
+    """Chips of several servers of one rack, joined by circuits."""
     for rack in state.fullest_first(0, state.with_loose_chips):
         chips = state.free[rack]
-        if chips.bit_count() >= want.chips and (
+        if chips.bit_count() >= request.chips and (
             wiring := stitch_chips(
-                state.geometry.rack, want.shapes[0], chips, state.free_strands(rack)
+                state.geometry.rack, request.shapes[0], chips, state.free_strands(rack)
             )
         ):
             return InRack(state.geometry, rack, wiring)
     return None
 
 
-def _on_whole_racks(state: ClusterState, want: Want, avoid: tuple[Hold, ...]) -> Placement | None:
-    geometry, shape = state.geometry, want.shapes[0]
-    needed, empty = want.chips // geometry.rack.chips, state.by_free_servers[-1]
+def on_whole_racks(
+    state: ClusterState, request: SliceRequest, avoid: tuple[Hold, ...]
+) -> Placement | None:
+    """Free racks of one pod, which the circuit switches make into a torus."""
+    geometry, shape = state.geometry, request.shapes[0]
+    needed, empty = request.chips // geometry.rack.chips, state.by_free_servers[-1]
     if empty.bit_count() < needed:
         return None
     for rack, _, _ in avoid:

@@ -4,34 +4,23 @@ Each function takes a state in which the slice's own hardware has been given bac
 new placement without taking it.
 """
 
-from collections.abc import Iterator
-from math import prod
-
-from lightloom.fabric.links import Link
-from lightloom.fabric.placement import Patched, Placement
-from lightloom.fabric.rack import bits
-from lightloom.fabric.spec import PORTS_PER_CHIP
-from lightloom.fabric.state import ClusterState
-from lightloom.fabric.torus import TorusBox
-from lightloom.slices.legal import want_for
+from lightloom.cluster.links import Link
+from lightloom.cluster.placement import Patched, Placement
+from lightloom.cluster.rack import bits
+from lightloom.cluster.state import ClusterState
+from lightloom.cluster.torus import TorusBox
 from lightloom.slices.network import Network
-from lightloom.slices.place import healthy_racks, place
-from lightloom.slices.rewire import Licence, rewire
+from lightloom.slices.place import healthy_racks
+from lightloom.slices.rewire import RewireOptions, rewire
 
 _STAND_INS_TRIED = 4
 
 
-def repair(state: ClusterState, placement: Placement, may_narrow: bool) -> Placement | None:
-    """Try free chips, then the spares, then other hardware; last, make do with fewer links."""
-    geometry, spec = state.geometry, state.geometry.spec
-    if not geometry.has_switches:
-        return None
-    in_place = spec.fabric == "photonic" and spec.repair_in_place
-    if prod(placement.dims) < geometry.rack.chips:
-        return next(filter(None, _inside_a_rack(state, placement, in_place, may_narrow)), None)
+def leave_racks(state: ClusterState, placement: Placement, in_place: bool) -> Placement | None:
+    """Mend a slice of whole racks, a rack at a time: in place if allowed, or on a free rack."""
     mended = _patched(placement)
     while racks := state.blocked_racks(mended.holds):
-        further = _in_place(state, mended, racks[0]) if in_place else None
+        further = mend_in_place(state, mended, racks[0]) if in_place else None
         further = further or _on_another_rack(state, mended, racks[0])
         if further is None:
             return None
@@ -57,7 +46,9 @@ def give_spares_back(state: ClusterState, placement: Placement, rack: int) -> Pl
         moved, cut = patched.moved | changes, patched.links_at(changes)
         attempts = [([*cut, *on_spare_fibers, *patched.dark], False), ([*cut, *patched.dark], True)]
         for links, spare_fibers in attempts + [(cut, True)] * bool(patched.dark):
-            better = rewire(state, patched, moved, links, Licence(spare_fibers), patched.rerouted)
+            better = rewire(
+                state, patched, moved, links, RewireOptions(spare_fibers), patched.rerouted
+            )
             if better and _debts(better) < debts:
                 return better
     return None
@@ -82,28 +73,11 @@ def _patched(placement: Placement) -> Patched:
     return placement if isinstance(placement, Patched) else Patched(placement, {}, {})
 
 
-def _inside_a_rack(
-    state: ClusterState, placement: Placement, in_place: bool, may_narrow: bool
-) -> Iterator[Placement | None]:
-    """Attempts at mending a slice smaller than a rack, the best first."""
-    layout, ((rack, chips, _),) = state.geometry.rack, placement.holds
-    want, patched = want_for(state.geometry, placement.shape), _patched(placement)
-    assert want
-    if in_place:
-        if not chips & ~state.blocked_chips[rack]:
-            # No circuit can be kept, so a box in any rack that is in use saves the spare for free.
-            empty = tuple((each, layout.all_chips, 0) for each in bits(state.by_free_servers[-1]))
-            yield place(state, want, stitch=False, avoid=empty)
-        yield _in_place(state, patched, rack)
-    yield place(state, want)
-    for width in range(PORTS_PER_CHIP - 1, 0, -1) if in_place and may_narrow else ():
-        yield _in_place(state, patched, rack, width)
-
-
-def _in_place(
-    state: ClusterState, placement: Patched, rack: int, width: int | None = None
+def mend_in_place(
+    state: ClusterState, placement: Placement, rack: int, width: int | None = None
 ) -> Patched | None:
     """Leave what is blocked in one rack, moving working circuits only if there is no other way."""
+    placement = _patched(placement)
     lost = placement.positions_on(rack, state.blocked_chips[rack])
     cut: list[Link] = [
         *placement.links_at(lost),
@@ -115,8 +89,8 @@ def _in_place(
     }
     for displace, spares in ((False, False), (False, True), (True, True)):
         for stand_ins in choices[spares]:
-            licence = Licence(spares, displace, width)
-            if mended := rewire(state, placement, placement.moved | stand_ins, cut, licence):
+            options = RewireOptions(spares, displace, width)
+            if mended := rewire(state, placement, placement.moved | stand_ins, cut, options):
                 return mended
     return None
 
@@ -181,6 +155,6 @@ def _on_another_rack(state: ClusterState, placement: Patched, rack: int) -> Patc
     detours = placement.rerouted | dict.fromkeys(cut, ())
     draft = Patched(base, moved, detours)
     for displace in (False, True):
-        if mended := rewire(state, draft, moved, cut, Licence(True, displace), detours):
+        if mended := rewire(state, draft, moved, cut, RewireOptions(True, displace), detours):
             return mended
     return None

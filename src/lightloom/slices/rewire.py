@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from lightloom.fabric.links import Link
-from lightloom.fabric.placement import Patched, Route
-from lightloom.fabric.state import ClusterState
+from lightloom.cluster.links import Link
+from lightloom.cluster.placement import Patched, Route
+from lightloom.cluster.state import ClusterState
 from lightloom.slices.network import Network
 from lightloom.slices.routing import Routing
 
@@ -16,7 +16,7 @@ _DISPLACING_PRICE = 12.0
 
 
 @dataclass(frozen=True, slots=True)
-class Licence:
+class RewireOptions:
     """How far a rewiring may go."""
 
     spare_fibers: bool
@@ -31,7 +31,7 @@ def rewire(
     placement: Patched,
     moved: Mapping[int, int],
     cut: Iterable[Link],
-    licence: Licence,
+    options: RewireOptions,
     homeward: Iterable[Link] = (),
 ) -> Patched | None:
     """Stand the chips in `moved` at their positions, and find the links in `cut` new routes.
@@ -43,16 +43,16 @@ def rewire(
     moved = {at: chip for at, chip in moved.items() if chip != base.chip(at)}
     dark = placement.dark - cut
     detours = {link: way for link, way in placement.rerouted.items() if link not in cut}
-    if licence.width is not None:
-        dark |= _surplus(placement, cut, licence.width)
+    if options.width is not None:
+        dark |= _surplus(placement, cut, options.width)
         cut -= dark
-    for link in _homecomers(state, placement, moved, cut.union(homeward), detours, licence):
+    for link in _homecomers(state, placement, moved, cut.union(homeward), detours, options):
         cut.discard(link)
         detours.pop(link, None)
     draft = Patched(base, moved, detours | dict.fromkeys(cut, ()), dark)
     if not cut:
         return draft
-    routes = _routes(state, draft, sorted(cut), licence)
+    routes = _routes(state, draft, sorted(cut), options)
     return None if routes is None else Patched(base, moved, detours | routes, dark)
 
 
@@ -74,7 +74,7 @@ def _homecomers(
     moved: Mapping[int, int],
     links: set[Link],
     detours: Mapping[Link, Route],
-    licence: Licence,
+    options: RewireOptions,
 ) -> set[Link]:
     """Those of `links` that can have their first routes, with the other detours left in place."""
     stride = state.geometry.strand_stride
@@ -86,7 +86,7 @@ def _homecomers(
     going = {
         link
         for link, route in homes.items()
-        if all(_usable(state, each // stride, licence) >> each % stride & 1 for each in route)
+        if all(_usable(state, each // stride, options) >> each % stride & 1 for each in route)
     }
     while True:
         staying = {each for link, route in detours.items() if link not in going for each in route}
@@ -96,24 +96,24 @@ def _homecomers(
         going -= stuck
 
 
-def _usable(state: ClusterState, rack: int, licence: Licence) -> int:
+def _usable(state: ClusterState, rack: int, options: RewireOptions) -> int:
     layout = state.geometry.rack
-    allowed = layout.all_strands if licence.spare_fibers else layout.ordinary_strands
+    allowed = layout.all_strands if options.spare_fibers else layout.ordinary_strands
     return allowed & ~(state.held_strands[rack] | state.blocked_strands[rack])
 
 
 def _routes(
-    state: ClusterState, draft: Patched, cut: list[Link], licence: Licence
+    state: ClusterState, draft: Patched, cut: list[Link], options: RewireOptions
 ) -> dict[Link, Route] | None:
     """Routes for `cut`, which have none in `draft`, and for any links that they displace."""
     geometry = state.geometry
     chips = {draft.chip(at) for link in cut for at in (link.a, link.b)}
     own = {rack: strands for rack, _, strands in draft.holds}
     free = {
-        rack: _usable(state, rack, licence) & ~own.get(rack, 0)
+        rack: _usable(state, rack, options) & ~own.get(rack, 0)
         for rack in sorted({chip // geometry.chip_stride for chip in chips})
     }
-    movable = _movable(draft, list(free)) if licence.displace else {}
+    movable = _movable(draft, list(free)) if options.displace else {}
     for route in movable.values():
         for strand in route:
             free[strand // geometry.strand_stride] |= 1 << strand % geometry.strand_stride

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from heapq import heappop, heappush
 
-from lightloom.fabric.placement import Route
+from lightloom.cluster.placement import Route
 from lightloom.slices.network import UNREACHABLE, Network, Path
 
 Ends = tuple[int, int]

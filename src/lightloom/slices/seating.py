@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class Pattern:
     """Pairs of tiles whose servers must ascend, which leaves out mirror images."""
 
 
-@cache
+@lru_cache(maxsize=1 << 12)
 def pattern_of(tiles: int, edges: tuple[Edge, ...]) -> Pattern:
     """Shapes with the same circuits between tiles share one pattern, and so share its answers."""
     widths = [[0] * tiles for _ in range(tiles)]
@@ -100,12 +100,12 @@ def best_seatings(
     return among[seated]
 
 
-@cache
+@lru_cache(maxsize=1 << 12)
 def _exclusions(servers: int) -> tuple[Floats, Floats]:
     return FAR * np.eye(servers), FAR * np.tri(servers)
 
 
-@cache
+@lru_cache(maxsize=1 << 12)
 def _steps(pattern: Pattern) -> list[tuple[list[tuple[int, int]], list[int], int]]:
     """For each tile: its earlier neighbours, the tiles below it, and how many are above it."""
     return [

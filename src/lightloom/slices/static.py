@@ -5,26 +5,26 @@ steps, every offset at which a box is free. The best offset has the fewest free 
 faces: it fills a hole, and leaves the open space in one piece.
 """
 
-from functools import cache, lru_cache
+from functools import lru_cache
 from math import prod
 
-from lightloom.fabric.geometry import Geometry
-from lightloom.fabric.placement import Placement
-from lightloom.fabric.rack import Rack, bits, cells, divided, index_of, point_of, remainder
-from lightloom.fabric.shapes import Dims, Shape, Want
-from lightloom.fabric.state import ClusterState
-from lightloom.fabric.torus import TorusBox
+from lightloom.cluster.geometry import Geometry
+from lightloom.cluster.placement import Placement
+from lightloom.cluster.rack import Rack, bits, cells, divided, index_of, point_of, remainder
+from lightloom.cluster.shapes import Dims, Shape, SliceRequest
+from lightloom.cluster.state import ClusterState
+from lightloom.cluster.torus import TorusBox
 from lightloom.slices.legal import grid_dims
 
 
-def place_in_torus(state: ClusterState, want: Want) -> Placement | None:
-    """Place a want of whole servers, trying every orientation and offset of each shape."""
+def place_in_torus(state: ClusterState, request: SliceRequest) -> Placement | None:
+    """Place a request of whole servers, trying every orientation and offset of each shape."""
     geometry, layout = state.geometry, state.geometry.rack
     torus = _server_torus(layout, geometry.static_torus)
     pods = sorted(range(geometry.spec.pods), key=state.pod_free_chips.__getitem__)
-    for shape in want.shapes:
+    for shape in request.shapes:
         for pod in pods:
-            if state.pod_free_chips[pod] < want.chips:
+            if state.pod_free_chips[pod] < request.chips:
                 continue
             racks = geometry.pod_racks(pod)
             free = 0
@@ -56,10 +56,10 @@ class _ServerTorus:
         return servers >> by * stride & unwrapped | servers << (side - by) * stride & wrapped
 
 
-_server_torus = cache(_ServerTorus)
+_server_torus = lru_cache(maxsize=64)(_ServerTorus)
 
 
-@cache
+@lru_cache(maxsize=1 << 12)
 def _before(torus: _ServerTorus, axis: int, limit: int) -> int:
     """The servers whose coordinate on `axis` is below `limit`."""
     stride = prod(torus.dims[:axis])
@@ -109,7 +109,7 @@ def _faces(torus: _ServerTorus, box: Dims, origin: int) -> int:
     return faces
 
 
-@cache
+@lru_cache(maxsize=1 << 12)
 def _faces_at_zero(torus: _ServerTorus, box: Dims) -> int:
     inside = _before(torus, 0, box[0]) & _before(torus, 1, box[1]) & _before(torus, 2, box[2])
     faces = 0

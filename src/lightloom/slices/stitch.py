@@ -14,10 +14,10 @@ from functools import lru_cache
 import numpy as np
 
 from lightloom.arrays import Floats
-from lightloom.fabric.links import Link, Lit
-from lightloom.fabric.placement import Route, Wiring
-from lightloom.fabric.rack import Rack
-from lightloom.fabric.shapes import Dims, Shape
+from lightloom.cluster.links import Link, Lit
+from lightloom.cluster.placement import Route, Wiring
+from lightloom.cluster.rack import Rack
+from lightloom.cluster.shapes import Dims, Shape
 from lightloom.slices.network import Network
 from lightloom.slices.routing import Routing
 from lightloom.slices.seating import FAR, Pattern, Seatings, best_seatings, distances

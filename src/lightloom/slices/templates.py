@@ -1,16 +1,16 @@
-"""The links that a `photonic` slice wants, before it has any hardware."""
+"""The links that a `photonic` slice needs, before it has any hardware."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from math import prod
 
-from lightloom.fabric.collective import lit_ports, transfer_time
-from lightloom.fabric.links import Link, Lit
-from lightloom.fabric.placement import Route, Wiring
-from lightloom.fabric.rack import Rack, cells, divided, index_of, moved_to, remainder
-from lightloom.fabric.shapes import Dims, Shape
-from lightloom.fabric.spec import PORTS_PER_CHIP
+from lightloom.cluster.collective import lit_ports, transfer_time
+from lightloom.cluster.links import Link, Lit
+from lightloom.cluster.placement import Route, Wiring
+from lightloom.cluster.rack import Rack, cells, divided, index_of, moved_to, remainder
+from lightloom.cluster.shapes import Dims, Shape
+from lightloom.cluster.spec import PORTS_PER_CHIP
 from lightloom.slices.seating import Pattern, pattern_of
 
 
@@ -37,7 +37,7 @@ class Template:
         return tuple(first_chips[tile] + chip for tile, chip in self.seats)
 
 
-@cache
+@lru_cache(maxsize=1 << 12)
 def templates_for(rack: Rack, shape: Shape) -> tuple[Template, ...]:
     """Ways to wire a shape of whole servers: the fastest, then any that needs fewer fibers.
 

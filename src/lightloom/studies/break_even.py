@@ -12,8 +12,7 @@ from math import prod
 from statistics import fmean
 
 from lightloom import limits
-from lightloom.fabric.geometry import Geometry
-from lightloom.fabric.spec import Fabric
+from lightloom.cluster.spec import FabricName
 from lightloom.scenario import Scenario
 from lightloom.twin.replay import Progress, Workload, replay
 from lightloom.twin.results import BreakEven, Hardware, Match, Premium, Run
@@ -46,18 +45,16 @@ def find_break_even(
     return [search.answer(share) for share in sorted(shares)]
 
 
-def price(scenario: Scenario, fabric: Fabric, racks: int) -> Hardware:
+def price(scenario: Scenario, fabric: FabricName, racks: int) -> Hardware:
     """Count and price a cluster with `racks` in each pod. Every part counts, idle or not."""
     costs = scenario.costs
-    built = Geometry(scenario.changed({"cluster.racks": racks}).spec(fabric))
+    built = scenario.changed({"cluster.racks": racks}).build(fabric).bill()
     usd, watts = built.chips * costs.chip_usd, built.chips * costs.chip_w
-    fibers = 0 if fabric == "switched" else built.fibers
-    if fabric == "switched":
-        usd += built.chips * costs.packet_network_usd
-        watts += built.chips * costs.packet_network_w
-    usd += fibers * costs.fiber_usd + built.switch_ports * costs.switch_port_usd
+    usd += built.packet_network_chips * costs.packet_network_usd
+    watts += built.packet_network_chips * costs.packet_network_w
+    usd += built.fibers * costs.fiber_usd + built.switch_ports * costs.switch_port_usd
     watts += built.switch_ports * costs.switch_port_w
-    return Hardware(racks, built.servers, fibers, built.switch_ports, usd, watts)
+    return Hardware(racks, built.servers, built.fibers, built.switch_ports, usd, watts)
 
 
 def bracket(
@@ -127,14 +124,14 @@ class _Search:
         matches = [self._match(fabric, share, aim, ours) for fabric in baselines]
         return BreakEven(share, aim.served, aim.mean_wait_s, ours, matches)
 
-    def _match(self, fabric: Fabric, share: float, aim: _Service, ours: Hardware) -> Match:
+    def _match(self, fabric: FabricName, share: float, aim: _Service, ours: Hardware) -> Match:
         too_small, enough = (
             price(self._scenario, fabric, racks) if racks else None
             for racks in self._bracket(fabric, self._sizes(fabric), share, aim)
         )
         return Match(fabric, too_small, enough, _premium(ours, too_small), _premium(ours, enough))
 
-    def _sizes(self, fabric: Fabric) -> Sequence[int]:
+    def _sizes(self, fabric: FabricName) -> Sequence[int]:
         """The sizes worth trying. A long thin torus that falls short proves nothing."""
         rack_chips, jobs = prod(self._scenario.cluster.rack_shape), self._workload.jobs
         spanning = sum(job.chips * job.duration_s for job in jobs if job.chips > rack_chips)
@@ -147,7 +144,7 @@ class _Search:
         return range(1, self._most_racks + 1)
 
     def _bracket(
-        self, fabric: Fabric, sizes: Sequence[int], share: float, aim: _Service
+        self, fabric: FabricName, sizes: Sequence[int], share: float, aim: _Service
     ) -> tuple[int | None, int | None]:
         settings = self._scenario.break_even
 
@@ -162,7 +159,7 @@ class _Search:
         self._guesses[fabric] = found[1] or sizes[-1]
         return found
 
-    def _service(self, fabric: Fabric, racks: int, share: float) -> _Service:
+    def _service(self, fabric: FabricName, racks: int, share: float) -> _Service:
         key = self._key(fabric, racks, share)
         if key not in self._services:
             scenario = self._scenario.changed({"cluster.racks": racks, "jobs.comm_share": share})
@@ -174,7 +171,7 @@ class _Search:
         return self._services[key]
 
     @staticmethod
-    def _key(fabric: Fabric, racks: int, share: float) -> tuple[Fabric, int, float]:
+    def _key(fabric: FabricName, racks: int, share: float) -> tuple[FabricName, int, float]:
         # At full bandwidth, comm_share changes nothing.
         return fabric, racks, 0.0 if fabric == "switched" else share
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from math import prod
 from statistics import fmean
 
-from lightloom.fabric.spec import Fabric
+from lightloom.cluster.spec import FabricName
 from lightloom.report.page.findings import Efficiency, Training, verdict_control
 from lightloom.scenario import Scenario
 from lightloom.studies.break_even import price
@@ -51,7 +51,7 @@ def _yield(run: Run) -> float:
 
 
 def _training(
-    fabric: Fabric, chips: Mapping[Fabric, float], hardware: Mapping[Fabric, Hardware]
+    fabric: FabricName, chips: Mapping[FabricName, float], hardware: Mapping[FabricName, Hardware]
 ) -> Training:
     useful, theirs, premium = chips[fabric], hardware[fabric], None
     if fabric != "photonic" and "photonic" in chips and useful:

@@ -7,9 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from statistics import stdev
 
+from lightloom.cluster.spec import FabricName
 from lightloom.errors import InputError
-from lightloom.fabric.geometry import Geometry
-from lightloom.fabric.spec import Fabric
 from lightloom.report.comparison import OPTICAL_ENTRIES
 from lightloom.report.page.findings import Measure, Service, verdict_control
 from lightloom.scenario import Control
@@ -51,7 +50,7 @@ def try_measures(variants: Variants, more_spares: Sequence[MoreSpares] = ()) -> 
 
 class _Trials:
     def __init__(
-        self, variants: Variants, fabric: Fabric, more_spares: Sequence[MoreSpares]
+        self, variants: Variants, fabric: FabricName, more_spares: Sequence[MoreSpares]
     ) -> None:
         self._variants, self._fabric = variants, fabric
         self._scenario = variants.scenario
@@ -117,7 +116,7 @@ class _Trials:
 
     def early_swaps(self, name: str) -> Measure:
         chosen = self._scenario.early_swaps.servers
-        servers = Geometry(self._scenario.spec(self._fabric)).servers
+        servers = self._scenario.build(self._fabric).geometry.servers
         most = chosen or max(1, round(_SWAPPED_SHARE * servers))
         before = self._runs("predictive", {"early_swaps.servers": 0})
         after = self._runs("predictive", {"early_swaps.servers": most})

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lightloom.lasers.pool import PoolModel, losses
+from lightloom.optics.lasers.pool import PoolModel, losses
 from lightloom.scenario import Scenario
 from lightloom.twin.replay import Progress, Workload, replay
 from lightloom.twin.results import MoreSpares, Run, Spared

@@ -6,25 +6,24 @@ box, in the first rack with room.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import lru_cache
 from statistics import fmean
 from typing import Literal
 
+from lightloom.cluster.collective import slowdown
+from lightloom.cluster.parts import Part
+from lightloom.cluster.placement import Placement
+from lightloom.cluster.rack import cells, divided, remainder
+from lightloom.cluster.shapes import Shape, SliceRequest
+from lightloom.cluster.spec import PORTS_PER_CHIP, ClusterSpec, FabricName
+from lightloom.cluster.state import ClusterState
+from lightloom.cluster.torus import TorusBox
 from lightloom.control.controller import Controller
-from lightloom.control.events import PartDown, Request
-from lightloom.fabric.collective import slowdown
-from lightloom.fabric.geometry import Geometry
-from lightloom.fabric.parts import Part
-from lightloom.fabric.placement import Placement
-from lightloom.fabric.rack import cells, divided, remainder
-from lightloom.fabric.shapes import Shape, Want
-from lightloom.fabric.spec import PORTS_PER_CHIP, ClusterSpec, Fabric
-from lightloom.fabric.state import ClusterState
-from lightloom.fabric.torus import TorusBox
+from lightloom.control.events import Allocate, PartDown
+from lightloom.fabrics import build_fabric
 from lightloom.scenario import Network
 from lightloom.seeds import stream
-from lightloom.slices.legal import legal_sizes, want_for
-from lightloom.slices.place import place
+from lightloom.slices.legal import legal_sizes
 
 Policy = Literal["aligned first fit", "best fit", "stitched"]
 
@@ -45,7 +44,7 @@ class Bandwidth:
     """One shape on one baseline, and what `photonic` gains over it."""
 
     shape: str
-    baseline: Fabric
+    baseline: FabricName
     dark_ports: float
     """The share of the baseline slice's ports that carry nothing."""
     allreduce_speedup: float
@@ -73,7 +72,7 @@ class BlastRadius:
     """What one chip fault does to a slice, in a pod with a free rack."""
 
     shape: str
-    fabric: Fabric
+    fabric: FabricName
     chips_replaced: float
     circuits_changed: float
 
@@ -81,7 +80,7 @@ class BlastRadius:
 def bandwidth(comm_shares: tuple[float, ...] = (0.1, 0.3, 0.5)) -> list[Bandwidth]:
     """Bandwidth and training throughput by slice size. `static` is the paper's baseline."""
     rows = []
-    baselines: tuple[Fabric, ...] = ("static", "ocs")
+    baselines: tuple[FabricName, ...] = ("static", "ocs")
     for baseline in baselines:
         for shape in SHAPES:
             theirs, ours = (
@@ -107,7 +106,7 @@ def fragmentation(free_share: float, pods: int = 10, seed: int = 0) -> list[Frag
             1 - _largest(rack, placer) / rack.free_chips for rack in racks if rack.free_chips
         ]
         refusals = [
-            _POLICIES[placer](rack, _want(rack, 32)) is None
+            _POLICIES[placer](rack, _request_of(rack, 32)) is None
             for rack in racks
             if rack.free_chips >= 32
         ]
@@ -122,16 +121,16 @@ def fragmentation(free_share: float, pods: int = 10, seed: int = 0) -> list[Frag
 def blast_radius() -> list[BlastRadius]:
     """Fail each chip of a slice in turn. On `static` the whole slice must be placed again."""
     rows = []
-    fabrics: tuple[Fabric, ...] = ("static", "ocs", "photonic")
+    fabrics: tuple[FabricName, ...] = ("static", "ocs", "photonic")
     for shape in SHAPES[1:]:
         for fabric in fabrics:
             chips, circuits = [], []
             for position in range(shape.chips):
                 controller = with_slice(ClusterSpec(fabric, racks=2), shape)
-                tenant = controller.slices["slice"]
-                before = tenant.placement
+                slice_ = controller.slices["slice"]
+                before = slice_.placement
                 controller.handle(PartDown("fault", Part("chip", before.chip(position))))
-                kept = tenant.placement if tenant.state != "broken" else None
+                kept = slice_.placement if slice_.state != "broken" else None
                 stayed = sum(map(int.__eq__, before.chips(), kept.chips())) if kept else 0
                 chips.append(shape.chips - stayed)
                 circuits.append(len(set(before.circuits()) - set(kept.circuits() if kept else ())))
@@ -141,7 +140,7 @@ def blast_radius() -> list[BlastRadius]:
 
 def tpu_goodput(slice_chips: int, availability: float, trials: int = 400, seed: int = 0) -> float:
     """The mean share of an `ocs` pod that such slices fill, with hosts down at random."""
-    geometry = Geometry(ClusterSpec("ocs"))
+    geometry = build_fabric(ClusterSpec("ocs")).geometry
     chance, layout, placed = stream(seed, "hosts down"), geometry.rack, 0
     for _ in range(trials):
         state = ClusterState(geometry)
@@ -154,8 +153,8 @@ def tpu_goodput(slice_chips: int, availability: float, trials: int = 400, seed: 
 
 def _fill(state: ClusterState, policy: Policy, size: int) -> int:
     """Place slices of one size until none fits, and return the chips placed."""
-    placed, want = 0, _want(state, size)
-    while placement := _POLICIES[policy](state, want):
+    placed, request = 0, _request_of(state, size)
+    while placement := _POLICIES[policy](state, request):
         state.take(placement.holds)
         placed += size
     return placed
@@ -164,7 +163,7 @@ def _fill(state: ClusterState, policy: Policy, size: int) -> int:
 def with_slice(spec: ClusterSpec, shape: Shape) -> Controller:
     """A cluster that holds one slice, named `slice`."""
     controller = Controller(spec)
-    controller.handle(Request("slice", _want(controller.state, shape)))
+    controller.handle(Allocate("slice", _request_of(controller.state, shape)))
     return controller
 
 
@@ -179,17 +178,20 @@ def _slowdown(placement: Placement) -> float:
     )
 
 
-def _want(state: ClusterState, size: int | Shape) -> Want:
-    want = want_for(state.geometry, size)
-    assert want is not None
-    return want
+_fabric = lru_cache(maxsize=8)(build_fabric)
 
 
-def _aligned_first_fit(state: ClusterState, want: Want) -> Placement | None:
+def _request_of(state: ClusterState, size: int | Shape) -> SliceRequest:
+    request = _fabric(state.geometry.spec).request_for(size)
+    assert request is not None
+    return request
+
+
+def _aligned_first_fit(state: ClusterState, request: SliceRequest) -> Placement | None:
     layout = state.geometry.rack
     dims = next(
         dims
-        for dims in want.shapes[0].orientations()
+        for dims in request.shapes[0].orientations()
         if remainder(dims, layout.server_shape) == (0, 0, 0)
     )
     for rack in range(state.geometry.racks):
@@ -201,29 +203,29 @@ def _aligned_first_fit(state: ClusterState, want: Want) -> Placement | None:
     return None
 
 
-_POLICIES: dict[Policy, Callable[[ClusterState, Want], Placement | None]] = {
+_POLICIES: dict[Policy, Callable[[ClusterState, SliceRequest], Placement | None]] = {
     "aligned first fit": _aligned_first_fit,
-    "best fit": lambda state, want: place(state, want, stitch=False),
-    "stitched": place,
+    "best fit": lambda state, request: _fabric(state.geometry.spec).place(state, request, False),
+    "stitched": lambda state, request: _fabric(state.geometry.spec).place(state, request),
 }
 
 
-@cache
+@lru_cache(maxsize=64)
 def _churned(policy: Policy, free_share: float, seed: int) -> list[ClusterState]:
     """Each rack of a pod that was filled and then partly freed, as a cluster of its own."""
-    state = ClusterState(Geometry(ClusterSpec("photonic")))
-    chance, tenants = stream(seed, "tenants"), []
+    state = ClusterState(build_fabric(ClusterSpec("photonic")).geometry)
+    chance, slices = stream(seed, "tenants"), []
     sizes, total = list(_TENANT_SIZES), state.free_chips
     while sizes:
         size = int(chance.choice(sizes))
-        if placement := _POLICIES[policy](state, _want(state, size)):
+        if placement := _POLICIES[policy](state, _request_of(state, size)):
             state.take(placement.holds)
-            tenants.append(placement)
+            slices.append(placement)
         else:
             sizes.remove(size)
     while state.free_chips < free_share * total:
-        state.give(tenants.pop(int(chance.integers(len(tenants)))).holds)
-    alone = Geometry(replace(state.geometry.spec, racks=1))
+        state.give(slices.pop(int(chance.integers(len(slices)))).holds)
+    alone = build_fabric(replace(state.geometry.spec, racks=1)).geometry
     racks = [ClusterState(alone) for _ in state.held_chips]
     for rack, chips, strands in zip(racks, state.held_chips, state.held_strands, strict=True):
         rack.take([(0, chips, strands)])
@@ -232,4 +234,4 @@ def _churned(policy: Policy, free_share: float, seed: int) -> list[ClusterState]
 
 def _largest(rack: ClusterState, policy: Policy) -> int:
     sizes = legal_sizes(rack.geometry, rack.free_chips)
-    return next(size for size in sizes if _POLICIES[policy](rack, _want(rack, size)))
+    return next(size for size in sizes if _POLICIES[policy](rack, _request_of(rack, size)))

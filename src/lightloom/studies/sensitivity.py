@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from math import prod
 
 from lightloom import limits
+from lightloom.cluster.spec import FabricName
 from lightloom.errors import InputError
-from lightloom.fabric.spec import Fabric
 from lightloom.records import FaultTrace
 from lightloom.report.page.findings import Case, verdict_control
 from lightloom.seeds import stream
@@ -29,7 +29,7 @@ _ALL_TO_ALL_SHARE = 0.5
 class _Change:
     name: str
     settings: Mapping[str, object] = field(default_factory=dict)
-    untouched: Collection[Fabric] = ()
+    untouched: Collection[FabricName] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,7 @@ def try_assumptions(variants: Variants) -> list[Case]:
     run = variants.scenario.run
     control = verdict_control(run.controls)
 
-    def replayed(change: _Change | _OtherFaults, fabric: Fabric) -> Run:
+    def replayed(change: _Change | _OtherFaults, fabric: FabricName) -> Run:
         if isinstance(change, _OtherFaults):
             return variants.under(change.faults, fabric, control, run.seed)
         settings = {} if fabric in change.untouched else change.settings

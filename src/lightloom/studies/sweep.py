@@ -16,8 +16,8 @@ from functools import lru_cache, partial
 from importlib.metadata import version
 from typing import Any
 
+from lightloom.cluster.spec import FabricName
 from lightloom.errors import InputError, LightloomError, MissingExtraError
-from lightloom.fabric.spec import Fabric
 from lightloom.scenario import Control, Scenario
 from lightloom.twin.replay import Workload, replay
 
@@ -67,7 +67,7 @@ class Point:
     varied: Mapping[str, Cell]
     scenario: Scenario
     workload: PackedWorkload
-    fabric: Fabric
+    fabric: FabricName
     control: Control
     seed: int
 
@@ -153,12 +153,12 @@ def _run_on_dask(client: Any, as_completed: Any, points: Mapping[str, Point]) ->
         yield keys[future], outcome
 
 
-def _arguments(point: Point) -> tuple[Scenario, Fabric, Control, int]:
+def _arguments(point: Point) -> tuple[Scenario, FabricName, Control, int]:
     return point.scenario, point.fabric, point.control, point.seed
 
 
 def _measure(
-    content: bytes, scenario: Scenario, fabric: Fabric, control: Control, seed: int
+    content: bytes, scenario: Scenario, fabric: FabricName, control: Control, seed: int
 ) -> Row:
     run = replay(scenario, _unpack(content), fabric, control, seed)
     return {

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from lightloom.fabric.geometry import Geometry
-from lightloom.fabric.spec import Fabric
+from lightloom.cluster.spec import FabricName
 from lightloom.records import FaultTrace
 from lightloom.scenario import Control, Scenario
 from lightloom.twin.replay import Progress, Workload, replay
@@ -41,7 +40,11 @@ class Variants:
             self._progress(f"{self._step}: {label}", done)
 
     def runs(
-        self, fabric: Fabric, control: Control, seeds: Iterable[int], changes: Mapping[str, object]
+        self,
+        fabric: FabricName,
+        control: Control,
+        seeds: Iterable[int],
+        changes: Mapping[str, object],
     ) -> list[Run]:
         """A run for each seed, with `changes` to the settings."""
         changed = {key: value for key, value in changes.items() if value != self._set[key]}
@@ -54,16 +57,23 @@ class Variants:
             runs.append(self._runs[key])
         return runs
 
-    def under(self, faults: FaultTrace | None, fabric: Fabric, control: Control, seed: int) -> Run:
+    def under(
+        self, faults: FaultTrace | None, fabric: FabricName, control: Control, seed: int
+    ) -> Run:
         """A run with other faults."""
         workload = replace(self.workload, faults=faults)
         return self._replay(self.scenario, workload, fabric, control, seed)
 
-    def has_optics(self, fabric: Fabric) -> bool:
-        return Geometry(self.scenario.spec(fabric)).has_switches
+    def has_optics(self, fabric: FabricName) -> bool:
+        return self.scenario.build(fabric).geometry.has_switches
 
     def _replay(
-        self, scenario: Scenario, workload: Workload, fabric: Fabric, control: Control, seed: int
+        self,
+        scenario: Scenario,
+        workload: Workload,
+        fabric: FabricName,
+        control: Control,
+        seed: int,
     ) -> Run:
         run = replay(scenario, workload, fabric, control, seed, self.progress)
         self.made += 1

@@ -1,4 +1,4 @@
-"""How long an even all-to-all takes: forwarded along a torus, or over scheduled circuits.
+"""How long an even all-to-all takes over scheduled circuits.
 
 Times without a unit are multiples of the time that one port takes to send one chip's data.
 """
@@ -12,34 +12,16 @@ import numpy as np
 
 from lightloom import limits
 from lightloom.arrays import Floats
-from lightloom.fabric.geometry import Geometry
-from lightloom.fabric.placement import Lit
-from lightloom.fabric.shapes import Dims
-from lightloom.fabric.spec import PORTS_PER_CHIP
+from lightloom.cluster.collective import forwarding_time
+from lightloom.cluster.geometry import Geometry
+from lightloom.cluster.spec import PORTS_PER_CHIP
+from lightloom.optics.switching.bounds import port_bound
+from lightloom.optics.switching.model import Switches
+from lightloom.optics.switching.replay import Forecast, recent_pattern, replay_series
+from lightloom.optics.switching.traffic import all_to_all
 from lightloom.scenario.optics import Prediction
-from lightloom.switching.bounds import port_bound
-from lightloom.switching.model import Switches
-from lightloom.switching.replay import Forecast, recent_pattern, replay_series
-from lightloom.switching.traffic import all_to_all
 
 _EXCHANGES = 16
-
-
-def direct_time(chips: int) -> float:
-    """With every port at work, and a path to every other chip."""
-    return (chips - 1) / chips / PORTS_PER_CHIP
-
-
-def forwarding_time(dims: Dims, lit: Lit) -> float:
-    """Along one axis after another, by shortest paths. The busiest link is at an axis's middle."""
-    times = [0.0]
-    for side, ports in zip(dims, lit, strict=True):
-        if side > 1:
-            # A closed ring lights the same whole number of ports in each direction.
-            closed = side > 2 and ports % 2 == 0
-            links_across = ports if closed else ports * side / (2 * (side - 1))
-            times.append(side * side // 4 / side / links_across)
-    return max(times)
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,18 +6,18 @@ swaps spend: its credit, and `epsilon` of the work that faults have undone.
 
 import numpy as np
 
+from lightloom.cluster.parts import Part, footprint
 from lightloom.control.controller import Controller
 from lightloom.control.events import Drain, Undrain
-from lightloom.fabric.parts import Part, footprint
-from lightloom.guard import Guard
 from lightloom.limits import Limit
+from lightloom.optics.guard import Guard
+from lightloom.optics.triage.spares import lowest
 from lightloom.scenario import Scenario
-from lightloom.triage.spares import lowest
 from lightloom.twin.faults import DownChips
-from lightloom.twin.hot_spares import Watch
 from lightloom.twin.job_model import Task
+from lightloom.twin.lifecycle import Lifecycle
 from lightloom.twin.results import Swaps
-from lightloom.twin.scheduler import Scheduler
+from lightloom.twin.standby import StandbyModules
 
 RANKINGS = Limit("rankings for early swaps in a replay", 1_000_000)
 
@@ -29,12 +29,12 @@ class EarlySwaps:
         self,
         scenario: Scenario,
         controller: Controller,
-        scheduler: Scheduler,
-        watch: Watch,
+        jobs: Lifecycle,
+        standby: StandbyModules,
         down: DownChips,
     ) -> None:
-        self._controller, self._scheduler = controller, scheduler
-        self._watch, self._down = watch, down
+        self._controller, self._jobs = controller, jobs
+        self._standby, self._down = standby, down
         self._most = scenario.early_swaps.servers
         self._refresh_s = scenario.hot_spares.refresh
         recovery, geometry = scenario.recovery, controller.geometry
@@ -71,7 +71,7 @@ class EarlySwaps:
 
     def result(self) -> Swaps:
         guard = self._guard
-        cap_chip_s = guard.credit + guard.epsilon * self._scheduler.model.ledger.lost_work
+        cap_chip_s = guard.credit + guard.epsilon * self._jobs.model.ledger.lost_work
         refused = guard.handovers["balance"]
         return Swaps(self._made, self._foreseen, refused, self._spent_chip_s, cap_chip_s)
 
@@ -82,13 +82,13 @@ class EarlySwaps:
         self._due.clear()
         for server in riskiest:
             if tasks := self._tasks_on(server):
-                task = max(tasks, key=lambda task: task.want.chips)
-                if (at_s := self._scheduler.model.next_checkpoint_s(task, now_s)) is not None:
+                task = max(tasks, key=lambda task: task.request.chips)
+                if (at_s := self._jobs.model.next_checkpoint_s(task, now_s)) is not None:
                     self._due[server] = (at_s, task, task.turn)
 
     def _riskiest(self, now_s: float) -> list[int]:
         """Ordinary servers that are up, and stand out from the rest."""
-        chances = self._watch.chances(now_s)
+        chances = self._standby.chances(now_s)
         if chances is None:
             return []
         excess = np.where(self._is_spare, 0.0, chances - chances.min())
@@ -101,22 +101,22 @@ class EarlySwaps:
         slices = self._controller.slices
         return [
             task
-            for name, task in self._scheduler.running.items()
+            for name, task in self._jobs.running.items()
             for at, held_chips, held_strands in slices[name].placement.holds
             if at == rack and (held_chips & chips or held_strands & strands)
         ]
 
     def _swap(self, server: int) -> None:
         turns = {task: task.turn for task in self._tasks_on(server)}
-        lost_chip_s = self._scheduler.model.ledger.lost_work - self._lost_chip_s
+        lost_chip_s = self._jobs.model.ledger.lost_work - self._lost_chip_s
         self._lost_chip_s += lost_chip_s
         self._guard.settle(lost_chip_s, lost_chip_s)
-        if self._guard.review(self._moves_s * sum(task.want.chips for task in turns)):
+        if self._guard.review(self._moves_s * sum(task.request.chips for task in turns)):
             return
         self._drained.add(server)
         self._down.drained += self._controller.geometry.server_chips
-        self._scheduler.hardware_changed(self._controller.handle(Drain(server)))
-        moved_chips = sum(task.want.chips for task, turn in turns.items() if task.turn != turn)
+        self._jobs.hardware_changed(self._controller.handle(Drain(server)))
+        moved_chips = sum(task.request.chips for task, turn in turns.items() if task.turn != turn)
         self._guard.settle(0.0, self._moves_s * moved_chips)
         self._spent_chip_s += self._moves_s * moved_chips
         if self._tasks_on(server):
@@ -128,4 +128,4 @@ class EarlySwaps:
     def _undrain(self, server: int) -> None:
         self._drained.remove(server)
         self._down.drained -= self._controller.geometry.server_chips
-        self._scheduler.hardware_changed(self._controller.handle(Undrain(server)))
+        self._jobs.hardware_changed(self._controller.handle(Undrain(server)))

@@ -10,8 +10,9 @@ from itertools import count
 from operator import itemgetter
 from typing import NamedTuple
 
-from lightloom.fabric.geometry import Geometry
-from lightloom.fabric.parts import Part
+from lightloom.cluster.geometry import Geometry
+from lightloom.cluster.parts import Part
+from lightloom.fabrics import Fabric
 from lightloom.limits import Limit
 from lightloom.records import Fault, FaultTrace
 from lightloom.scenario import Faults
@@ -50,9 +51,9 @@ class FaultRates:
 def outages(
     trace: FaultTrace | None,
     settings: Faults,
-    geometry: Geometry,
+    fabric: Fabric,
     seed: int,
-    jobs_span_s: tuple[float, float],
+    jobs_span_s: tuple[float, float] | None,
 ) -> Iterator[Outage]:
     """Every outage in order of start, without end. Those under way at time 0 start before it.
 
@@ -61,6 +62,7 @@ def outages(
     """
     if trace is None:
         return iter(())
+    geometry = fabric.geometry
     ordinary, slots, chips = geometry.rack_servers, geometry.rack_slots, geometry.server_chips
 
     def server(first: int, per_rack: int) -> Callable[[int, Fault], Part]:
@@ -72,7 +74,7 @@ def outages(
 
         return part
 
-    first_s, last_s = jobs_span_s
+    first_s, last_s = jobs_span_s or (math.inf, -math.inf)
     same_clock = trace.start_s <= last_s and first_s <= trace.end_s
     spares = slots - ordinary
     own = _Recorded(first_s if same_clock else None, _own_numbers(trace, ordinary))
@@ -80,13 +82,11 @@ def outages(
         _repeat(trace, geometry.racks * ordinary, server(0, ordinary), seed, "servers", own),
         _repeat(trace, geometry.racks * spares, server(ordinary, spares), seed, "spares"),
     ]
-    layout = geometry.rack
-    fibers = [Part("fiber", min(fiber)) for bundle in layout.bundles.values() for fiber in bundle]
-    ports = [Part("switch port", lead) for leads in layout.switches for lead in leads]
-    if settings.fiber_rate_per_day and fibers:
-        streams.append(_links(fibers, settings.fiber_rate_per_day, settings, geometry, seed))
-    if settings.switch_port_rate_per_day and geometry.switch_ports:
-        streams.append(_links(ports, settings.switch_port_rate_per_day, settings, geometry, seed))
+    rates = {"fiber": settings.fiber_rate_per_day, "switch port": settings.switch_port_rate_per_day}
+    links = fabric.fallible_links()
+    for kind, rate_per_day in rates.items():
+        if rate_per_day and (of_a_rack := [part for part in links if part.kind == kind]):
+            streams.append(_links(of_a_rack, rate_per_day, settings, geometry, seed))
     return heapq.merge(*streams, key=itemgetter(0))
 
 

@@ -8,15 +8,15 @@ is arithmetic, so a stint is a single event.
 import math
 from dataclasses import dataclass
 
-from lightloom.fabric.placement import Hold
-from lightloom.fabric.shapes import Want
+from lightloom.cluster.placement import Hold
+from lightloom.cluster.shapes import SliceRequest
 from lightloom.records import Job
 from lightloom.scenario import Scenario
 from lightloom.twin.faults import FaultRates
 from lightloom.twin.laser_pools import LaserPools
 from lightloom.twin.ledger import Ledger
-from lightloom.twin.pace import FULL_PACE, Pace
 from lightloom.twin.results import LayerLoss
+from lightloom.twin.timing import FULL_PACE, Pace
 
 
 @dataclass(slots=True, eq=False)
@@ -26,16 +26,14 @@ class Task:
     job: Job
     number: int
     """Its place in order of submission."""
-    want: Want
-    rank: int
-    """Its place among the jobs with the same want."""
-    comm_share: float
+    request: SliceRequest
+    communicates: bool
     interval_s: float
     """Work between checkpoints."""
     remaining_s: float
     """Run time at full bandwidth that no checkpoint has saved."""
-    stretch: float = 1.0
-    """Run time on its slice over run time at full bandwidth."""
+    rank: int = 0
+    """The queue policy's own: its place among the jobs with the same request."""
     pace: Pace = FULL_PACE
     holds: tuple[Hold, ...] = ()
     dark_s: float = 0.0
@@ -72,20 +70,20 @@ class JobModel:
         self._rates = rates
         self._server_chips = server_chips
 
-    def interval_s(self, chips: int) -> float:
+    def interval_s(self, request: SliceRequest) -> float:
         """Young's interval (1974): the root of twice the checkpoint times the time to failure."""
+        chips = request.chips
         servers = math.ceil(chips / self._server_chips)
         rate_per_s = servers * self._rates.server_per_s + chips * self._rates.chip_per_s
         return math.sqrt(2 * self._checkpoint_s / rate_per_s) if rate_per_s else math.inf
 
     def plan(self, task: Task, pace: Pace) -> float:
         """Set the task's pace, and return how long it will run if no part or laser fails."""
-        task.pace = pace = pace if task.comm_share else FULL_PACE
-        task.stretch = 1.0 + task.comm_share * (pace.slowdown - 1.0)
-        work_s = task.remaining_s * task.stretch
+        task.pace = pace
+        work_s = task.remaining_s * pace.stretch
         owed_s = task.owed_checkpoint_s + task.owed_recovery_s
         clear_s = owed_s + work_s + self._checkpoints(task, work_s) * self._checkpoint_s
-        return pace.wiring_s + clear_s * _drag(task) if pace.stalls else clear_s
+        return pace.stalls.wiring_s + clear_s * _drag(pace) if pace.stalls else clear_s
 
     def begin(self, task: Task, holds: tuple[Hold, ...], now_s: float, run_s: float) -> float:
         """Start a stint that was planned to take `run_s`, and return when it ends."""
@@ -93,30 +91,29 @@ class JobModel:
         if not (self._lasers and task.pace.stalls):
             return now_s + run_s
         task.holds = holds
-        task.dark_s, give_up_s = self._lasers.stall_s(holds, _comm_now(task), now_s, run_s)
+        task.dark_s, give_up_s = self._lasers.stall_s(holds, task.pace.comm_now, now_s, run_s)
         task.gives_up = give_up_s is not None
         return now_s + run_s + task.dark_s if give_up_s is None else give_up_s
 
     def next_checkpoint_s(self, task: Task, now_s: float) -> float | None:
         """When the stint next starts to save its work, lasers aside; None if it never does."""
         first_s = task.owed_checkpoint_s + task.owed_recovery_s + task.interval_s
-        total = self._checkpoints(task, task.remaining_s * task.stretch)
+        total = self._checkpoints(task, task.remaining_s * task.pace.stretch)
         if not total:
             return None
-        origin_s, cycle_s = (
-            task.started_s + task.pace.wiring_s,
-            task.interval_s + self._checkpoint_s,
-        )
-        passed = max(0, math.ceil(((now_s - origin_s) / _drag(task) - first_s) / cycle_s))
-        at_s = origin_s + (first_s + passed * cycle_s) * _drag(task)
+        stalls, drag = task.pace.stalls, _drag(task.pace)
+        origin_s = task.started_s + (stalls.wiring_s if stalls else 0.0)
+        cycle_s = task.interval_s + self._checkpoint_s
+        passed = max(0, math.ceil(((now_s - origin_s) / drag - first_s) / cycle_s))
+        at_s = origin_s + (first_s + passed * cycle_s) * drag
         return max(at_s, now_s) if passed < total else None
 
     def finish(self, task: Task, now_s: float) -> None:
         """Book a stint that ran to the job's end, and with it all the work saved before."""
         if task.pace.stalls:
             self._book_stalls(task, now_s - task.started_s, task.dark_s)
-        ledger, job, chips = self.ledger, task.job, task.want.chips
-        work_s = task.remaining_s * task.stretch
+        ledger, job, chips = self.ledger, task.job, task.request.chips
+        work_s = task.remaining_s * task.pace.stretch
         saving_s = task.owed_checkpoint_s + self._checkpoints(task, work_s) * self._checkpoint_s
         ledger.useful += job.chips * job.duration_s
         ledger.padding += (chips - job.chips) * job.duration_s
@@ -126,10 +123,10 @@ class JobModel:
 
     def interrupt(self, task: Task, now_s: float, planned: bool) -> None:
         """Book a stint that was cut short. If that was `planned`, a checkpoint saves its work."""
-        ledger, chips = self.ledger, task.want.chips
+        ledger, chips = self.ledger, task.request.chips
         left_s = now_s - task.started_s
         if self._lasers and task.pace.stalls:
-            stint = (task.holds, _comm_now(task), task.started_s, math.inf, now_s)
+            stint = (task.holds, task.pace.comm_now, task.started_s, math.inf, now_s)
             left_s = self._book_stalls(task, left_s, self._lasers.stall_s(*stint)[0])
         saving_s = min(left_s, task.owed_checkpoint_s)
         left_s -= saving_s
@@ -149,7 +146,7 @@ class JobModel:
             ledger.lost_work += chips * unsaved_s
             task.owed_checkpoint_s = 0.0
         task.setbacks = 0 if saved_s else task.setbacks + (not planned)
-        progress_s = min(saved_s / task.stretch, task.remaining_s)
+        progress_s = min(saved_s / task.pace.stretch, task.remaining_s)
         task.remaining_s -= progress_s
         task.unlit_s += saved_s - progress_s
         task.started_s = now_s
@@ -157,7 +154,7 @@ class JobModel:
     def abandon(self, task: Task) -> None:
         """Write off the work that a job had saved."""
         saved_s = task.job.duration_s - task.remaining_s + task.unlit_s
-        self.ledger.lost_work += task.want.chips * saved_s
+        self.ledger.lost_work += task.request.chips * saved_s
 
     def layer_loss(self, entry: str) -> LayerLoss:
         """An entry beside what the deployed policy would have lost on the same stints."""
@@ -166,13 +163,15 @@ class JobModel:
 
     def _book_stalls(self, task: Task, passed_s: float, dark_s: float) -> float:
         """Book the stalls in a stint's first `passed_s`, and return the time that they leave."""
-        pace, chips, lit_s = task.pace, task.want.chips, max(passed_s - dark_s, 0.0)
-        wiring_s = min(lit_s, pace.wiring_s)
-        clear_s = (lit_s - wiring_s) / _drag(task)
-        comm_s = clear_s * task.comm_share / task.stretch
+        pace, chips, lit_s = task.pace, task.request.chips, max(passed_s - dark_s, 0.0)
+        stalls = pace.stalls
+        assert stalls
+        wiring_s = min(lit_s, stalls.wiring_s)
+        clear_s = (lit_s - wiring_s) / _drag(pace)
+        comm_s = clear_s * pace.comm_share / pace.stretch
         self.ledger.lasers += chips * dark_s
         ledgers = (self.ledger, self._shadow, self._bound)
-        for ledger, switching, rings in zip(ledgers, pace.switching, pace.rings, strict=True):
+        for ledger, switching, rings in zip(ledgers, stalls.switching, stalls.rings, strict=True):
             ledger.switching += chips * (wiring_s + comm_s * switching)
             ledger.rings += chips * clear_s * rings
         return clear_s
@@ -183,12 +182,8 @@ class JobModel:
         return math.ceil(work_s / task.interval_s) - 1 if work_s > task.interval_s else 0
 
 
-def _drag(task: Task) -> float:
+def _drag(pace: Pace) -> float:
     """Time with the stalls of switches and rings, over time without."""
-    pace = task.pace
-    return 1.0 + task.comm_share * pace.switching.loss / task.stretch + pace.rings.loss
-
-
-def _comm_now(task: Task) -> float:
-    """The share of its time on this slice that a task spends communicating."""
-    return min(task.comm_share * task.pace.slowdown / task.stretch, 1.0)
+    if (stalls := pace.stalls) is None:
+        return 1.0
+    return 1.0 + pace.comm_share * stalls.switching.loss / pace.stretch + stalls.rings.loss

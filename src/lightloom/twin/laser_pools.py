@@ -13,13 +13,12 @@ from operator import itemgetter
 
 import numpy as np
 
-from lightloom.fabric.geometry import Geometry
-from lightloom.fabric.placement import Hold
-from lightloom.lasers.pool import PoolModel, draw_failures, losses, lost_share
+from lightloom.cluster.geometry import Geometry
+from lightloom.cluster.placement import Hold
 from lightloom.limits import Limit
+from lightloom.optics.lasers.pool import PoolModel, draw_failures, losses, lost_share
 from lightloom.scenario import Scenario
 from lightloom.seeds import stream
-from lightloom.twin.pace import switch_leads
 from lightloom.twin.results import LaserWindows
 
 POOL_WINDOWS = Limit("laser pools times restock windows in a replay", 200_000_000)
@@ -40,8 +39,8 @@ class LaserPools:
         self._patience_s = scenario.jobs.max_wait
         self._seed, self._racks = seed, geometry.racks
         # For each kind of pool, what each one in a rack feeds.
-        self._kinds = {"rack": [(0, switch_leads(geometry))]}
-        if geometry.spec.fabric == "photonic":
+        self._kinds = {"rack": [(0, geometry.rack.leads)]}
+        if geometry.equipment.interposers:
             rack = geometry.rack
             self._kinds["server"] = [(rack.chips_of(server), 0) for server in range(rack.slots)]
         self._pools = geometry.racks * sum(map(len, self._kinds.values()))

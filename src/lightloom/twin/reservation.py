@@ -7,17 +7,15 @@ from dataclasses import dataclass, field
 from heapq import heappop
 from itertools import chain
 
+from lightloom.cluster.placement import Hold
+from lightloom.cluster.shapes import SliceRequest
 from lightloom.control.controller import Controller
-from lightloom.fabric.placement import Hold
-from lightloom.fabric.shapes import Want
 from lightloom.twin.job_model import Task
-
-Timer = tuple[float, int, int, Task]
-"""When, the task's number, and the task's turn when the timer was set."""
+from lightloom.twin.lifecycle import Timer
 
 
 @dataclass(slots=True)
-class Promise:
+class Reservation:
     """The head's reservation, with its time."""
 
     task: Task
@@ -25,37 +23,39 @@ class Promise:
     holds: tuple[Hold, ...]
     slack_chips: int
     """At most this many more chips will be free by then than the head needs."""
-    immovable_for: set[Want] = field(default_factory=set)
-    """Wants that could not make room by moving the reservation."""
+    immovable_for: set[SliceRequest] = field(default_factory=set)
+    """Requests that could not make room by moving the reservation."""
 
 
-def find_promise(controller: Controller, head: Task, ends: list[Timer], now_s: float) -> Promise:
+def find_reservation(
+    controller: Controller, head: Task, ends: list[Timer], now_s: float
+) -> Reservation:
     """The first place that will be free. `ends` is a heap of the ends of stints, some void."""
     # The time, and the chips that are free by then, after each further job is named.
     steps = [(now_s, controller.state.free_chips)]
 
     def leaving() -> Iterator[str]:
-        for end_s, free_chips, names in _departures(controller, head.want, ends, now_s):
+        for end_s, free_chips, names in _departures(controller, head.request, ends, now_s):
             steps.extend([(end_s, free_chips)] * len(names))
             yield from names
 
-    found = controller.reserve(head.want, leaving())
+    found = controller.reserve(head.request, leaving())
     if found is None:
-        return Promise(head, math.inf, (), 0)
+        return Reservation(head, math.inf, (), 0)
     start_s, free_chips = steps[found.leavers]
-    return Promise(head, start_s, found.holds, free_chips - head.want.chips)
+    return Reservation(head, start_s, found.holds, free_chips - head.request.chips)
 
 
 def _departures(
-    controller: Controller, want: Want, ends: list[Timer], now_s: float
+    controller: Controller, request: SliceRequest, ends: list[Timer], now_s: float
 ) -> Iterator[tuple[float, int, list[str]]]:
     """Times in order, each with the chips free by then and the slices worth letting go then.
 
-    Each slice that is let go costs a search. Between circuit switches, a box needs so many wholly
-    free servers in one rack, so a rack's slices are held back until it would have them.
+    Each slice that is let go costs a search. Where a fabric needs so many wholly free servers in
+    one rack, a rack's slices are held back until it would have them.
     """
-    geometry, layout, slices = controller.geometry, controller.geometry.rack, controller.slices
-    servers = min(want.chips, layout.chips) // layout.server_chips if geometry.has_switches else 0
+    layout, slices = controller.geometry.rack, controller.slices
+    servers = controller.fabric.servers_in_a_rack(request)
     first_chips, shifts = layout.ordinary_chips // layout.server_mask, range(1, layout.server_chips)
     free, free_chips = controller.state.free.copy(), controller.state.free_chips
     held_back: defaultdict[int, list[str]] = defaultdict(list)
@@ -65,7 +65,7 @@ def _departures(
         if turn != task.turn:
             continue
         end_s, name = at_s, str(number)
-        free_chips += task.want.chips
+        free_chips += task.request.chips
         holds, names = slices[name].placement.holds, [name]
         for rack, chips, _ in holds if servers else ():
             mask = free[rack] = free[rack] | chips

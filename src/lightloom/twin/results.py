@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lightloom.fabric.spec import Fabric
+from lightloom.cluster.spec import FabricName
 from lightloom.scenario import Control
 
 
@@ -81,7 +81,7 @@ class Swaps:
 class Run:
     """One replay. `chips` counts spares too."""
 
-    fabric: Fabric
+    fabric: FabricName
     control: Control
     seed: int
     chips: int
@@ -117,7 +117,7 @@ class Spread:
 class Summary:
     """The runs of one fabric and control, over all seeds."""
 
-    fabric: Fabric
+    fabric: FabricName
     control: Control
     chips: int
     offered_load: float
@@ -166,7 +166,7 @@ class Premium:
 class Match:
     """What one baseline needs to match `photonic`. Its true need lies between the two sizes."""
 
-    fabric: Fabric
+    fabric: FabricName
     too_small: Hardware | None
     """The largest cluster found to fall short; None if even one rack will do."""
     enough: Hardware | None
@@ -203,7 +203,7 @@ class Spared:
 class MoreSpares:
     """What more spare lasers buy on one fabric, with the control unchanged."""
 
-    fabric: Fabric
+    fabric: FabricName
     control: Control
     pools: int
     usd: float

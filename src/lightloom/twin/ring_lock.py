@@ -3,11 +3,11 @@
 from functools import lru_cache
 
 from lightloom.errors import InputError
-from lightloom.guard import DEFAULT_EPSILON
-from lightloom.rings.forecasts import Forecaster, Rhythm
-from lightloom.rings.ring import Ring
-from lightloom.rings.scores import TimeOutOfLock, time_out_of_lock
-from lightloom.rings.traces import training_trace
+from lightloom.optics.guard import DEFAULT_EPSILON
+from lightloom.optics.rings.forecasts import Forecaster, Rhythm
+from lightloom.optics.rings.ring import Ring
+from lightloom.optics.rings.scores import TimeOutOfLock, time_out_of_lock
+from lightloom.optics.rings.traces import training_trace
 from lightloom.scenario.optics import Prediction, Rings
 
 # Swings are rounded to this share of the mean swing, so that shapes share runs of the loop.

@@ -1,15 +1,14 @@
-"""The jobs that wait, in one line for each want, so that a long queue costs little to search."""
+"""The jobs that wait, in one line for each request, so that a long queue costs little to search."""
 
 import math
 import sys
 
-from lightloom.fabric.shapes import Want
+from lightloom.cluster.shapes import SliceRequest
 from lightloom.twin.job_model import Task
-from lightloom.twin.pace import FULL_PACE
 
 
-class Line:
-    """The waiting jobs of one want, in order of submission.
+class WaitingLine:
+    """The waiting jobs of one request, in order of submission.
 
     A tree of least run times over their ranks finds the oldest job short enough to backfill,
     without a walk along the line.
@@ -18,27 +17,22 @@ class Line:
     __slots__ = (
         "_least_s",
         "_leaves",
-        "interval_s",
         "oldest",
-        "pace",
         "refused",
         "refused_outside",
+        "request",
         "submitted",
         "tasks",
-        "want",
     )
 
-    def __init__(self, want: Want, interval_s: float) -> None:
-        self.want = want
-        self.interval_s = interval_s
+    def __init__(self, request: SliceRequest) -> None:
+        self.request = request
         self.tasks: dict[int, Task] = {}
         self.oldest: Task | None = None
         self.submitted = 0
-        self.pace = FULL_PACE
-        """That of the want's last slice, as a guess at the next one's."""
         self.refused = False
         self.refused_outside = False
-        """Whether the want is known to find no room: at all, and outside the head's place."""
+        """Whether the request is known to find no room: at all, and outside the head's place."""
         self._leaves = 1
         self._least_s = [math.inf] * 2
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import get_args
 
-from lightloom.fabric.spec import Fabric
+from lightloom.cluster.spec import FabricName
 from lightloom.scenario import Control
 from lightloom.twin.results import Comparison, Hardware, Premium, Summary
 
@@ -26,7 +26,7 @@ class Measure:
 
     name: str
     meaning: str
-    fabric: Fabric
+    fabric: FabricName
     control: Control
     in_verdict: bool
     """Whether the fabric that the verdict is about has it."""
@@ -64,7 +64,7 @@ class Training:
 class Efficiency:
     """What one fabric trains for its power and price. Interposers are counted as free."""
 
-    fabric: Fabric
+    fabric: FabricName
     hardware: Hardware
     as_replayed: Training
     """The work that it finished, over the longest replay of any fabric."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from lightloom.fabric.spec import Fabric
+from lightloom.cluster.spec import FabricName
 from lightloom.report.page.findings import Case, Efficiency, Measure
 from lightloom.scenario import Control
 from lightloom.twin.results import BreakEven, Summary
@@ -36,7 +36,7 @@ def standing(ours: Summary, theirs: Summary) -> Standing:
     return "mixed against" if signs else "level with"
 
 
-def standings(summaries: Sequence[Summary]) -> dict[Fabric, Standing]:
+def standings(summaries: Sequence[Summary]) -> dict[FabricName, Standing]:
     """Where `photonic` stands against each baseline. The summaries share one control."""
     ours = next((each for each in summaries if each.fabric == "photonic"), None)
     return {each.fabric: standing(ours, each) for each in summaries if ours and each is not ours}
@@ -168,7 +168,7 @@ def on_assumptions(summaries: Sequence[Summary], cases: Sequence[Case]) -> str:
     )
 
 
-def phrase(found: dict[Fabric, Standing]) -> str:
+def phrase(found: dict[FabricName, Standing]) -> str:
     order: tuple[Standing, ...] = ("ahead of", "level with", "mixed against", "behind")
     *others, last = (
         f"{word} {_listed(names)}"

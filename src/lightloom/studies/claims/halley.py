@@ -7,17 +7,17 @@ from itertools import product
 import numpy as np
 
 from lightloom.hardware.parameters import choose_parameters
-from lightloom.lasers.pool import PoolModel, ceiling, losses
-from lightloom.lasers.sizing import Goal, least_spares
+from lightloom.optics.lasers.pool import PoolModel, ceiling, losses
+from lightloom.optics.lasers.sizing import Goal, least_spares
+from lightloom.optics.rings.ring import Ring
+from lightloom.optics.rings.scores import run_controllers, score
+from lightloom.optics.switching.foldfit import foldfit
+from lightloom.optics.triage.backtest import replay_faults
+from lightloom.optics.triage.history import HALF_LIVES_S, PRIOR_BACKGROUND_PER_S, PRIOR_REPEATS
+from lightloom.optics.triage.settings import TriageSettings
 from lightloom.records import Fault, FaultTrace
-from lightloom.rings.ring import Ring
-from lightloom.rings.scores import run_controllers, score
 from lightloom.seeds import stream
 from lightloom.studies.claims.claim import Claim, Source
-from lightloom.switching.foldfit import foldfit
-from lightloom.triage.backtest import replay_faults
-from lightloom.triage.history import HALF_LIVES_S, PRIOR_BACKGROUND_PER_S, PRIOR_REPEATS
-from lightloom.triage.settings import TriageSettings
 from lightloom.units import DAY_S, YEAR_S
 
 _HALLEY = Source("Halley")

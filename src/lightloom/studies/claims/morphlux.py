@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations, product
 
+from lightloom.cluster.parts import Part
+from lightloom.cluster.rack import cells, index_of
+from lightloom.cluster.shapes import Shape
+from lightloom.cluster.spec import ClusterSpec
 from lightloom.control.events import PartDown
-from lightloom.fabric.parts import Part
-from lightloom.fabric.rack import cells, index_of, rack_of
-from lightloom.fabric.shapes import Shape
-from lightloom.fabric.spec import ClusterSpec
+from lightloom.fabrics import build_fabric
 from lightloom.slices.spares import IndependentFaults, RiskGroups, least_spares
 from lightloom.slices.stitch import stitch_servers
 from lightloom.studies.claims.claim import Claim, Source
@@ -103,7 +104,7 @@ def _fragmentation(seed: int) -> Iterator[Claim]:
 
 
 def _stitching() -> Iterator[Claim]:
-    rack, shape = rack_of(ClusterSpec()), Shape.parse("2x4x4")
+    rack, shape = build_fabric(ClusterSpec()).geometry.rack, Shape.parse("2x4x4")
     # Mirroring an axis or swapping x and y maps the rack, switches and all, onto itself. So one
     # wiring answers for every pattern that these reach.
     mirrors = [

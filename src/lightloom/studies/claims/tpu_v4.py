@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from lightloom.fabric.rack import rack_of
-from lightloom.fabric.shapes import Shape
-from lightloom.fabric.spec import ClusterSpec
+from lightloom.cluster.shapes import Shape
+from lightloom.cluster.spec import ClusterSpec
+from lightloom.fabrics import build_fabric
 from lightloom.studies.claims.claim import Claim, Source
 from lightloom.studies.morphlux import tpu_goodput, with_slice
 from lightloom.twin.synthetic import SLICE_MIX
@@ -13,7 +13,7 @@ _TPU = Source("TPU v4")
 
 
 def claims(seed: int) -> Iterator[Claim]:
-    rack = rack_of(ClusterSpec("ocs"))
+    rack = build_fabric(ClusterSpec("ocs")).geometry.rack
     how = "One for each wrap-around line of a 4x4x4 rack."
     yield _TPU.near("Circuit switches in a pod", 48, len(rack.switches), 0, "", how)
     for chips, published in ((1024, 75), (2048, 50), (3072, 75)):

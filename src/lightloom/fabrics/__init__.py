@@ -1,0 +1,27 @@
+"""The fabrics, each in a module of its own behind `Fabric`. Add one with `register`."""
+
+from lightloom.cluster.spec import ClusterSpec, FabricName
+from lightloom.fabrics.fabric import Fabric
+from lightloom.fabrics.ocs import Ocs
+from lightloom.fabrics.photonic import Photonic
+from lightloom.fabrics.static import Static
+from lightloom.fabrics.switched import Switched
+
+__all__ = ["FABRICS", "Fabric", "build_fabric", "register"]
+
+FABRICS: dict[FabricName, type[Fabric]] = {}
+
+
+def register(kind: type[Fabric]) -> None:
+    FABRICS[kind.name] = kind
+
+
+def build_fabric(spec: ClusterSpec) -> Fabric:
+    """The fabric that `spec` names, at its size. One that cannot be built raises `InputError`."""
+    return FABRICS[spec.fabric](spec)
+
+
+register(Switched)
+register(Static)
+register(Ocs)
+register(Photonic)

@@ -1,0 +1,162 @@
+"""What every fabric answers, so that nothing above it needs to know which one it has."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from lightloom.cluster.geometry import Geometry
+from lightloom.cluster.links import Link
+from lightloom.cluster.parts import Part
+from lightloom.cluster.placement import Hold, Listed, Placement, Route
+from lightloom.cluster.shapes import Dims, Shape, SliceRequest
+from lightloom.cluster.spec import ClusterSpec, Equipment
+from lightloom.cluster.state import ClusterState
+from lightloom.fabrics.interconnect import Interconnect
+from lightloom.fabrics.refusal import Bottleneck, NoFit
+
+
+@dataclass(frozen=True, slots=True)
+class Bill:
+    """What must be bought, spare servers included."""
+
+    chips: int
+    servers: int
+    fibers: int = 0
+    switch_ports: int = 0
+    packet_network_chips: int = 0
+    interposers: int = 0
+
+
+class Fabric(ABC):
+    """One cluster's hardware, and the rules of its use. What is held or down is passed in.
+
+    A fabric gives the abstract methods. The rest default to a fabric that repairs nothing in
+    place and offers the queue no short cuts.
+    """
+
+    name: ClassVar[str]
+    summary: ClassVar[str]
+    """What it is, as in "`name` is ..."."""
+    equipment: ClassVar[Equipment] = Equipment()
+    is_ideal: ClassVar[bool] = False
+    """Whether it is only a bound on what could be built, and so can never be the one to buy."""
+
+    def __init__(self, spec: ClusterSpec) -> None:
+        self.geometry = Geometry(spec, self.equipment)
+
+    # What can be asked for
+
+    def request_for(self, size: int | Shape) -> SliceRequest | None:
+        """What to look for when `size` is asked for, or None if it could never be given."""
+        chips = size.chips if isinstance(size, Shape) else size
+        pod_chips = self.geometry.spec.racks * self.geometry.rack.chips
+        return self._request_for(size, chips) if 0 < chips <= pod_chips else None
+
+    @abstractmethod
+    def _request_for(self, size: int | Shape, chips: int) -> SliceRequest | None:
+        """The same, for a size of so many `chips`, which a pod has."""
+
+    # Where it goes
+
+    def place(
+        self,
+        state: ClusterState,
+        request: SliceRequest,
+        stitch: bool = True,
+        avoid: tuple[Hold, ...] = (),
+    ) -> Placement | None:
+        """Find hardware outside `avoid`, without taking it. `stitch=False` skips slow searches."""
+        if request.chips > state.free_chips:
+            return None
+        if avoid:
+            fenced = sum([(state.free[rack] & held).bit_count() for rack, held, _ in avoid])
+            if request.chips > state.free_chips - fenced:
+                return None
+            state = state.without(avoid)
+        return self._place(state, request, stitch)
+
+    @abstractmethod
+    def _place(self, state: ClusterState, request: SliceRequest, stitch: bool) -> Placement | None:
+        """The same, on any hardware that is free in `state`."""
+
+    def explain(self, state: ClusterState, request: SliceRequest) -> NoFit:
+        """Explain a request that `place` has refused."""
+        free = max(state.pod_free_chips)
+        wanted = request.shapes[0] if request.shapes else Shape.of(1, 1, request.chips)
+        largest = self._largest_fit(state, min(free, request.chips))
+        bottleneck = "chips" if free < request.chips else self._bottleneck(state, request)
+        return NoFit(wanted, free, largest, bottleneck)
+
+    def _largest_fit(self, state: ClusterState, most_chips: int) -> Shape | None:
+        for size in self._sizes(most_chips):
+            request = self.request_for(size)
+            if request and request.chips == size and (placement := self.place(state, request)):
+                return placement.shape
+        return None
+
+    def _sizes(self, most_chips: int) -> Sequence[int]:
+        """The sizes up to `most_chips` that may be legal, the largest first."""
+        return range(most_chips, 0, -1)
+
+    def _bottleneck(self, state: ClusterState, request: SliceRequest) -> Bottleneck:
+        return "contiguity"
+
+    def room_after(self, state: ClusterState, freed: tuple[Hold, ...]) -> float:
+        """The most chips of any request that freeing this hardware could have made room for."""
+        return math.inf
+
+    def servers_in_a_rack(self, request: SliceRequest) -> int:
+        """Wholly free servers that a rack needs to be of use to `place` with `stitch=False`."""
+        return 0
+
+    def restore(
+        self, dims: Dims, twisted: bool, chips: Sequence[int], routes: Mapping[Link, Route]
+    ) -> Placement:
+        """The placement that was stored as these chips and routes."""
+        return Listed(self.geometry, dims, chips, routes, None)
+
+    # How it is repaired. In `state`, the slice's own hardware has been given back.
+
+    def repair(
+        self, state: ClusterState, placement: Placement, may_narrow: bool
+    ) -> Placement | None:
+        """A placement off all that is down or drained. None leaves the slice to be requeued."""
+        return None
+
+    def may_improve(self, placement: Placement) -> bool:
+        """Whether repairs have left a slice worse off in a way that `improve` might undo."""
+        return False
+
+    def improve(self, state: ClusterState, placement: Placement, rack: int) -> Placement | None:
+        """A better placement, now that a part of `rack` is back."""
+        return None
+
+    # How long a collective takes there
+
+    @abstractmethod
+    def interconnect(self, placement: Placement) -> Interconnect:
+        """The links of a slice, as far as they decide the time of its collectives."""
+
+    # Which parts can fail, besides chips and servers
+
+    def fallible_links(self) -> list[Part]:
+        """The fibers and switch ports of the first rack. Every rack has the same."""
+        layout = self.geometry.rack
+        fibers = [Part("fiber", min(each)) for bundle in layout.bundles.values() for each in bundle]
+        leads = layout.switches if self.geometry.has_switches else ()
+        return fibers + [Part("switch port", lead) for pair in leads for lead in pair]
+
+    # What must be bought
+
+    def bill(self) -> Bill:
+        built, equipment = self.geometry, self.equipment
+        return Bill(
+            chips=built.chips,
+            servers=built.servers,
+            fibers=built.fibers,
+            switch_ports=built.switch_ports,
+            packet_network_chips=0 if equipment.torus else built.chips,
+            interposers=built.servers if equipment.interposers else 0,
+        )

@@ -1,0 +1,109 @@
+"""Racks joined by optical circuit switches, as in TPU v4.
+
+A slice is a box in one rack, or any whole racks of a pod. A repair moves a small slice, and swaps
+one rack of a large one.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from lightloom.cluster.links import Link
+from lightloom.cluster.placement import Hold, Patched, Placement, Route
+from lightloom.cluster.rack import cells, divided, index_of
+from lightloom.cluster.shapes import Dims, Shape, SliceRequest
+from lightloom.cluster.spec import Equipment
+from lightloom.cluster.state import ClusterState
+from lightloom.cluster.torus import TorusBox
+from lightloom.fabrics.interconnect import CircuitEnds, Interconnect, TorusLinks
+from lightloom.fabrics.refusal import Bottleneck
+from lightloom.fabrics.torus import TorusFabric
+from lightloom.slices.legal import grid_dims, rack_grids
+from lightloom.slices.place import in_one_rack, in_one_server, on_whole_racks
+from lightloom.slices.repair import leave_racks
+
+LOOSE_SERVERS = 2
+"""Loose chips are joined into slices no larger than this many servers."""
+
+
+class Ocs(TorusFabric):
+    name = "ocs"
+    summary = "racks joined by optical circuit switches"
+    equipment = Equipment(torus=True, circuit_switches=True)
+
+    def _joins_racks_as(self, shape: Shape) -> bool:
+        layout = self.geometry.rack
+        # A switch joins like places of two faces, so a twist must shift by whole racks.
+        if shape.twisted and any(shape.dims[0] % side for side in layout.shape):
+            return False
+        return bool(rack_grids(layout, shape))
+
+    def place(
+        self,
+        state: ClusterState,
+        request: SliceRequest,
+        stitch: bool = True,
+        avoid: tuple[Hold, ...] = (),
+    ) -> Placement | None:
+        if request.chips >= self.geometry.rack.chips:
+            # Racks can be struck out without a copy of the state.
+            return on_whole_racks(state, request, avoid)
+        return TorusFabric.place(self, state, request, stitch, avoid)
+
+    def _place(self, state: ClusterState, request: SliceRequest, stitch: bool) -> Placement | None:
+        if request.chips < self.geometry.server_chips:
+            return in_one_server(state, request)
+        return in_one_rack(state, request, stitch=False)
+
+    def _bottleneck(self, state: ClusterState, request: SliceRequest) -> Bottleneck:
+        trial, leads = state.copy(), self.geometry.rack.leads
+        trial.blocked_strands = [strands & ~leads for strands in state.blocked_strands]
+        if self.place(trial, request, False) and not self.place(state, request, False):
+            return "switch ports"
+        return super()._bottleneck(state, request)
+
+    def room_after(self, state: ClusterState, freed: tuple[Hold, ...]) -> float:
+        """A slice lies within one rack, or takes whole ones."""
+        geometry, rack = self.geometry, freed[0][0]
+        whole_chips = state.whole[rack].bit_count()
+        if len(freed) > 1 or whole_chips == geometry.rack.chips:
+            return math.inf
+        loose_chips = min(state.free[rack].bit_count(), LOOSE_SERVERS * geometry.server_chips)
+        return max(whole_chips, loose_chips)
+
+    def servers_in_a_rack(self, request: SliceRequest) -> int:
+        return min(request.chips, self.geometry.rack.chips) // self.geometry.server_chips
+
+    def restore(
+        self, dims: Dims, twisted: bool, chips: Sequence[int], routes: Mapping[Link, Route]
+    ) -> Placement:
+        geometry, layout = self.geometry, self.geometry.rack
+        if len(chips) < layout.chips:
+            return super().restore(dims, twisted, chips, routes)
+        # Whole racks get their grid back, so that one of them can still be swapped.
+        grid = divided(dims, layout.shape)
+        corners = [chips[index_of(grid_dims(layout, at), dims)] for at in cells(grid)]
+        racks = tuple(chip // geometry.chip_stride for chip in corners)
+        base = TorusBox(geometry, racks, grid, dims, twisted=twisted)
+        return Patched(base, dict(enumerate(chips)), routes)
+
+    def repair(
+        self, state: ClusterState, placement: Placement, may_narrow: bool
+    ) -> Placement | None:
+        if placement.shape.chips >= self.geometry.rack.chips:
+            return leave_racks(state, placement, in_place=False)
+        return self.place(state, self._request_like(placement))
+
+    def _request_like(self, placement: Placement) -> SliceRequest:
+        request = self.request_for(placement.shape)
+        assert request
+        return request
+
+    def interconnect(self, placement: Placement) -> Interconnect:
+        assert placement.lit is not None
+        crosses_switch = bool(placement.holds[0][2] & self.geometry.rack.leads)
+        ends = self._circuit_ends(placement)
+        return TorusLinks(placement.dims, placement.lit, crosses_switch, ends)
+
+    def _circuit_ends(self, placement: Placement) -> CircuitEnds | None:
+        """Between servers of a rack, a circuit crosses the same fibers as forwarded data would."""
+        return "racks" if len(placement.holds) > 1 else None

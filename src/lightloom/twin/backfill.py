@@ -1,0 +1,181 @@
+"""First come, first served, with EASY backfill.
+
+The head is the oldest job that the healthy hardware could hold. It has a reservation: a place, and
+the time when that place will be free. A later job may start if it stays out of that place, or ends
+by that time.
+"""
+
+import math
+from collections.abc import Iterable
+from heapq import heappop, heappush
+
+from lightloom.cluster.placement import Hold
+from lightloom.cluster.shapes import SliceRequest
+from lightloom.control.decisions import Slice
+from lightloom.twin.job_model import Task
+from lightloom.twin.lifecycle import Lifecycle
+from lightloom.twin.reservation import Reservation, find_reservation
+from lightloom.twin.waiting import WaitingLine
+
+
+class Backfill:
+    """The default `QueuePolicy`."""
+
+    def __init__(self, jobs: Lifecycle) -> None:
+        self.head: Task | None = None
+        """Reset by whatever could change it, and found again by `dispatch`."""
+        self._jobs, self._controller = jobs, jobs.controller
+        self._state = jobs.controller.state
+        self._lines: dict[SliceRequest, WaitingLine] = {}
+        self._waiting: dict[SliceRequest, WaitingLine] = {}
+        """The lines that are not empty."""
+        self._reservation: Reservation | None = None
+
+    def submit(self, task: Task) -> None:
+        jobs, line = self._jobs, self._lines.get(task.request)
+        if line is None:
+            line = self._lines[task.request] = WaitingLine(task.request)
+        task.rank = line.submitted
+        line.submitted += 1
+        if not self._waiting and (placed := self._place(task, line, ())):
+            jobs.start(task, placed, jobs.plan(task, placed))
+            return
+        jobs.wait(task)
+        if self.head:
+            self._backfill(self.head, (line,))
+        else:
+            self.dispatch()
+
+    def dispatch(self) -> None:
+        while head := self.head or self._find_head():
+            placed = self._place(head, self._waiting[head.request], ())
+            if placed is None:
+                self._backfill(head, self._waiting.values())
+                return
+            self._jobs.start(head, placed, self._jobs.plan(head, placed))
+
+    def add(self, task: Task) -> None:
+        line = self._waiting[task.request] = self._lines[task.request]
+        line.add(task, self._jobs.plan(task))
+
+    def remove(self, task: Task) -> None:
+        line = self._waiting[task.request]
+        line.remove(task)
+        if not line.tasks:
+            del self._waiting[task.request]
+            line.refused = line.refused_outside = False
+        if task is self.head:
+            self.head = None
+
+    def freed(self, holds: tuple[Hold, ...]) -> None:
+        self._forget_refusals(self._controller.fabric.room_after(self._state, holds))
+
+    def unsettle(self) -> None:
+        self._forget_refusals(math.inf)
+        self._reservation = self.head = None
+
+    def _find_head(self) -> Task | None:
+        head, fits_healthy = None, self._controller.fits_healthy
+        for line in self._waiting.values():
+            task = line.oldest
+            if task and (not head or task.number < head.number) and fits_healthy(task.request):
+                head = task
+        self.head = head
+        return head
+
+    def _forget_refusals(self, room_chips: float) -> None:
+        for line in self._waiting.values():
+            if line.request.chips <= room_chips:
+                line.refused = line.refused_outside = False
+
+    def _forget_refusals_outside(self) -> None:
+        for line in self._waiting.values():
+            line.refused_outside = False
+
+    def _backfill(self, head: Task, lines: Iterable[WaitingLine]) -> None:
+        free_chips, fits_healthy = self._state.free_chips, self._controller.fits_healthy
+        reservation, now_s = None, self._jobs.now_s
+        turns: list[tuple[int, Task]] = []
+        for line in lines:
+            request = line.request
+            if request.chips <= free_chips and not line.refused and fits_healthy(request):
+                reservation = reservation or self._reserve(head)
+                if task := self._candidate(line, reservation.start_s - now_s):
+                    heappush(turns, (task.number, task))
+        while reservation and turns:
+            task = heappop(turns)[1]
+            line = self._lines[task.request]
+            self._try_backfill(task, line, reservation)
+            if self._reservation is not reservation:
+                self.dispatch()
+                return
+            if following := self._candidate(line, reservation.start_s - now_s):
+                heappush(turns, (following.number, following))
+
+    def _try_backfill(self, task: Task, line: WaitingLine, reservation: Reservation) -> None:
+        """Start a job that will not hold up the head, or note why it cannot start."""
+        jobs = self._jobs
+        gap_s = reservation.start_s - jobs.now_s
+        short = line.refused_outside or jobs.plan(task) <= gap_s
+        holds = () if short else reservation.holds
+        placed = self._place(task, line, holds)
+        if placed is None and holds:
+            placed = self._move_reservation_for(task, line, reservation)
+        if placed is None:
+            return
+        run_s = jobs.plan(task, placed)
+        if not short or run_s <= gap_s:
+            jobs.start(task, placed, run_s)
+        else:
+            # Its pace is known only once it is placed, and it would hold up the head. Giving the
+            # slice back frees nothing new, so refusals stand.
+            jobs.withdraw(placed)
+            line.add(task, run_s)
+
+    def _move_reservation_for(
+        self, task: Task, line: WaitingLine, reservation: Reservation
+    ) -> Slice | None:
+        """Place a job in the reserved place, if the head can have another just as soon."""
+        if (
+            line.request.chips > reservation.slack_chips
+            or line.request in reservation.immovable_for
+        ):
+            return None
+        if placed := self._place(task, line, ()):
+            moved = self._find_reservation(reservation.task)
+            if moved.start_s <= reservation.start_s:
+                reservation.holds, reservation.slack_chips = moved.holds, moved.slack_chips
+                self._forget_refusals_outside()
+                return placed
+            self._jobs.withdraw(placed)
+            reservation.immovable_for.add(line.request)
+        return None
+
+    def _candidate(self, line: WaitingLine, gap_s: float) -> Task | None:
+        """The oldest job of a line that is not yet known to be stuck."""
+        if line.refused or line.request.chips > self._state.free_chips:
+            return None
+        if line.refused_outside:
+            return line.oldest_within(gap_s)
+        return line.oldest
+
+    def _reserve(self, head: Task) -> Reservation:
+        known = self._reservation
+        if not known or known.task is not head or known.start_s <= self._jobs.now_s:
+            known = self._reservation = self._find_reservation(head)
+            self._forget_refusals_outside()
+        return known
+
+    def _find_reservation(self, head: Task) -> Reservation:
+        return find_reservation(self._controller, head, self._jobs.ends, self._jobs.now_s)
+
+    def _place(self, task: Task, line: WaitingLine, avoid: tuple[Hold, ...]) -> Slice | None:
+        if line.refused or line.request.chips > self._state.free_chips:
+            return None
+        if placed := self._jobs.place(task, avoid):
+            return placed
+        if avoid:
+            line.refused_outside = True
+        else:
+            line.refused = True
+        return None

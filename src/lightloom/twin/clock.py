@@ -1,0 +1,184 @@
+"""The clock. At one instant: ends, then repairs and faults, then arrivals, then giving up."""
+
+import math
+from heapq import heappop, heappush
+from typing import Protocol
+
+from lightloom.cluster.parts import Part
+from lightloom.cluster.spec import FabricName
+from lightloom.control.controller import Controller
+from lightloom.control.events import PartDown, PartUp
+from lightloom.records import FaultTrace
+from lightloom.scenario import Control, Scenario
+from lightloom.twin.backfill import Backfill
+from lightloom.twin.early_swaps import RANKINGS, EarlySwaps
+from lightloom.twin.faults import REPLAY_FAULTS, DownChips, FaultRates, Outage, outages
+from lightloom.twin.job_model import JobModel
+from lightloom.twin.laser_pools import LaserPools
+from lightloom.twin.lifecycle import Lifecycle
+from lightloom.twin.results import LayerLoss
+from lightloom.twin.stalls import Optics
+from lightloom.twin.standby import StandbyModules
+from lightloom.twin.timeline import Timeline
+from lightloom.twin.timing import ShareTiming
+
+
+class Arrivals(Protocol):
+    """Where jobs come from."""
+
+    next_s: float
+    """When `admit` is next due. Infinity means never again."""
+    backlog_chips: int
+    """`admit` is also called whenever the waiting jobs ask for fewer chips than this."""
+    drains: bool
+    """Whether the clock runs on after the last `admit`, until every job has ended."""
+
+    def admit(self, lifecycle: Lifecycle) -> None: ...
+
+
+class Twin:
+    """One cluster with its faults, from time 0 for about `span_s`.
+
+    `origin_s` is time 0 on the clock of the job trace, if the jobs keep to that clock.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        faults: FaultTrace | None,
+        fabric: FabricName,
+        control: Control,
+        seed: int,
+        span_s: float,
+        origin_s: float | None = None,
+    ) -> None:
+        controller = Controller(scenario.spec(fabric))
+        geometry = controller.geometry
+        rates = FaultRates.of(faults, geometry.server_chips)
+        self.faults = 0
+        per_s = rates.server_per_s * geometry.servers + rates.chip_per_s * geometry.chips
+        REPLAY_FAULTS.check(per_s * span_s, "--faults, repeated over the jobs' span")
+        jobs_span_s = None if origin_s is None else (origin_s, origin_s + span_s)
+        self._outages = outages(faults, scenario.faults, controller.fabric, seed, jobs_span_s)
+        self._outage = next(self._outages, None)
+        self._repairs: list[tuple[float, int, Part]] = []
+        self._down = DownChips(geometry.server_chips)
+        self.timeline = Timeline(span_s)
+
+        optics = Optics(scenario, geometry, control)
+        self.lasers = LaserPools(scenario, geometry, seed, span_s) if optics.lossy else None
+        model = JobModel(scenario, rates, geometry.server_chips, self.lasers)
+        self.jobs = Lifecycle(controller, model, ShareTiming(scenario, optics), Backfill, scenario)
+        self._standby = (
+            StandbyModules(scenario, geometry.servers, control) if optics.lossy else None
+        )
+        self.swaps = None
+        if self._standby and control == "predictive" and scenario.early_swaps.servers:
+            RANKINGS.check(span_s / scenario.hot_spares.refresh, "hot_spares.refresh")
+            self.swaps = EarlySwaps(scenario, controller, self.jobs, self._standby, self._down)
+
+    def layers(self) -> dict[str, LayerLoss]:
+        if self._standby is None or self.lasers is None:
+            return {}
+        layers = {"switching": self.jobs.model.layer_loss("switching")}
+        if self.jobs.controller.geometry.equipment.interposers:
+            layers["rings"] = self.jobs.model.layer_loss("rings")
+        return layers | {"hot_spares": self._standby.loss()}
+
+    def run(self, arrivals: Arrivals) -> None:
+        jobs, queue, down = self.jobs, self.jobs.queue, self._down
+        state, ledger = jobs.controller.state, jobs.model.ledger
+        ends, deadlines, running, waiting = jobs.ends, jobs.deadlines, jobs.running, jobs.waiting
+        arrival_s, backlog_chips, then_s = arrivals.next_s, arrivals.backlog_chips, 0.0
+        hardware_s, edge_s = self._change_hardware(0.0), self.timeline.edge_s
+        down_chip_s = queued_job_s = queued_chip_s = 0.0
+
+        def mark() -> float:
+            busy_chip_s = state.geometry.chips * then_s - ledger.outside_slices
+            totals = (busy_chip_s, down_chip_s, queued_job_s, queued_chip_s)
+            return self.timeline.mark(then_s, totals)
+
+        while arrival_s < math.inf or (arrivals.drains and (running or waiting)):
+            now_s = arrival_s if arrival_s < hardware_s else hardware_s
+            if ends and ends[0][0] < now_s:
+                now_s = ends[0][0]
+            while deadlines and deadlines[0][2] != deadlines[0][3].turn:
+                deadlines.popleft()
+            if deadlines and deadlines[0][0] < now_s:
+                now_s = deadlines[0][0]
+            if edge_s < now_s:
+                now_s = edge_s
+
+            step_s = now_s - then_s
+            jobs.now_s = then_s = now_s
+            down_chip_s += down.count * step_s
+            standby_chips = state.standby_chips + down.drained
+            if not waiting:
+                ledger.idle += (state.free_chips + standby_chips + down.count) * step_s
+            else:
+                queued_job_s += len(waiting) * step_s
+                queued_chip_s += jobs.queued_chips * step_s
+                ledger.broken += down.count * step_s
+                ledger.spare += standby_chips * step_s
+                free_chips, head = state.free_chips, queue.head
+                if head and free_chips < head.request.chips:
+                    ledger.reserved += free_chips * step_s
+                else:
+                    ledger.fragmented += free_chips * step_s
+            if edge_s <= now_s:
+                edge_s = mark()
+
+            freed = False
+            while ends and ends[0][0] <= now_s:
+                _, _, turn, task = heappop(ends)
+                if turn == task.turn:
+                    jobs.finish(task)
+                    freed = True
+            if hardware_s <= now_s:
+                hardware_s = self._change_hardware(now_s)
+                freed = True
+            if freed and waiting:
+                queue.dispatch()
+            if arrival_s <= now_s or jobs.queued_chips < backlog_chips:
+                arrivals.admit(jobs)
+                arrival_s = arrivals.next_s
+            while deadlines and deadlines[0][0] <= now_s:
+                _, _, turn, task = deadlines.popleft()
+                if turn == task.turn:
+                    jobs.give_up(task)
+                    queue.dispatch()
+        mark()
+
+    def _change_hardware(self, now_s: float) -> float:
+        """Apply the faults, repairs and swaps that are due, and return the time of the next."""
+        handle, repairs = self.jobs.controller.handle, self._repairs
+        while True:
+            outage = self._outage
+            fault_s = outage.start_s if outage else math.inf
+            repair_s = repairs[0][0] if repairs else math.inf
+            if min(fault_s, repair_s) > now_s:
+                return min(fault_s, repair_s, self.swaps.act(now_s) if self.swaps else math.inf)
+            if outage and fault_s < repair_s:
+                self._outage = next(self._outages, None)
+                self._fail(outage)
+            else:
+                _, fault, part = heappop(repairs)
+                self._down.add(part, -1)
+                self.jobs.hardware_changed(handle(PartUp(str(fault))))
+
+    def _fail(self, outage: Outage) -> None:
+        self.faults += 1
+        REPLAY_FAULTS.check(self.faults, "--faults, repeated until the last job ends")
+        part = outage.part
+        heappush(self._repairs, (outage.end_s, self.faults, part))
+        self._down.add(part, 1)
+        decision = self.jobs.controller.handle(PartDown(str(self.faults), part))
+        if self._standby is None or part.kind not in ("server", "chip"):
+            self.jobs.hardware_changed(decision)
+            return
+        server = part.index // (
+            self.jobs.controller.geometry.server_chips if part.kind == "chip" else 1
+        )
+        self.jobs.hardware_changed(decision, self._standby.fault(server, outage.start_s))
+        if self.swaps:
+            self.swaps.failed(server)
