@@ -23,6 +23,8 @@ class JobTrace:
 
     jobs: list[Job]
     skipped: dict[str, int] = field(default_factory=dict)
+    unused: dict[str, str] = field(default_factory=dict)
+    """Each heading that looks as if it should count and does not, with the reason."""
 
 
 @dataclass(frozen=True, slots=True)

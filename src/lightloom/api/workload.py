@@ -6,6 +6,7 @@ from os import PathLike, fspath
 
 from lightloom.api.skipped import left_out
 from lightloom.errors import InputError
+from lightloom.formats.cells import shown
 from lightloom.formats.faults import FAULT_COLUMNS, read_faults
 from lightloom.formats.jobs import JOB_COLUMNS, read_jobs
 from lightloom.formats.table import ReadOptions, Source, check_columns
@@ -62,6 +63,10 @@ def _jobs(
         return synthetic_jobs(scenario.synthetic, pod_chips, cluster.pods)
     trace = read_jobs(source, options, scenario.jobs.size_scale)
     warnings += left_out(_name(source), trace.skipped)
+    warnings += [
+        f"the column {shown(heading)} of {_name(source)} is not used: {reason}"
+        for heading, reason in trace.unused.items()
+    ]
     return trace
 
 

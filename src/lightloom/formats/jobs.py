@@ -14,6 +14,7 @@ from lightloom.formats.cells import DEFAULT_OPTIONS, ReadOptions
 from lightloom.formats.headers import find_header, fold, missing_column
 from lightloom.formats.sources import Source, open_sheets
 from lightloom.formats.table import Table, table_from
+from lightloom.formats.unused_columns import unused_columns
 from lightloom.records import Job, JobTrace
 
 _SPELLINGS = {
@@ -33,6 +34,7 @@ _SPELLINGS = {
     "job": ("job_id", "job_id_raw"),
 }
 JOB_COLUMNS = tuple(_SPELLINGS)
+_OF_A_JOB = ("submit", "duration", "chips", "shape", "comm_share")
 
 _MOST_CHIPS = 2**31
 
@@ -79,18 +81,22 @@ def read_jobs(
     order = np.argsort(submit_s, kind="stable")
     columns = (submit_s, _durations(table), scaled.astype(np.int64), shapes[kept], shares)
     jobs = list(map(Job, *(column[order].tolist() for column in columns)))
+    unused = unused_columns(table.header, _SPELLINGS, _OF_A_JOB)
     if size_scale != 1:
         for job in jobs:
             if job.shape and job.shape.chips != job.chips:
                 job.shape = None
-    return JobTrace(jobs, table.skipped)
+                unused[table.heading("shape")] = (
+                    "--size-scale changes the sizes, so shapes are free"
+                )
+    return JobTrace(jobs, table.skipped, unused)
 
 
 def _job_table(source: Source, options: ReadOptions) -> Table:
     sheets = open_sheets(source, options.decimal)
     chosen = {ours.lower(): theirs for ours, theirs in options.columns.items()}
     if swf.is_swf(sheets[0]):
-        for ours in chosen.keys() & {"submit", "duration", "chips", "shape", "comm_share"}:
+        for ours in chosen.keys() & _OF_A_JOB:
             raise InputError(f"{sheets[0].name}: SWF has fixed fields; leave out --column {ours}")
         wanted = dict.fromkeys(("submit", "duration", "chips", "part"), ())
         table = table_from([swf.swf_sheet(sheets[0])], wanted, ReadOptions(decimal="."))

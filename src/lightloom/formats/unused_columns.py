@@ -1,0 +1,40 @@
+"""Columns of a job table that its owner would expect to count, and that do not."""
+
+import re
+from collections.abc import Collection
+from difflib import get_close_matches
+
+from lightloom.formats.headers import Header, Wanted, fold, split_unit
+
+# Words that give away a column which is spelt in no known way.
+_HINTS = {"comm_share": {"comm", "comms", "communication"}, "shape": {"shape", "shapes", "topo"}}
+_NO_EFFECT = {
+    "jobs are timed by comm_share": ("model", "tp", "pp", "dp", "cp", "ep"),
+    "the queue is first come, first served": ("priority", "preemptible"),
+    "jobs keep their size": ("min_chips",),
+}
+
+
+def unused_columns(header: Header, spellings: Wanted, among: Collection[str]) -> dict[str, str]:
+    """Each such heading, with the reason. Only our columns in `among` change a replay."""
+    used = {ours: header.headings[position] for ours, position in header.positions.items()}
+    unused = {}
+    for heading in header.headings:
+        if heading in used.values():
+            continue
+        name = fold(split_unit(heading)[0])
+        words = set(re.findall(r"[A-Z]?[a-z]+|[A-Z]+", heading))
+        for ours in among:
+            known = [fold(spelling) for spelling in (ours, *spellings[ours])]
+            remedy = f"to read it as {ours}, pass --column {ours}=NAME"
+            if ours in used:
+                if name in known:
+                    unused[heading] = f"{used[ours]!r} gives the {ours}; {remedy}"
+            elif ours in _HINTS and (
+                _HINTS[ours] & set(map(str.lower, words)) or get_close_matches(name, known, 1, 0.85)
+            ):
+                unused[heading] = remedy
+        for reason, names in _NO_EFFECT.items():
+            if name in map(fold, names):
+                unused[heading] = reason
+    return unused
