@@ -1,5 +1,6 @@
 """Which parts are down or drained, through any overlap of faults."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from lightloom.cluster.parts import Part, footprint
@@ -20,8 +21,11 @@ class Outages:
         self.faults: dict[str, Part] = {}
         self.drains: set[int] = set()
         self._geometry = geometry
-        # For each rack, what each cause puts out of service: a fault by name, a drain by server.
-        self._causes: list[dict[str | int, Hold]] = [{} for _ in range(geometry.racks)]
+        # For each rack, how many faults name each footprint, and the footprints of its drains.
+        self._faulty: list[Counter[Hold]] = [Counter() for _ in range(geometry.racks)]
+        self._drained: list[Counter[Hold]] = [Counter() for _ in range(geometry.racks)]
+        self._down: list[tuple[int, int]] = [(0, 0)] * geometry.racks
+        """The chips and strands of each rack that faults, and not only drains, have taken."""
         self._empty_cluster = ClusterState(geometry)
         self._fits: dict[SliceRequest, bool] = {}
 
@@ -29,39 +33,41 @@ class Outages:
         self, event: PartDown | PartUp | Drain | Undrain, state: ClusterState
     ) -> tuple[Part, int] | None:
         """Record `event` here and in `state`. Return its part and rack, or None for no news."""
-        cause: str | int
+        part = self._record(event)
+        if part is None:
+            return None
+        hold = footprint(self._geometry, part)
+        rack, begins = hold[0], isinstance(event, PartDown | Drain)
+        causes = (self._faulty if isinstance(event, PartDown | PartUp) else self._drained)[rack]
+        causes[hold] += 1 if begins else -1
+        if causes[hold] == begins:
+            if not begins:
+                del causes[hold]
+            down = self._down[rack] = _union(self._faulty[rack])
+            chips, strands = _union([(rack, *down), *self._drained[rack]])
+            state.block(rack, chips, strands)
+            self._empty_cluster.block(rack, chips, strands)
+            self._fits.clear()
+        return part, rack
+
+    def _record(self, event: PartDown | PartUp | Drain | Undrain) -> Part | None:
+        if isinstance(event, PartUp):
+            return self.faults.pop(event.fault, None)
         if isinstance(event, PartDown):
+            news = event.fault not in self.faults
             if self.faults.setdefault(event.fault, event.part) != event.part:
                 raise InputError(f"fault {event.fault!r} names another part: use a new id")
-            cause, part = event.fault, event.part
-        elif isinstance(event, PartUp):
-            if event.fault not in self.faults:
-                return None
-            cause, part = event.fault, self.faults.pop(event.fault)
-        else:
-            cause, part = event.server, Part("server", event.server)
-            (self.drains.add if isinstance(event, Drain) else self.drains.discard)(event.server)
-        hold = footprint(self._geometry, part)
-        rack, causes = hold[0], self._causes[hold[0]]
-        if (cause in causes) == isinstance(event, PartDown | Drain):
+            return event.part if news else None
+        if (event.server in self.drains) == isinstance(event, Drain):
             return None
-        if causes.pop(cause, None) is None:
-            causes[cause] = hold
-        chips = strands = 0
-        for _, lost_chips, lost_strands in causes.values():
-            chips |= lost_chips
-            strands |= lost_strands
-        state.block(rack, chips, strands)
-        self._empty_cluster.block(rack, chips, strands)
-        self._fits.clear()
-        return part, rack
+        self.drains ^= {event.server}
+        return Part("server", event.server)
 
     def breaks(self, holds: Iterable[Hold]) -> bool:
         """Whether a fault, and not only a drain, touches `holds`."""
+        down = self._down
         return any(
-            isinstance(cause, str) and bool(chips & lost_chips or strands & lost_strands)
-            for rack, chips, strands in holds
-            for cause, (_, lost_chips, lost_strands) in self._causes[rack].items()
+            chips & down[rack][0] or strands & down[rack][1] for rack, chips, strands in holds
         )
 
     def fits(self, request: SliceRequest) -> bool:
@@ -69,3 +75,11 @@ class Outages:
         if request not in self._fits:
             self._fits[request] = self._place(self._empty_cluster, request) is not None
         return self._fits[request]
+
+
+def _union(holds: Iterable[Hold]) -> tuple[int, int]:
+    chips = strands = 0
+    for _, lost_chips, lost_strands in holds:
+        chips |= lost_chips
+        strands |= lost_strands
+    return chips, strands
