@@ -143,7 +143,9 @@ def test_every_case_equals_a_fresh_replay_even_where_one_was_reused():
 
 def test_more_faults_keep_their_repair_times():
     tripled = more_often(FAULTS, 3)
-    assert FaultRates.of(tripled, 4).server_per_s == pytest.approx(3 * 23 / 16 / DAY_S)
+    assert FaultRates(tripled, Scenario().faults, Scenario().build()).server_per_s == pytest.approx(
+        3 * 23 / 16 / DAY_S
+    )
     assert [fault.end_s - fault.start_s for fault in tripled.faults] == pytest.approx([1_800] * 23)
 
 

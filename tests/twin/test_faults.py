@@ -1,3 +1,4 @@
+import math
 from collections import Counter
 from itertools import takewhile
 
@@ -68,7 +69,7 @@ def test_a_trace_of_this_cluster_keeps_its_clock_and_its_servers():
 
 def test_overlapping_faults_take_a_chip_away_once():
     faults = rack_faults((0, 0, 100), (0, 50, 200, 1))
-    result = run("switched", [Job(0, 10, 64)], faults)
+    result = run("switched", [Job(0, 300, 60), Job(0, 10, 60)], faults)
     assert result.ledger_chip_s["broken"] == 4 * 100 + 1 * 100
 
 
@@ -83,3 +84,22 @@ def test_synthetic_faults_have_the_rate_and_repair_time_asked_for():
     assert len(trace.faults) / trace.population / days == pytest.approx(0.01, rel=0.01)
     down_s = sum(fault.end_s - fault.start_s for fault in trace.faults)
     assert down_s / len(trace.faults) == pytest.approx(3600, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("setting", "parts"),
+    # A rack has 128 fibers, of which 48 wrap round through two switch ports each.
+    [("faults.fiber_rate_per_day", 128), ("faults.switch_port_rate_per_day", 96)],
+)
+def test_links_fail_with_no_trace_of_server_faults_and_jobs_checkpoint_for_it(setting, parts):
+    settings = {setting: 0.01, "faults.link_repair": "1m", "jobs.comm_share": 0}
+    result = run("ocs", [Job(0, 200 * 86_400, 64)], None, 1, settings)
+    assert result.faults == pytest.approx(parts * 0.01 * result.makespan_s / 86_400, rel=0.15)
+    interval_s = math.sqrt(2 * 60 * 86_400 / (parts * 0.01))
+    ledger = result.ledger_chip_s
+    assert ledger["checkpoint"] / ledger["useful"] == pytest.approx(60 / interval_s, rel=0.03)
+
+
+def test_a_job_inside_one_server_makes_no_checkpoint_for_links():
+    result = run("ocs", [Job(0, 1e6, 4)], None, 1, {"faults.fiber_rate_per_day": 0.01})
+    assert result.faults > 0 == result.ledger_chip_s["checkpoint"]

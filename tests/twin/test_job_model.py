@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from lightloom.cluster.shapes import Shape, SliceRequest
 from lightloom.records import Job
 from lightloom.scenario import Scenario
-from lightloom.twin.faults import FaultRates
 from lightloom.twin.job_model import JobModel, Task
 from lightloom.twin.timing import Pace
 from tests.twin.helpers import rack_faults, run
@@ -39,9 +38,9 @@ def test_rounding_up_is_padding():
 
 
 def test_the_checkpoint_interval_is_youngs():
-    model = JobModel(Scenario(), FaultRates(server_per_s=1e-6), server_chips=4)
-    assert model.interval_s(SliceRequest(48, ())) == pytest.approx(math.sqrt(2 * 60 * 1e6 / 12))
-    assert JobModel(Scenario(), FaultRates(), 4).interval_s(SliceRequest(48, ())) == math.inf
+    model = JobModel(Scenario())
+    assert model.interval_s(12e-6) == pytest.approx(math.sqrt(2 * 60 * 1e6 / 12))
+    assert model.interval_s(0) == math.inf
 
 
 @given(
@@ -55,7 +54,7 @@ def test_a_stint_agrees_with_stepping_through_it(duration, interval, checkpoint,
     seconds = ["recovery"] * restart
     for done in range(2 * duration):
         seconds += ["checkpoint"] * (checkpoint if done and done % interval == 0 else 0) + ["work"]
-    model = JobModel(Scenario().changed({"recovery.checkpoint": checkpoint}), FaultRates(), 4)
+    model = JobModel(Scenario().changed({"recovery.checkpoint": checkpoint}))
     task = Task(Job(0, duration, 1), 0, SliceRequest(1, ()), True, interval, duration)
     task.owed_recovery_s = restart
     assert model.plan(task, Pace(stretch=2)) == len(seconds)
@@ -71,7 +70,7 @@ def test_a_stint_agrees_with_stepping_through_it(duration, interval, checkpoint,
 
 
 def test_a_planned_move_costs_a_checkpoint_and_loses_no_work():
-    model = JobModel(Scenario(), FaultRates(), 4)
+    model = JobModel(Scenario())
     task = Task(Job(0, 1000, 1), 0, SliceRequest(1, ()), False, math.inf, 1000)
     model.plan(task, Pace())
     model.interrupt(task, 400, planned=True)
@@ -98,8 +97,8 @@ def test_a_fault_sends_a_job_back_to_its_checkpoint_and_to_the_queue(fabric):
             "checkpoint": 64 * 60,
             "lost_work": 64 * 240,
             "recovery": 64 * 300,
-            "broken": 4 * 1000,
-            "fragmented": 60 * 1000,
+            # No chip is of use to the one job, while the rack is short of a server.
+            "idle": 64 * 1000,
         }
     )
 

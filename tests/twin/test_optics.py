@@ -32,9 +32,10 @@ def service(result):
 
 
 @pytest.mark.parametrize("fabric", FABRICS)
-def test_with_every_optical_loss_at_zero_reactive_equals_ideal(fabric):
+@pytest.mark.parametrize("standby", [0, 0.5])
+def test_with_every_optical_loss_at_zero_reactive_equals_ideal(fabric, standby):
     jobs, faults, settings = busy_cluster(seed=1)
-    settings |= NO_LOSS | {"switching.all_to_all_share": 0.3}
+    settings |= NO_LOSS | {"switching.all_to_all_share": 0.3, "hot_spares.share": standby}
     ideal, reactive = (run(fabric, jobs, faults, 2, settings, 0, c) for c in ("ideal", "reactive"))
     assert ideal.ledger_chip_s["lost_work"] > 0
     assert service(reactive) == ideal

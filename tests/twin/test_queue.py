@@ -158,3 +158,14 @@ def test_holding_departures_back_changes_no_reservation(fabric, monkeypatch):
     quick = run(fabric, jobs, faults, 3, settings)
     monkeypatch.setattr("lightloom.twin.reservation._departures", one_by_one)
     assert run(fabric, jobs, faults, 3, settings) == quick
+
+
+@pytest.mark.parametrize("fabric", FABRICS)
+def test_a_job_that_can_never_start_leaves_idle_time_idle(fabric):
+    jobs, faults = [Job(1e5 * day, 5e4, 16) for day in range(5)], rack_faults((0, 0, 1e7))
+    settings = {"cluster.spare_servers": 0}
+    alone = run(fabric, jobs, faults, 1, settings)
+    beside = run(fabric, [Job(0, 60, 64), *jobs], faults, 1, settings)
+    assert beside.jobs.abandoned == 1
+    assert [beside.ledger_chip_s[entry] for entry in ("fragmented", "broken", "spare")] == [0] * 3
+    assert beside.goodput == pytest.approx(alone.goodput, abs=0.002)

@@ -80,7 +80,7 @@ class Rings(Section):
 class HotSpares(Section):
     """Standby optical modules on `ocs` and `photonic`, each assigned to one server."""
 
-    share: Share = setting(0.05, "Share of servers with one, under either control.", ASSUMED)
+    share: Share = setting(0.05, "Share of servers with one, under every control.", ASSUMED)
     restart: Seconds = setting(
         "1m", "Time to start again after a fault on such a server, if shorter.", ASSUMED
     )

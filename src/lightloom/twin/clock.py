@@ -54,10 +54,9 @@ class Twin:
     ) -> None:
         controller = Controller(scenario.spec(fabric))
         geometry = controller.geometry
-        rates = FaultRates.of(faults, geometry.server_chips)
+        rates = FaultRates(faults, scenario.faults, controller.fabric)
         self.faults = 0
-        per_s = rates.server_per_s * geometry.servers + rates.chip_per_s * geometry.chips
-        REPLAY_FAULTS.check(per_s * span_s, "--faults, repeated over the jobs' span")
+        REPLAY_FAULTS.check(rates.of_cluster() * span_s, "--faults, repeated over the jobs' span")
         jobs_span_s = None if origin_s is None else (origin_s, origin_s + span_s)
         self._outages = outages(faults, scenario.faults, controller.fabric, seed, jobs_span_s)
         self._outage = next(self._outages, None)
@@ -67,10 +66,10 @@ class Twin:
 
         optics = Optics(scenario, geometry, control)
         self.lasers = LaserPools(scenario, geometry, seed, span_s) if optics.lossy else None
-        model = JobModel(scenario, rates, geometry.server_chips, self.lasers)
-        self.jobs = Lifecycle(controller, model, ShareTiming(scenario, optics), Backfill, scenario)
+        model, timing = JobModel(scenario, self.lasers), ShareTiming(scenario, optics)
+        self.jobs = Lifecycle(controller, model, rates, timing, Backfill, scenario)
         self._standby = (
-            StandbyModules(scenario, geometry.servers, control) if optics.lossy else None
+            StandbyModules(scenario, geometry.servers, control) if geometry.has_switches else None
         )
         self.swaps = None
         if self._standby and control == "predictive" and scenario.early_swaps.servers:
@@ -113,15 +112,17 @@ class Twin:
             jobs.now_s = then_s = now_s
             down_chip_s += down.count * step_s
             standby_chips = state.standby_chips + down.drained
-            if not waiting:
-                ledger.idle += (state.free_chips + standby_chips + down.count) * step_s
-            else:
+            head, free_chips = queue.head, state.free_chips
+            if waiting:
                 queued_job_s += len(waiting) * step_s
                 queued_chip_s += jobs.queued_chips * step_s
+            if head is None:
+                # Jobs that the healthy hardware cannot hold would have no use for any chip.
+                ledger.idle += (free_chips + standby_chips + down.count) * step_s
+            else:
                 ledger.broken += down.count * step_s
                 ledger.spare += standby_chips * step_s
-                free_chips, head = state.free_chips, queue.head
-                if head and free_chips < head.request.chips:
+                if free_chips < head.request.chips:
                     ledger.reserved += free_chips * step_s
                 else:
                     ledger.fragmented += free_chips * step_s

@@ -4,20 +4,22 @@ import heapq
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from itertools import count
 from operator import itemgetter
 from typing import NamedTuple
 
 from lightloom.cluster.geometry import Geometry
-from lightloom.cluster.parts import Part
+from lightloom.cluster.parts import Part, footprint
+from lightloom.cluster.placement import Hold
 from lightloom.fabrics import Fabric
 from lightloom.limits import Limit
 from lightloom.records import Fault, FaultTrace
 from lightloom.scenario import Faults
 from lightloom.seeds import stream
 from lightloom.twin.synthetic import random_faults
+from lightloom.units import DAY_S
 
 REPLAY_FAULTS = Limit("faults in a replay", 2_000_000)
 
@@ -32,20 +34,50 @@ class Outage(NamedTuple):
     part: Part
 
 
-@dataclass(frozen=True, slots=True)
 class FaultRates:
-    """How often one server fails whole, and one chip alone."""
+    """How often the parts of one cluster fail."""
 
-    server_per_s: float = 0.0
-    chip_per_s: float = 0.0
+    def __init__(self, trace: FaultTrace | None, settings: Faults, fabric: Fabric) -> None:
+        self._geometry = geometry = fabric.geometry
+        self.server_per_s = self.chip_per_s = 0.0
+        """Of one server that fails whole, and of one chip that fails alone."""
+        if trace and trace.faults:
+            watched_s = trace.population * (trace.end_s - trace.start_s)
+            whole = sum(fault.chip is None for fault in trace.faults)
+            self.server_per_s = whole / watched_s
+            self.chip_per_s = (len(trace.faults) - whole) / watched_s / geometry.server_chips
+        self._links = [
+            (footprint(geometry, part)[2], rate_per_day / DAY_S)
+            for parts, rate_per_day in _failing_links(settings, fabric)
+            for part in parts
+        ]
+        self.links_fail = bool(self._links)
+        self._of_strands = lru_cache(maxsize=1 << 12)(self._add_up)
 
-    @classmethod
-    def of(cls, trace: FaultTrace | None, server_chips: int) -> "FaultRates":
-        if trace is None or not trace.faults:
-            return cls()
-        watched_s = trace.population * (trace.end_s - trace.start_s)
-        whole = sum(fault.chip is None for fault in trace.faults)
-        return cls(whole / watched_s, (len(trace.faults) - whole) / watched_s / server_chips)
+    def of_cluster(self) -> float:
+        geometry = self._geometry
+        links_per_s = geometry.racks * sum(per_s for _, per_s in self._links)
+        return self.server_per_s * geometry.servers + self.chip_per_s * geometry.chips + links_per_s
+
+    def of_chips(self, chips: int) -> float:
+        """Of so many chips, on as few servers as hold them."""
+        servers = math.ceil(chips / self._geometry.server_chips)
+        return servers * self.server_per_s + chips * self.chip_per_s
+
+    def of_links(self, holds: Iterable[Hold]) -> float:
+        """Of the fibers and switch ports that a slice's circuits pass."""
+        return sum(self._of_strands(strands) for _, _, strands in holds)
+
+    def _add_up(self, strands: int) -> float:
+        return sum(per_s for taken, per_s in self._links if taken & strands)
+
+
+def _failing_links(settings: Faults, fabric: Fabric) -> Iterator[tuple[list[Part], float]]:
+    """The first rack's links of each kind that fails, with their failures a day."""
+    rates = {"fiber": settings.fiber_rate_per_day, "switch port": settings.switch_port_rate_per_day}
+    for kind, rate_per_day in rates.items():
+        if rate_per_day and (parts := [at for at in fabric.fallible_links() if at.kind == kind]):
+            yield parts, rate_per_day
 
 
 def outages(
@@ -60,9 +92,17 @@ def outages(
     An ordinary server's faults depend on the seed and its own number alone, so they are the same
     on every fabric, and stay the same when racks are added.
     """
-    if trace is None:
-        return iter(())
     geometry = fabric.geometry
+    streams = _servers(trace, geometry, seed, jobs_span_s) if trace else []
+    for parts, rate_per_day in _failing_links(settings, fabric):
+        streams.append(_links(parts, rate_per_day, settings, geometry, seed))
+    return heapq.merge(*streams, key=itemgetter(0))
+
+
+def _servers(
+    trace: FaultTrace, geometry: Geometry, seed: int, jobs_span_s: tuple[float, float] | None
+) -> list[Iterator[Outage]]:
+    """The faults of the ordinary servers, and of the spare ones."""
     ordinary, slots, chips = geometry.rack_servers, geometry.rack_slots, geometry.server_chips
 
     def server(first: int, per_rack: int) -> Callable[[int, Fault], Part]:
@@ -78,16 +118,10 @@ def outages(
     same_clock = trace.start_s <= last_s and first_s <= trace.end_s
     spares = slots - ordinary
     own = _Recorded(first_s if same_clock else None, _own_numbers(trace, ordinary))
-    streams = [
+    return [
         _repeat(trace, geometry.racks * ordinary, server(0, ordinary), seed, "servers", own),
         _repeat(trace, geometry.racks * spares, server(ordinary, spares), seed, "spares"),
     ]
-    rates = {"fiber": settings.fiber_rate_per_day, "switch port": settings.switch_port_rate_per_day}
-    links = fabric.fallible_links()
-    for kind, rate_per_day in rates.items():
-        if rate_per_day and (of_a_rack := [part for part in links if part.kind == kind]):
-            streams.append(_links(of_a_rack, rate_per_day, settings, geometry, seed))
-    return heapq.merge(*streams, key=itemgetter(0))
 
 
 def _links(

@@ -12,7 +12,6 @@ from lightloom.cluster.placement import Hold
 from lightloom.cluster.shapes import SliceRequest
 from lightloom.records import Job
 from lightloom.scenario import Scenario
-from lightloom.twin.faults import FaultRates
 from lightloom.twin.laser_pools import LaserPools
 from lightloom.twin.ledger import Ledger
 from lightloom.twin.results import LayerLoss
@@ -56,26 +55,15 @@ class Task:
 class JobModel:
     """Times stints, and books them in the ledger."""
 
-    def __init__(
-        self,
-        scenario: Scenario,
-        rates: FaultRates,
-        server_chips: int,
-        lasers: LaserPools | None = None,
-    ) -> None:
+    def __init__(self, scenario: Scenario, lasers: LaserPools | None = None) -> None:
         self.ledger = Ledger()
         self._shadow, self._bound = Ledger(), Ledger()
         self._lasers = lasers
         self._checkpoint_s = scenario.recovery.checkpoint
-        self._rates = rates
-        self._server_chips = server_chips
 
-    def interval_s(self, request: SliceRequest) -> float:
+    def interval_s(self, faults_per_s: float) -> float:
         """Young's interval (1974): the root of twice the checkpoint times the time to failure."""
-        chips = request.chips
-        servers = math.ceil(chips / self._server_chips)
-        rate_per_s = servers * self._rates.server_per_s + chips * self._rates.chip_per_s
-        return math.sqrt(2 * self._checkpoint_s / rate_per_s) if rate_per_s else math.inf
+        return math.sqrt(2 * self._checkpoint_s / faults_per_s) if faults_per_s else math.inf
 
     def plan(self, task: Task, pace: Pace) -> float:
         """Set the task's pace, and return how long it will run if no part or laser fails."""

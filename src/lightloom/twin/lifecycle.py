@@ -13,6 +13,7 @@ from lightloom.control.events import Allocate, Release, Unwired, Wired
 from lightloom.fabrics.interconnect import Interconnect
 from lightloom.records import Job
 from lightloom.scenario import Scenario
+from lightloom.twin.faults import FaultRates
 from lightloom.twin.job_model import JobModel, Task
 from lightloom.twin.timing import FULL_PACE, JobTiming
 
@@ -52,6 +53,7 @@ class Lifecycle:
         self,
         controller: Controller,
         model: JobModel,
+        rates: FaultRates,
         timing: JobTiming,
         policy: Callable[["Lifecycle"], QueuePolicy],
         scenario: Scenario,
@@ -69,10 +71,12 @@ class Lifecycle:
         self.finished = self.abandoned = self.rejected = 0
         self.shed_chip_s = 0.0
         self.controller, self.model, self._timing = controller, model, timing
-        self._handle = controller.handle
+        self._handle, self._rates = controller.handle, rates
         self._jobs, self._recovery = scenario.jobs, scenario.recovery
         self._standby_restart_s = min(scenario.hot_spares.restart, scenario.recovery.restart)
         self._last_links: dict[SliceRequest, Interconnect] = {}
+        self._intervals_s: dict[SliceRequest, float] = {}
+        """The links and the checkpoint interval of each request's last slice."""
         self.queue = policy(self)
 
     # What the clock calls
@@ -83,7 +87,8 @@ class Lifecycle:
             self.rejected += 1
             self.shed_chip_s += job.chips * job.duration_s
             return
-        communicates, interval_s = self._timing.communicates(job), self.model.interval_s(request)
+        communicates = self._timing.communicates(job)
+        interval_s = self._intervals_s.get(request) or self._interval_s(request, ())
         self.queue.submit(Task(job, number, request, communicates, interval_s, job.duration_s))
 
     def finish(self, task: Task) -> None:
@@ -123,6 +128,8 @@ class Lifecycle:
 
     def plan(self, task: Task, placed: Slice | None = None) -> float:
         """How long a job will run on a slice; with none, on one like the last of its size."""
+        if placed and self._rates.links_fail:
+            task.interval_s = self._interval_s(task.request, placed.placement.holds)
         if not task.communicates:
             return self.model.plan(task, FULL_PACE)
         if placed:
@@ -150,6 +157,11 @@ class Lifecycle:
         task.queued_s = self.now_s
         self.queued_chips += task.job.chips
         self.deadlines.append((self.now_s + self._jobs.max_wait, task.number, task.turn, task))
+
+    def _interval_s(self, request: SliceRequest, holds: tuple[Hold, ...]) -> float:
+        faults_per_s = self._rates.of_chips(request.chips) + self._rates.of_links(holds)
+        interval_s = self._intervals_s[request] = self.model.interval_s(faults_per_s)
+        return interval_s
 
     def _stop_waiting(self, task: Task) -> None:
         self.queue.remove(task)

@@ -15,7 +15,7 @@ _FORECASTERS: dict[str, Forecaster] = {
 
 
 class StandbyModules:
-    """Under `reactive` it never ranks, which leaves the modules evenly spread."""
+    """Only `predictive` control ranks. Under the others, the modules stay evenly spread."""
 
     def __init__(self, scenario: Scenario, servers: int, control: Control) -> None:
         spares, prediction = scenario.hot_spares, scenario.prediction
