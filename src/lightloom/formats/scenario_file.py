@@ -66,6 +66,8 @@ def scenario_text() -> str:
 
 
 def _toml(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
     row = tomlkit.array()
     row.append(value)
     return row.as_string()[1:-1]

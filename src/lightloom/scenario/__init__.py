@@ -1,6 +1,6 @@
 """Every setting, with its default, its meaning and where the default comes from."""
 
-from lightloom.scenario.replay import Cluster, Control, Faults, Network, Synthetic
+from lightloom.scenario.replay import Cluster, Control, Faults, Network, Synthetic, most_capable
 from lightloom.scenario.section import Seconds, Section, setting
 from lightloom.scenario.whole import Scenario
 
@@ -13,5 +13,6 @@ __all__ = [
     "Seconds",
     "Section",
     "Synthetic",
+    "most_capable",
     "setting",
 ]

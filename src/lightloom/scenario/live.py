@@ -1,8 +1,6 @@
 """The live controller's settings: its tenants, and how to reach its devices."""
 
-import tomllib
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -10,13 +8,12 @@ from pydantic import (
     BeforeValidator,
     Field,
     StringConstraints,
-    ValidationError,
     field_validator,
     model_validator,
 )
 
 from lightloom.errors import InputError
-from lightloom.scenario.section import ASSUMED, Seconds, Section, setting
+from lightloom.scenario.section import ASSUMED, Seconds, Section, entries, setting
 
 OPERATOR = "operator"
 """The tenant that the operator's own slices belong to."""
@@ -63,34 +60,10 @@ class RealDevice(Section):
         return self
 
 
-def _entries(kind: type[Section]) -> Callable[[object], object]:
-    """Read a list of tables, also as `--set` gives it, so that an error names entry and key."""
-
-    def read(value: object) -> object:
-        if isinstance(value, str):
-            try:
-                value = tomllib.loads(f"value = {value}")["value"]
-            except (tomllib.TOMLDecodeError, RecursionError):
-                value = None
-        if not isinstance(value, list | tuple):
-            raise InputError('write a list of tables, such as [{name = "a", ...}]')
-        entries = []
-        for number, entry in enumerate(value, 1):
-            try:
-                entries.append(kind.model_validate(entry))
-            except ValidationError as error:
-                first = error.errors()[0]
-                place = ", ".join((f"entry {number}", *map(str, first["loc"])))
-                raise InputError(f"{place}: {first['msg'].removeprefix('Value error, ')}") from None
-        return tuple(entries)
-
-    return read
-
-
 class Server(Section):
     """The live controller."""
 
-    tenants: Annotated[tuple[Tenant, ...], BeforeValidator(_entries(Tenant))] = setting(
+    tenants: Annotated[tuple[Tenant, ...], BeforeValidator(entries(Tenant))] = setting(
         (), "Tables of name, token_sha256, and optionally max_chips and max_slices."
     )
     inventory: Path | None = setting(
@@ -119,7 +92,7 @@ class Server(Section):
 class Devices(Section):
     """The live controller's switches and interposers."""
 
-    real: Annotated[tuple[RealDevice, ...], BeforeValidator(_entries(RealDevice))] = setting(
+    real: Annotated[tuple[RealDevice, ...], BeforeValidator(entries(RealDevice))] = setting(
         (), "Tables of name, protocol, address and credentials. Other devices are simulated."
     )
     owner: str | None = setting(

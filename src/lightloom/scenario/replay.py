@@ -1,7 +1,8 @@
 """The settings of the hardware, and of a replay on it."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, BeforeValidator
 
@@ -24,7 +25,12 @@ from lightloom.scenario.section import (
 )
 
 Control = Literal["ideal", "reactive", "predictive"]
-"""In order of capability, `ideal` aside, which is a bound."""
+
+
+def most_capable(controls: Iterable[Control]) -> Control:
+    """The control under which fabrics are compared: the most capable real one, if any."""
+    return max(controls, key=get_args(Control).index)
+
 
 _SPEC = ClusterSpec()
 
@@ -165,7 +171,7 @@ class Synthetic(Section):
 
 
 class Costs(Section):
-    """Prices and power, for break-even. They are placeholders: put in your own."""
+    """Prices and power. They are placeholders: put in your own."""
 
     chip_usd: Amount = setting(15_000, "A chip, with its share of a plain server.", ASSUMED, gt=0)
     chip_w: Amount = setting(400, "The power of the same, busy or idle.", ASSUMED, gt=0)
@@ -174,16 +180,26 @@ class Costs(Section):
     switch_port_w: Amount = setting(12, "The power of the same.", ASSUMED)
     packet_network_usd: Amount = setting(3_000, "The network of `switched`, a chip.", ASSUMED)
     packet_network_w: Amount = setting(60, "The power of the same.", ASSUMED)
+    interposer_usd: Amount | None = setting(
+        None,
+        "A `photonic` server's interposer, with its lasers. Unless set, `compare` gives the most "
+        "that it may cost.",
+        "none, as no price is public",
+        examples=[5_000],
+    )
+    interposer_w: Amount = setting(0, "The power of the same.", "none is public")
+    life: Seconds = setting("5y", "The time over which the hardware is paid for.", ASSUMED, gt=0)
+    usd_per_kwh: Amount = setting(0.1, "The price of energy, cooling included.", ASSUMED)
 
 
 class BreakEven(Section):
-    """The search for the hardware that gives equal service."""
+    """The racks that give a baseline the capacity of `photonic`."""
 
     low_comm_share: Share = setting(0.1, "Tried besides jobs.comm_share.", ASSUMED)
     high_comm_share: Share = setting(0.5, "Tried besides jobs.comm_share.", ASSUMED)
-    served_tolerance: Share = setting(0.005, "A fall in `served` that counts as equal.", ASSUMED)
-    wait_tolerance: Seconds = setting("60s", "A rise in mean wait that counts as equal.", ASSUMED)
-    max_growth: float = setting(3.0, "Give up at this many times cluster.racks.", ge=1, le=1_024)
+    served_tolerance: Share = setting(0.005, "Has no effect; older files may hold it.")
+    wait_tolerance: Seconds = setting("60s", "Has no effect; older files may hold it.")
+    max_growth: float = setting(3.0, "Price no more than this times cluster.racks.", ge=1, le=1_024)
 
 
 class ReplaySections(Section):

@@ -1,9 +1,11 @@
 """How a setting is declared."""
 
 import re
+import tomllib
+from collections.abc import Callable
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
 
 from lightloom.errors import InputError
 from lightloom.units import YEAR_S, parse_duration
@@ -53,3 +55,27 @@ class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, validate_default=True, allow_inf_nan=False
     )
+
+
+def entries(kind: type[Section]) -> Callable[[object], object]:
+    """Read a list of tables, also as `--set` gives it, so that an error names entry and key."""
+
+    def read(value: object) -> object:
+        if isinstance(value, str):
+            try:
+                value = tomllib.loads(f"value = {value}")["value"]
+            except (tomllib.TOMLDecodeError, RecursionError):
+                value = None
+        if not isinstance(value, list | tuple):
+            raise InputError('write a list of tables, such as [{name = "a", ...}]')
+        found = []
+        for number, entry in enumerate(value, 1):
+            try:
+                found.append(kind.model_validate(entry))
+            except ValidationError as error:
+                first = error.errors()[0]
+                place = ", ".join((f"entry {number}", *map(str, first["loc"])))
+                raise InputError(f"{place}: {first['msg'].removeprefix('Value error, ')}") from None
+        return tuple(found)
+
+    return read

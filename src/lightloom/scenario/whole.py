@@ -11,13 +11,14 @@ from lightloom import checks
 from lightloom.cluster.spec import ClusterSpec, FabricName
 from lightloom.errors import InputError
 from lightloom.fabrics import Fabric, build_fabric
+from lightloom.scenario.designs import CompareSections
 from lightloom.scenario.live import LiveSections
 from lightloom.scenario.optics import OpticalSections
 from lightloom.scenario.replay import ReplaySections
 from lightloom.scenario.section import Section
 
-# These hold token hashes and logins, so an error names the entry and never repeats the list.
-_PRIVATE = ("server.tenants", "devices.real")
+# These are long, or hold token hashes and logins, so an error names only the entry.
+_PRIVATE = ("server.tenants", "devices.real", "compare.designs")
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +31,7 @@ class Setting:
     source: str
 
 
-class Scenario(LiveSections, OpticalSections, ReplaySections):
+class Scenario(LiveSections, OpticalSections, CompareSections, ReplaySections):
     """Everything that decides an answer."""
 
     version: Literal[1] = 1
@@ -59,11 +60,19 @@ class Scenario(LiveSections, OpticalSections, ReplaySections):
             for key, field in type(section).model_fields.items()
         ]
 
+    def is_set(self, key: str) -> bool:
+        """Whether a setting was given, even at its default."""
+        section, _, name = key.partition(".")
+        return name in getattr(self, section).model_fields_set
+
     def changed(self, changes: Mapping[str, object], where: object = "") -> Self:
         """A copy with each `section.key` set. `where` names the file that asked, for errors."""
         place = f"{where}: " if where else ""
         known = [entry.key for entry in self.settings()]
-        values = {name: dict(section) for name, section in self.sections()}
+        values = {
+            name: {key: getattr(section, key) for key in section.model_fields_set}
+            for name, section in self.sections()
+        }
         for key, value in changes.items():
             if key not in known:
                 raise InputError(f"{place}{key!r} is not a setting: {_suggestion(key, known)}")

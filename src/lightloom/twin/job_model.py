@@ -116,11 +116,7 @@ class JobModel:
         if self._lasers and task.pace.stalls:
             stint = (task.holds, task.pace.comm_now, task.started_s, math.inf, now_s)
             left_s = self._book_stalls(task, left_s, self._lasers.stall_s(*stint)[0])
-        saving_s = min(left_s, task.owed_checkpoint_s)
-        left_s -= saving_s
-        recovering_s = min(left_s, task.owed_recovery_s)
-        left_s -= recovering_s
-        cycles, left_s = divmod(left_s, task.interval_s + self._checkpoint_s)
+        saving_s, recovering_s, cycles, left_s = self._split(task, left_s)
         saved_s = cycles * task.interval_s if cycles else 0.0
         unsaved_s = min(left_s, task.interval_s)
         ledger.recovery += chips * recovering_s
@@ -138,6 +134,24 @@ class JobModel:
         task.remaining_s -= progress_s
         task.unlit_s += saved_s - progress_s
         task.started_s = now_s
+
+    def stint_progress_s(self, task: Task, now_s: float) -> float:
+        """The run time at full bandwidth that the stint under way has got through."""
+        clear_s, pace = now_s - task.started_s, task.pace
+        if self._lasers and pace.stalls:
+            stint = (task.holds, pace.comm_now, task.started_s, math.inf, now_s)
+            clear_s -= self._lasers.stall_s(*stint)[0] + pace.stalls.wiring_s
+            clear_s = max(clear_s, 0.0) / _drag(pace)
+        _, _, cycles, left_s = self._split(task, clear_s)
+        worked_s = (cycles * task.interval_s if cycles else 0.0) + min(left_s, task.interval_s)
+        return min(worked_s / pace.stretch, task.remaining_s)
+
+    def _split(self, task: Task, clear_s: float) -> tuple[float, float, float, float]:
+        """A stint so far: time saving and restarting, whole cycles, and time into the next."""
+        saving_s = min(clear_s, task.owed_checkpoint_s)
+        recovering_s = min(clear_s - saving_s, task.owed_recovery_s)
+        cycle_s = task.interval_s + self._checkpoint_s
+        return saving_s, recovering_s, *divmod(clear_s - saving_s - recovering_s, cycle_s)
 
     def abandon(self, task: Task) -> None:
         """Write off the work that a job had saved."""

@@ -14,10 +14,15 @@ def waits(groups: Iterable[list[float]]) -> Waits:
     return Waits(float(waits_s.mean()), *np.percentile(waits_s, [50, 99]).tolist())
 
 
+def size_class(chips: int) -> int:
+    """The most chips of the class that a job is in. Classes end at powers of two."""
+    return 1 << (chips - 1).bit_length()
+
+
 def waits_by_size(waits_s: Mapping[int, list[float]]) -> list[SizeWaits]:
     """Pool the waits of each size of job into classes: 1, 2, 3 to 4, 5 to 8, and so on."""
     classes = []
-    for most, sizes in groupby(sorted(waits_s), lambda chips: 1 << (chips - 1).bit_length()):
+    for most, sizes in groupby(sorted(waits_s), size_class):
         groups = [waits_s[chips] for chips in sizes]
         classes.append(SizeWaits(most // 2 + 1, most, sum(map(len, groups)), waits(groups)))
     return classes

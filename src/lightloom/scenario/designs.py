@@ -1,0 +1,84 @@
+"""The settings of `compare`, and the designs that a scenario declares for it."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, StringConstraints, field_validator, model_validator
+
+from lightloom import limits
+from lightloom.errors import InputError
+from lightloom.scenario.section import ASSUMED, Seconds, Section, entries, setting
+
+DESIGNS = limits.Limit("designs in a scenario", 64)
+
+_Name = Annotated[
+    str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+-]{0,62}$", to_lower=True)
+]
+
+
+class DeclaredDesign(Section):
+    """A built-in design with some settings changed. Its other keys are those settings."""
+
+    name: _Name
+    base: _Name
+    settings: dict[str, Any] = Field(default={})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather(cls, entry: object) -> object:
+        if not isinstance(entry, Mapping):
+            return entry
+        own = {key: value for key, value in entry.items() if key in ("name", "base")}
+        return own | {"settings": dict(_dotted({k: v for k, v in entry.items() if k not in own}))}
+
+
+def _dotted(tables: Mapping[str, object]) -> Iterator[tuple[str, object]]:
+    """TOML reads `cluster.racks = 8` as a table, and `"cluster.racks" = 8` as one key."""
+    for name, table in tables.items():
+        if isinstance(table, Mapping):
+            yield from ((f"{name}.{key}", value) for key, value in table.items())
+        else:
+            yield name, table
+
+
+class Compare(Section):
+    """How `compare` and --break-even measure capacity, and your own designs."""
+
+    designs: Annotated[tuple[DeclaredDesign, ...], BeforeValidator(entries(DeclaredDesign))] = (
+        setting(
+            (),
+            "Tables of name, base (a built-in design) and the settings that differ from it.",
+            examples=[[{"name": "cheap-ocs", "base": "ocs", "costs.switch_port_usd": 400}]],
+        )
+    )
+    backlog: float = setting(
+        2.0, "Chips that waiting jobs ask for, as a multiple of the cluster.", ASSUMED, gt=0, le=100
+    )
+    largest_job: float = setting(
+        0.5, "Jobs above this share of the cluster are left out.", ASSUMED, gt=0, le=1
+    )
+    warmup: Seconds | None = setting(
+        None, "Time discarded. Unless set, 20d, or less if all jobs are short.", examples=["20d"]
+    )
+    period: Annotated[Seconds, Field(gt=0)] | None = setting(
+        None, "Time measured. Unless set, 60d, or less if all jobs are short.", examples=["60d"]
+    )
+    precision: float = setting(
+        0.01, "Seeds are added until differences in cost are known to this share.", gt=0, le=1
+    )
+
+    @field_validator("designs")
+    @classmethod
+    def _distinct(cls, designs: tuple[DeclaredDesign, ...]) -> tuple[DeclaredDesign, ...]:
+        DESIGNS.check(len(designs), "it")
+        for name, uses in Counter(design.name for design in designs).items():
+            if uses > 1:
+                raise InputError(f"two designs are named {name!r}; rename one")
+        return designs
+
+
+class CompareSections(Section):
+    """The tables that only a measurement of capacity reads."""
+
+    compare: Compare = Compare()
