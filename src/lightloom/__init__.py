@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from lightloom.api.compare import compare as compare
     from lightloom.api.export import Export as Export
     from lightloom.api.export import export_gke as export_gke
     from lightloom.api.export import export_slurm as export_slurm
@@ -45,7 +46,6 @@ if TYPE_CHECKING:
     from lightloom.api.slices import delete_slice as delete_slice
     from lightloom.api.slices import list_slices as list_slices
     from lightloom.api.slices import show_slice as show_slice
-    from lightloom.api.sweep import Sweep as Sweep
     from lightloom.api.sweep import sweep as sweep
     from lightloom.api.telemetry import Readings as Readings
     from lightloom.api.telemetry import read_telemetry as read_telemetry
@@ -62,10 +62,13 @@ if TYPE_CHECKING:
     from lightloom.optics.switching.results import SchedulePlan as SchedulePlan
     from lightloom.optics.switching.results import ScheduleReplay as ScheduleReplay
     from lightloom.optics.triage.coverage import Backtest as Backtest
-    from lightloom.report.page.findings import Findings as Findings
+    from lightloom.studies.results import Findings as Findings
+    from lightloom.studies.results import Purchase as Purchase
+    from lightloom.studies.sweep import Sweep as Sweep
     from lightloom.twin.results import Comparison as Comparison
 
 _NAMES = {
+    "api.compare": "compare",
     "api.export": "Export export_gke export_slurm",
     "api.hardware": (
         "AsicTiming CircuitProofs ExportedCircuit FpgaTiming "
@@ -83,13 +86,14 @@ _NAMES = {
         "Slice SliceDeletion SliceList SliceRefusal "
         "create_slice delete_slice list_slices show_slice"
     ),
-    "api.sweep": "Sweep sweep",
+    "api.sweep": "sweep",
     "api.telemetry": "Readings read_telemetry",
     "api.triage": "Ranking backtest_triage rank_risks",
     "errors": "InputError LightloomError MissingExtraError",
     "optics.lasers.results": "LaserCosts LaserFit LaserSizing",
     "optics.triage.coverage": "Backtest",
-    "report.page.findings": "Findings",
+    "studies.results": "Findings Purchase",
+    "studies.sweep": "Sweep",
     "optics.switching.results": "FoldedSchedule SchedulePlan ScheduleReplay",
     "twin.results": "Comparison",
 }

@@ -12,7 +12,8 @@ from lightloom.errors import InputError, LightloomError
 
 # Each name is a module of this package with a Typer `app`.
 COMMANDS = {
-    "simulate": "Replay jobs and faults on four fabrics, and compare them.",
+    "compare": "Say which design to buy.",
+    "simulate": "Replay jobs and faults, and show where the chip time went.",
     "sweep": "Replay at every combination of some settings.",
     "init": "Write a scenario file with every setting.",
     "servers": "Size spare servers.",

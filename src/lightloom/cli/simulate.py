@@ -23,13 +23,13 @@ def simulate(
     ] = False,
     report: Annotated[
         Path | None,
-        Option(metavar="FILE.html", help="Write a report. It takes about 30 more replays."),
+        Option(metavar="FILE.html", help="Write a report. It takes about 30 more replays a seed."),
     ] = None,
     force: options.Force = False,
     json: options.Json = False,
     **chosen: Unpack[ReplayOptions],
 ) -> None:
-    """Replay jobs and faults on four fabrics, and compare them."""
+    """Replay jobs and faults as they happened, and show waits and where the chip time went."""
     from lightloom.api import simulate as api
     from lightloom.report.comparison import print_comparison
     from lightloom.report.console import say

@@ -11,7 +11,7 @@ from lightloom.cli import options
 from lightloom.cli.answers import print_answer
 
 if TYPE_CHECKING:
-    from lightloom.api.sweep import Sweep
+    from lightloom.studies.sweep import Sweep
 
 app = typer.Typer()
 

@@ -22,25 +22,32 @@ class SweepFolder:
         self.chart = path / "chart.svg"
         self._points = path / "points"
 
-    def open(self, keys: Collection[str], force: bool) -> dict[str, dict[str, _Cell]]:
-        """Return the points already done. Another sweep's are dropped if `force`, or refused."""
-        stored = {file.stem: file for file in self._points.glob("?" * 32 + ".json")}
-        others = [file for key, file in stored.items() if key not in keys]
+    def resume(self, keys: Collection[str]) -> dict[str, dict[str, _Cell]]:
+        """Return the points already done. A folder with another sweep's is refused."""
+        stored = self._stored()
         unclaimed = not self._points.is_dir() and (self.results.exists() or self.chart.exists())
-        if (others or unclaimed) and not force:
+        if unclaimed or any(key not in keys for key in stored):
             raise InputError(
                 f"{self.path} holds results for other settings or traces: "
                 "choose another --out, or pass --force to replace them"
             )
+        self._make()
+        return {key: _read_point(file) for key, file in stored.items()}
+
+    def clear(self) -> None:
+        """Drop every point."""
+        self._make()
+        for file in self._stored().values():
+            file.unlink()
+
+    def _stored(self) -> dict[str, Path]:
+        return {file.stem: file for file in self._points.glob("?" * 32 + ".json")}
+
+    def _make(self) -> None:
         try:
             self._points.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"--out {self.path}: {error.strerror}; name a folder") from None
-        if force:
-            for file in stored.values():
-                file.unlink()
-            return {}
-        return {key: _read_point(file) for key, file in stored.items()}
 
     def keep(self, key: str, figures: Mapping[str, _Cell]) -> None:
         document = json.dumps({"version": _FORMAT, "figures": figures})

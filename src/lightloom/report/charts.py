@@ -1,12 +1,14 @@
 """Turning an Altair chart into a file. Rendering is local, and the result needs no network."""
 
 from collections.abc import Collection
+from itertools import cycle
 from pathlib import Path
 
 import altair as alt
 import vl_convert
 
 from lightloom.errors import InputError
+from lightloom.fabrics import FABRICS
 from lightloom.formats.output import check_writable, write_file
 
 
@@ -37,6 +39,7 @@ def save_chart(chart: alt.TopLevelMixin, path: Path, force: bool) -> None:
 
 def fabric_colours(fabrics: Collection[str]) -> alt.Scale:
     """Each fabric has one colour in every chart, from Okabe and Ito's colour-blind palette."""
-    colours = {"switched": "#7f7f7f", "static": "#e69f00", "ocs": "#009e73", "photonic": "#0072b2"}
+    palette = ("#7f7f7f", "#e69f00", "#009e73", "#0072b2", "#cc79a7", "#d55e00", "#56b4e9")
+    colours = dict(zip(FABRICS, cycle(palette)))
     shown = [fabric for fabric in colours if fabric in fabrics]
     return alt.Scale(domain=shown, range=[colours[fabric] for fabric in shown])

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from statistics import fmean
-from typing import get_args
 
 from lightloom.report.console import print_table, say
-from lightloom.scenario import Control
+from lightloom.twin.ledger import OPTICAL_ENTRIES
 from lightloom.twin.results import (
     BreakEven,
     Comparison,
@@ -20,92 +19,13 @@ from lightloom.twin.results import (
 from lightloom.twin.summary import wanted_chip_s
 from lightloom.units import format_duration
 
-CAUSES = {
-    "padding": "rounding jobs up to a legal size",
-    "bandwidth": "waiting on unlit ports",
-    "checkpoint": "saving checkpoints",
-    "lost_work": "work lost to faults",
-    "recovery": "restarting after faults and moves",
-    "lasers": "dark channels",
-    "switching": "switch reconfiguration",
-    "rings": "lost ring lock",
-    "fragmented": "free chips that no waiting job could use",
-    "reserved": "chips held for the head of the queue",
-    "broken": "chips that were down while jobs waited",
-    "spare": "spares on standby while jobs waited",
-    "turned_away": "work that was abandoned or rejected",
-}
-
-OPTICAL_ENTRIES = ("lasers", "switching", "rings")
-
-_CONTROLS = get_args(Control)
 # Half of the last digit that the table shows.
 _VISIBLE = 0.0005
 
 
-def verdict(summaries: Sequence[Summary]) -> list[str]:
-    """How `photonic` differs from each baseline and mostly why, and then what prediction does.
-
-    Fabrics are compared under one control: the most capable real one, if any was replayed.
-    """
-    found: dict[tuple[str, str], Summary] = {
-        (each.fabric, each.control): each for each in summaries
-    }
-    control = max((control for _, control in found), key=_CONTROLS.index, default="ideal")
-    under = "" if control == "ideal" else f" under {control} control"
-    ours = found.get(("photonic", control))
-    sentences = [
-        _difference(f"Against {theirs.fabric}, photonic{under}", ours, theirs)
-        for theirs in summaries
-        if ours and theirs.fabric != "photonic" and theirs.control == control
-    ]
-    for fabric in ("ocs", "photonic"):
-        if (fabric, "reactive") in found and (fabric, "predictive") in found:
-            sentences.append(_prediction(found[fabric, "predictive"], found[fabric, "reactive"]))
-    return sentences
-
-
-def _prediction(predictive: Summary, reactive: Summary) -> str:
-    ours, theirs = (_stalls(summary) for summary in (predictive, reactive))
-    return (
-        f"On {predictive.fabric}, with the same spares, optics stall {ours:.2%} of chip time under "
-        f"predictive control and {theirs:.2%} under reactive. Goodput, which also moves by chance "
-        f"as the queue reorders, is {predictive.goodput.mean:.1%} against "
-        f"{reactive.goodput.mean:.1%}."
-    )
-
-
-def _stalls(summary: Summary) -> float:
-    return sum(summary.losses[entry] for entry in OPTICAL_ENTRIES)
-
-
-def _difference(opening: str, ours: Summary, theirs: Summary) -> str:
-    gain = ours.goodput.mean - theirs.goodput.mean
-    if abs(gain) < _VISIBLE:
-        sentence = f"{opening} has the same goodput"
-    else:
-        sign = 1 if gain > 0 else -1
-        gaps = {entry: sign * (theirs.losses[entry] - ours.losses[entry]) for entry in ours.losses}
-        cause = max(gaps, key=lambda entry: gaps[entry])
-        sentence = (
-            f"{opening} {'gains' if gain > 0 else 'loses'} {100 * abs(gain):.1f} points of goodput"
-        )
-        if abs(gain) < (ours.goodput.deviation or 0) + (theirs.goodput.deviation or 0):
-            sentence += ", which is within the spread over seeds"
-        sentence += (
-            f"; the largest part is {CAUSES[cause]} "
-            f"({ours.losses[cause]:.1%} of chip time, against {theirs.losses[cause]:.1%})"
-        )
-    served = ours.served.mean - theirs.served.mean
-    if abs(served) >= _VISIBLE:
-        more = "more" if served > 0 else "less"
-        sentence += f". It serves {100 * abs(served):.1f} points {more} of the work"
-    return f"{sentence}."
-
-
 def print_comparison(result: Comparison) -> None:
     """Print the table of fabrics, the verdict, and any break-even."""
-    say(_describe(result.input))
+    say(f"Replayed {describe(result.input)}.")
     seeds = len(result.runs) // len(result.summary)
     if seeds > 1:
         say(f"Mean and standard deviation over {seeds} seeds.")
@@ -123,7 +43,7 @@ def print_comparison(result: Comparison) -> None:
             "control",
             *OPTICAL_ENTRIES,
             "uncovered windows",
-            "faults with no hot spare",
+            "faults with no standby module",
         ]
         print_table(header, [_optics_row(result, summary) for summary in optical], align="llrrrrr")
         say()
@@ -138,7 +58,7 @@ def print_comparison(result: Comparison) -> None:
         _print_break_even(result.break_even)
 
 
-def _describe(inputs: Inputs) -> str:
+def describe(inputs: Inputs) -> str:
     if inputs.jobs == "synthetic":
         jobs = f"{inputs.replayed:,} synthetic jobs, sized by the TPU v4 slice mix"
     else:
@@ -146,7 +66,7 @@ def _describe(inputs: Inputs) -> str:
     if inputs.skipped:
         jobs += f" ({inputs.skipped:,} rows skipped)"
     named = {"none": "no faults", "synthetic": "synthetic faults"}
-    return f"Replayed {jobs}, with {named.get(inputs.faults, f'faults from {inputs.faults}')}."
+    return f"{jobs}, with {named.get(inputs.faults, f'faults from {inputs.faults}')}"
 
 
 def _row(summary: Summary) -> list[str]:
@@ -224,14 +144,12 @@ def _spread(figure: Spread, show: Callable[[float], str]) -> str:
 
 def _print_break_even(answers: Sequence[BreakEven]) -> None:
     say()
-    say("Break-even: what gives the same service, and how much more a photonic server may cost.")
+    say("Break-even: what gives the same capacity, and how much more a photonic server may cost.")
     say()
-    header = ["comm_share", "served", "mean wait", "photonic racks", "baseline", "its racks"]
+    header = ["comm_share", "photonic racks", "baseline", "its racks"]
     rows = [
         [
             f"{answer.comm_share:g}",
-            f"{answer.served:.1%}",
-            format_duration(answer.mean_wait_s),
             answer.photonic.racks,
             match.fabric,
             _racks(match),
@@ -241,10 +159,10 @@ def _print_break_even(answers: Sequence[BreakEven]) -> None:
         for answer in answers
         for match in answer.baselines
     ]
-    print_table([*header, "dollars a server", "watts a server"], rows, align="rrrrl")
+    print_table([*header, "dollars a server", "watts a server"], rows, align="rrl")
     say()
     say(
-        "Racks come whole, so each answer is a range: rely on its low end. Below zero, a photonic "
+        "Racks come whole, so both neighbouring counts are priced. Below zero, a photonic "
         "server must cost less than a plain one. Spare servers and fibers are counted, at the "
         "prices in the costs.* settings, whose defaults are assumed."
     )

@@ -4,26 +4,22 @@ A fabric that frees chip time earns nothing from it unless more work comes. So t
 counts: the work that was replayed, and the work that would fill the cluster at the same goodput.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from math import prod
 from statistics import fmean
 
 from lightloom.cluster.spec import FabricName
-from lightloom.report.page.findings import Efficiency, Training, verdict_control
-from lightloom.scenario import Scenario
-from lightloom.studies.break_even import price
+from lightloom.studies.cost import price
+from lightloom.studies.results import Efficiency, Training
+from lightloom.studies.variants import Variants
 from lightloom.twin.results import Hardware, Premium, Run
 from lightloom.twin.summary import wanted_chip_s
 
 
-def rate_efficiency(scenario: Scenario, known: Sequence[Run]) -> list[Efficiency]:
-    """Rate each fabric from `known`, which are runs of `scenario` itself."""
-    control = verdict_control(scenario.run.controls)
-    runs = {
-        fabric: [run for run in known if (run.fabric, run.control) == (fabric, control)]
-        for fabric in scenario.run.fabrics
-    }
-    hardware = {fabric: price(scenario, fabric, scenario.cluster.racks) for fabric in runs}
+def rate_efficiency(variants: Variants) -> list[Efficiency]:
+    scenario, subject = variants.scenario, variants.subject
+    runs = {fabric: variants.runs(fabric, variants.control) for fabric in variants.equipment}
+    hardware = {fabric: price(scenario, fabric) for fabric in runs}
     # One period for all, or the single job that ends last would decide the answer.
     period_s = max(fmean(run.makespan_s for run in seeds) for seeds in runs.values()) or 1.0
     replayed = {
@@ -37,8 +33,8 @@ def rate_efficiency(scenario: Scenario, known: Sequence[Run]) -> list[Efficiency
         Efficiency(
             fabric,
             hardware[fabric],
-            _training(fabric, replayed, hardware),
-            _training(fabric, busy, hardware),
+            _training(fabric, subject, replayed, hardware),
+            _training(fabric, subject, busy, hardware),
         )
         for fabric in runs
     ]
@@ -51,11 +47,14 @@ def _yield(run: Run) -> float:
 
 
 def _training(
-    fabric: FabricName, chips: Mapping[FabricName, float], hardware: Mapping[FabricName, Hardware]
+    fabric: FabricName,
+    subject: FabricName | None,
+    chips: Mapping[FabricName, float],
+    hardware: Mapping[FabricName, Hardware],
 ) -> Training:
     useful, theirs, premium = chips[fabric], hardware[fabric], None
-    if fabric != "photonic" and "photonic" in chips and useful:
-        ours, times = hardware["photonic"], chips["photonic"] / useful
+    if subject and fabric != subject and useful:
+        ours, times = hardware[subject], chips[subject] / useful
         premium = Premium(
             (times * theirs.usd - ours.usd) / ours.servers,
             (times * theirs.watts - ours.watts) / ours.servers,

@@ -9,27 +9,28 @@ from statistics import stdev
 
 from lightloom.cluster.spec import FabricName
 from lightloom.errors import InputError
-from lightloom.report.comparison import OPTICAL_ENTRIES
-from lightloom.report.page.findings import Measure, Service, verdict_control
 from lightloom.scenario import Control
-from lightloom.studies.break_even import price
-from lightloom.studies.more_spares import try_more_spares
+from lightloom.studies.cost import price
+from lightloom.studies.more_spares import spares_control, try_more_spares
+from lightloom.studies.results import Measure, Service
 from lightloom.studies.variants import Variants
-from lightloom.twin.results import MoreSpares, Run
+from lightloom.twin.ledger import OPTICAL_ENTRIES
+from lightloom.twin.results import Run
 from lightloom.twin.summary import summarize
 
 # Where early swaps are off, they are tried on this share of the servers.
 _SWAPPED_SHARE = 0.01
 
 
-def try_measures(variants: Variants, more_spares: Sequence[MoreSpares] = ()) -> list[Measure]:
-    """Try those of `photonic`, or else of `ocs`. `more_spares` are answers that are known."""
-    fabrics = variants.scenario.run.fabrics
-    if "photonic" not in fabrics and "ocs" not in fabrics:
+def try_measures(variants: Variants) -> list[Measure]:
+    """Try those of the fabric with interposers, or else of one with circuit switches."""
+    optical = (name for name, has in variants.equipment.items() if has.circuit_switches)
+    fabric = variants.subject or next(optical, None)
+    if fabric is None:
         return []
-    trials = _Trials(variants, "photonic" if "photonic" in fabrics else "ocs", more_spares)
+    trials = _Trials(variants, fabric)
     steps: dict[str, Callable[[str], Measure]] = {}
-    if "photonic" in fabrics:
+    if variants.subject:
         steps["Turning ports"] = trials.turning_ports
         steps["Stitching"] = trials.stitching
         steps["Repair in place"] = trials.repair_in_place
@@ -40,7 +41,7 @@ def try_measures(variants: Variants, more_spares: Sequence[MoreSpares] = ()) -> 
         steps["Early swaps"] = trials.early_swaps
     measures = []
     for number, (name, step) in enumerate(steps.items(), 1):
-        variants.begin(f"measure {number} of {len(steps)}")
+        variants.runner.stage = f"measure {number} of {len(steps)}"
         try:
             measures.append(step(name))
         except InputError as error:
@@ -49,13 +50,9 @@ def try_measures(variants: Variants, more_spares: Sequence[MoreSpares] = ()) -> 
 
 
 class _Trials:
-    def __init__(
-        self, variants: Variants, fabric: FabricName, more_spares: Sequence[MoreSpares]
-    ) -> None:
+    def __init__(self, variants: Variants, fabric: FabricName) -> None:
         self._variants, self._fabric = variants, fabric
-        self._scenario = variants.scenario
-        self._control = verdict_control(self._scenario.run.controls)
-        self._more_spares = [answer for answer in more_spares if answer.fabric == fabric]
+        self._scenario, self._control = variants.scenario, variants.control
 
     def turning_ports(self, name: str) -> Measure:
         meaning = "Ports that would face out of a slice are turned into it."
@@ -73,9 +70,9 @@ class _Trials:
         bare = {"cluster.repair_in_place": False, "cluster.spare_servers": 0}
         before = self._runs(self._control, bare)
         after = self._runs(self._control, {"cluster.repair_in_place": True})
-        usd = price(self._scenario, self._fabric, cluster.racks).usd
-        usd -= price(self._scenario.changed(bare), self._fabric, cluster.racks).usd
-        meaning = "A spare takes a failed server's place, and the job keeps its slice."
+        usd = price(self._scenario, self._fabric).usd
+        usd -= price(self._scenario.changed(bare), self._fabric).usd
+        meaning = "A spare server takes a failed server's place, and the job keeps its slice."
         entries = ["lost_work", "recovery", "broken", "spare"]
         return replace(
             _measure(name, meaning, entries, before, after),
@@ -90,12 +87,12 @@ class _Trials:
         before = self._runs("reactive", {})
         after = self._runs("predictive", {"early_swaps.servers": 0})
         meaning = "Predictive control in place of reactive, with the same spares."
-        # A hot spare on the right server shortens the restart.
+        # A standby module on the right server shortens the restart.
         measure = _measure(name, meaning, [*OPTICAL_ENTRIES, "recovery"], before, after)
         return replace(measure, in_verdict=self._control == "predictive", usd=0.0)
 
     def more_spares(self, name: str) -> Measure:
-        (answer,) = self._more_spares or self._try_more_spares()
+        answer = try_more_spares(self._variants, self._fabric, spares_control(self._scenario))
         before, after = answer.before, answer.after
         return Measure(
             name=name,
@@ -134,19 +131,12 @@ class _Trials:
             "any change in the fragmented entry can be chance.",
         )
 
-    def _try_more_spares(self) -> list[MoreSpares]:
-        variants, known = self._variants, self._runs("reactive", {})
-        scenario = self._scenario.changed({"run.controls": "reactive"})
-        answers = try_more_spares(scenario, variants.workload, known, variants.progress)
-        variants.made += sum(bool(run.ledger_chip_s["lasers"]) for run in known)
-        return answers
-
     def _switch(self, name: str, meaning: str, key: str, entries: list[str]) -> Measure:
         before, after = (self._runs(self._control, {key: on}) for on in (False, True))
         return _measure(name, meaning, entries, before, after)
 
     def _runs(self, control: Control, changes: Mapping[str, object]) -> list[Run]:
-        return self._variants.runs(self._fabric, control, self._scenario.run.each_seed, changes)
+        return self._variants.runs(self._fabric, control, changes)
 
 
 def _odds(chance: float) -> str:

@@ -2,45 +2,39 @@
 
 from collections.abc import Sequence
 
+from lightloom.cluster.spec import FabricName
 from lightloom.optics.lasers.pool import PoolModel, losses
-from lightloom.scenario import Scenario
-from lightloom.twin.replay import Progress, Workload, replay
+from lightloom.scenario import Control, Scenario
+from lightloom.studies.runner import Trial
+from lightloom.studies.variants import Variants
 from lightloom.twin.results import MoreSpares, Run, Spared
 from lightloom.twin.summary import summarize
 
 
-def try_more_spares(
-    scenario: Scenario, workload: Workload, known: Sequence[Run], progress: Progress | None = None
-) -> list[MoreSpares]:
-    """Replay each fabric that has lasers with `lasers.more_spares` more in every pool.
+def spares_control(scenario: Scenario) -> Control:
+    """More spare lasers are tried without prediction, unless that is the only real control."""
+    controls = scenario.run.controls
+    return "predictive" if "predictive" in controls and "reactive" not in controls else "reactive"
 
-    `known` are runs of `scenario` itself. Of their controls, `reactive` is used if it is there.
-    """
-    lasers = scenario.lasers
-    if not lasers.more_spares:
-        return []
+
+def try_more_spares(variants: Variants, fabric: FabricName, control: Control) -> MoreSpares:
+    """Replay a fabric that has lasers with `lasers.more_spares` more in every pool."""
+    scenario, lasers = variants.scenario, variants.scenario.lasers
     # Copied without validation, since the sum may pass the bound of the setting.
     richer = scenario.model_copy(
         update={"lasers": lasers.model_copy(update={"spares": lasers.spares + lasers.more_spares})}
     )
-    control = "reactive" if "reactive" in scenario.run.controls else "predictive"
-    answers = []
-    for fabric in scenario.run.fabrics:
-        before = [run for run in known if (run.fabric, run.control) == (fabric, control)]
-        if not before or before[0].laser_windows is None:
-            continue
-        # A run that lost nothing to lasers has nothing to win back.
-        after = [
-            replay(richer, workload, fabric, run.control, run.seed, progress)
-            if run.ledger_chip_s["lasers"]
-            else run
-            for run in before
-        ]
-        pools = before[0].laser_windows.pools
-        usd = pools * lasers.more_spares * lasers.spare_usd
-        sides = _spared(scenario, before), _spared(richer, after)
-        answers.append(MoreSpares(fabric, before[0].control, pools, usd, *sides))
-    return answers
+    before = variants.runs(fabric, control)
+    # A run that lost nothing to lasers has nothing to win back.
+    dark = [run.seed for run in before if run.ledger_chip_s["lasers"]]
+    trials = [Trial(richer, variants.workload, fabric, control, seed) for seed in dark]
+    after = [*variants.runner.replays(trials), *(run for run in before if run.seed not in dark)]
+    assert before[0].laser_windows
+    pools = before[0].laser_windows.pools
+    usd = pools * lasers.more_spares * lasers.spare_usd
+    return MoreSpares(
+        fabric, control, pools, usd, _spared(scenario, before), _spared(richer, after)
+    )
 
 
 def _spared(scenario: Scenario, runs: Sequence[Run]) -> Spared:

@@ -1,22 +1,22 @@
 """How the verdict moves: the fabrics are replayed with one main assumption changed at a time.
 
-Only the first seed is used, and a fabric that a change cannot touch is not replayed again.
+A fabric that a change cannot touch is not replayed again.
 """
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import combinations_with_replacement
 from math import prod
 
 from lightloom import limits
 from lightloom.cluster.spec import FabricName
 from lightloom.errors import InputError
+from lightloom.fabrics import FABRICS
 from lightloom.records import FaultTrace
-from lightloom.report.page.findings import Case, verdict_control
 from lightloom.seeds import stream
-from lightloom.studies.break_even import well_shaped
 from lightloom.studies.variants import Variants
+from lightloom.twin.replay import Workload
 from lightloom.twin.results import Run
-from lightloom.twin.summary import summarize
 from lightloom.twin.synthetic import random_faults
 
 _FEWER_RACKS, _MORE_RACKS = 0.75, 1.5
@@ -30,42 +30,38 @@ class _Change:
     name: str
     settings: Mapping[str, object] = field(default_factory=dict)
     untouched: Collection[FabricName] = ()
+    workload: Workload | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class _OtherFaults:
-    name: str
-    faults: FaultTrace | None
-
-
-def try_assumptions(variants: Variants) -> list[Case]:
-    """The scenario as set, and then one case for each change."""
-    run = variants.scenario.run
-    control = verdict_control(run.controls)
-
-    def replayed(change: _Change | _OtherFaults, fabric: FabricName) -> Run:
-        if isinstance(change, _OtherFaults):
-            return variants.under(change.faults, fabric, control, run.seed)
-        settings = {} if fabric in change.untouched else change.settings
-        return variants.runs(fabric, control, [run.seed], settings)[0]
-
-    changes: list[_Change | _OtherFaults] = [
+def try_assumptions(variants: Variants) -> dict[str, list[Run]]:
+    """Every fabric's runs for the scenario as set, and then for each change, by its name."""
+    changes = [
         _Change("as set"),
         *_communication(variants),
         *_sizes(variants),
         *_faults(variants),
         *_lasers(variants),
     ]
-    cases = []
+    cases = {}
     for number, change in enumerate(changes):
-        variants.begin(f"assumption {number} of {len(changes) - 1}")
+        variants.runner.stage = f"assumption {number} of {len(changes) - 1}"
         try:
-            runs = [replayed(change, fabric) for fabric in run.fabrics]
+            cases[change.name] = [
+                run
+                for fabric in variants.equipment
+                for settings in [{} if fabric in change.untouched else change.settings]
+                for run in variants.runs(fabric, variants.control, settings, change.workload)
+            ]
         except InputError as error:
             variants.warnings.append(f"the report leaves out the case {change.name!r}: {error}")
-        else:
-            cases.append(Case(change.name, summarize(runs)))
     return cases
+
+
+def well_shaped(most_racks: int) -> list[int]:
+    """Counts of racks that form a box with no side over twice another."""
+    sides = range(1, 2 * round(most_racks ** (1 / 3)) + 2)
+    boxes = (box for box in combinations_with_replacement(sides, 3) if box[2] <= 2 * box[0])
+    return sorted({prod(box) for box in boxes if prod(box) <= most_racks})
 
 
 def more_often(trace: FaultTrace, times: float) -> FaultTrace:
@@ -83,18 +79,17 @@ def more_often(trace: FaultTrace, times: float) -> FaultTrace:
 
 
 def _communication(variants: Variants) -> Iterator[_Change]:
-    """`switched` has full bandwidth, whatever is sent."""
+    """An ideal network has full bandwidth, whatever is sent."""
     scenario = variants.scenario
-    if scenario.run.fabrics == ("switched",):
+    ideal = [name for name in variants.equipment if FABRICS[name].is_ideal]
+    if len(ideal) == len(variants.equipment):
         return
     if any(job.comm_share is None and job.chips > 1 for job in variants.workload.jobs):
         shares = {scenario.break_even.low_comm_share, scenario.break_even.high_comm_share}
         for share in sorted(shares - {scenario.jobs.comm_share}):
-            yield _Change(f"comm_share {share:g}", {"jobs.comm_share": share}, ["switched"])
+            yield _Change(f"comm_share {share:g}", {"jobs.comm_share": share}, ideal)
     share = 0.0 if scenario.switching.all_to_all_share else _ALL_TO_ALL_SHARE
-    yield _Change(
-        f"all-to-all share {share:g}", {"switching.all_to_all_share": share}, ["switched"]
-    )
+    yield _Change(f"all-to-all share {share:g}", {"switching.all_to_all_share": share}, ideal)
 
 
 def _sizes(variants: Variants) -> Iterator[_Change]:
@@ -102,7 +97,9 @@ def _sizes(variants: Variants) -> Iterator[_Change]:
     most = min(2 * cluster.racks, limits.RACKS.most, limits.CLUSTER_RACKS.most // cluster.pods)
     spanning = any(job.chips > prod(cluster.rack_shape) for job in variants.workload.jobs)
     # A long thin torus would fail for its shape, which says nothing of its size.
-    boxed = spanning and "static" in variants.scenario.run.fabrics
+    boxed = spanning and any(
+        has.torus and not has.circuit_switches for has in variants.equipment.values()
+    )
     sizes = well_shaped(most) if boxed else range(1, most + 1)
     for times, choices in (
         (_FEWER_RACKS, [racks for racks in sizes if racks < cluster.racks]),
@@ -114,21 +111,24 @@ def _sizes(variants: Variants) -> Iterator[_Change]:
             yield _Change(name, {"cluster.racks": racks})
 
 
-def _faults(variants: Variants) -> Iterator[_OtherFaults]:
+def _faults(variants: Variants) -> Iterator[_Change]:
+    def under(name: str, faults: FaultTrace | None) -> _Change:
+        return _Change(name, workload=replace(variants.workload, faults=faults))
+
     if trace := variants.workload.faults:
-        yield _OtherFaults("no faults", None)
-        yield _OtherFaults(f"{_MORE_FAULTS} times the faults", more_often(trace, _MORE_FAULTS))
+        yield under("no faults", None)
+        yield under(f"{_MORE_FAULTS} times the faults", more_often(trace, _MORE_FAULTS))
     else:
         settings = variants.scenario.synthetic
         random = stream(settings.seed, "synthetic faults")
         trace = random_faults(settings.server_rate_per_day, settings.server_repair, random)
-        yield _OtherFaults("synthetic faults", trace)
+        yield under("synthetic faults", trace)
 
 
 def _lasers(variants: Variants) -> Iterator[_Change]:
     scenario = variants.scenario
-    plain = [fabric for fabric in scenario.run.fabrics if not variants.has_optics(fabric)]
+    plain = [name for name, has in variants.equipment.items() if not has.circuit_switches]
     chance = _MORE_LASER_FAILURES * scenario.lasers.p
-    real = verdict_control(scenario.run.controls) != "ideal"
+    real = variants.control != "ideal"
     if real and 0 < chance <= 1 and len(plain) < len(scenario.run.fabrics):
         yield _Change(f"{_MORE_LASER_FAILURES} times lasers.p", {"lasers.p": chance}, plain)

@@ -1,166 +1,172 @@
-"""Many replays, in this process or on Dask workers.
-
-Workers get their traces in the task graph, and so need no shared disk. Unlike scattered data, a
-graph's can be sent again when the worker that held it dies.
-"""
+"""Replays at every combination of some settings, kept in a folder from which a sweep resumes."""
 
 import hashlib
 import json
-import logging
-import pickle
-import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import astuple, dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 from importlib.metadata import version
-from typing import Any
+from itertools import product
+from math import prod
 
-from lightloom.cluster.spec import FabricName
-from lightloom.errors import InputError, LightloomError, MissingExtraError
-from lightloom.scenario import Control, Scenario
-from lightloom.twin.replay import Workload, replay
+from lightloom import limits
+from lightloom.errors import InputError
+from lightloom.formats.sweep_folder import SweepFolder
+from lightloom.scenario import Scenario
+from lightloom.studies.runner import Runner, Trial
+from lightloom.studies.workers import LIVE_SETTINGS, without_live_settings
+from lightloom.twin.replay import Workload
+from lightloom.twin.results import Run
 
 Cell = str | int | float | bool | None
 Row = dict[str, Cell]
 
-LIVE_SETTINGS = ("server.", "devices.", "cluster.fabric")
-"""No replay reads these."""
-
 # These choose which replays are made, or say where the traces came from, and change no replay.
-_NOT_OF_A_REPLAY = ("run.", "tables.", "jobs.file", "faults.file")
-_CONNECT_S = 10
-# Dask's monitors wake up to a hundred times a second, and take the interpreter from a replay each
-# time. No dashboard shows what they find.
-_QUIET = {
-    "distributed.worker.profile.enabled": False,
-    "distributed.admin.tick.interval": "1s",
-    "distributed.admin.system-monitor.interval": "30s",
-    "distributed.admin.system-monitor.gil.enabled": False,
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
-}
+_NOT_OF_A_REPLAY = ("run.", "tables.", "compare.", "jobs.file", "faults.file")
 
 
 @dataclass(frozen=True, slots=True)
-class PackedWorkload:
-    """A workload ready to travel, and a digest of its content."""
+class Sweep:
+    """One row for each replay, as in the Parquet file. A row that failed has only its `error`."""
 
-    content: bytes
-    digest: str
-
-    @classmethod
-    def of(cls, workload: Workload) -> "PackedWorkload":
-        digest = hashlib.sha256()
-        for job in workload.jobs:
-            fields = (job.submit_s, job.duration_s, job.chips, str(job.shape), job.comm_share)
-            digest.update(repr(fields).encode())
-        if trace := workload.faults:
-            watch = (trace.population, trace.start_s, trace.end_s)
-            digest.update(repr((watch, *map(astuple, trace.faults))).encode())
-        return cls(zlib.compress(pickle.dumps(workload), 1), digest.hexdigest())
+    varied: list[str]
+    rows: list[Row]
+    resumed: int
+    failed: int
+    results: str
+    chart: str | None
+    warnings: list[str]
 
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    """One replay of a sweep. `varied` has the settings that tell it from the others."""
+    """One replay. `varied` has the settings that tell it from the others, and `key` names it."""
 
     varied: Mapping[str, Cell]
-    scenario: Scenario
-    workload: PackedWorkload
-    fabric: FabricName
-    control: Control
-    seed: int
+    trial: Trial
+    key: str
 
-    def key(self) -> str:
-        """A name for all that decides the result. Defaults are left out, so that a setting added
-        by a later release changes no name.
-        """
-        defaults = _defaults()
-        changed = {
-            entry.key: str(entry.value)
-            for entry in self.scenario.settings()
-            if entry.value != defaults[entry.key] and not entry.key.startswith(_NOT_OF_A_REPLAY)
+
+def lay_points(
+    base: Scenario,
+    vary: Mapping[str, Sequence[object]],
+    load: Callable[[Scenario], Workload],
+    jobs_given: bool,
+    warnings: list[str],
+) -> list[Point]:
+    """Every replay to make. Any setting or trace that is at fault is refused before the first."""
+    if not vary or any(isinstance(values, str) or not len(values) for values in vary.values()):
+        raise InputError("--vary needs a setting and its values, such as cluster.racks=8,12")
+    if idle := [key for key in vary if key.startswith((*LIVE_SETTINGS, "compare."))]:
+        remedy = "compare fabrics with --fabric" if idle[0] == "cluster.fabric" else "leave it out"
+        raise InputError(f"--vary {idle[0]} would change no replay: {remedy}")
+    base, run = without_live_settings(base), base.run
+    replays = len(run.fabrics) * len(run.controls) * run.seeds
+    limits.SWEEP_POINTS.check(prod(map(len, vary.values())) * replays, "--vary")
+    workloads: dict[str, tuple[Workload, str]] = {}
+    points: list[Point] = []
+    for values in product(*vary.values()):
+        scenario = base.changed(dict(zip(vary, values, strict=True)), "--vary")
+        cells = {entry.key: _as_cell(entry.value) for entry in scenario.settings()}
+        varied, run = {key: cells[key] for key in vary}, scenario.run
+        origin = _workload_origin(scenario, synthetic=not (jobs_given or scenario.jobs.file))
+        if origin not in workloads:
+            workloads[origin] = (workload := load(scenario)), _digest(workload)
+        workload, digest = workloads[origin]
+        for fabric in run.fabrics:
+            scenario.build(fabric)
+            for control, seed in product(run.controls, run.each_seed):
+                trial = Trial(scenario, workload, fabric, control, seed)
+                points.append(Point(varied, trial, _key(trial, digest)))
+        limits.SWEEP_POINTS.check(len(points), "--vary")
+    if not (jobs_given or base.jobs.file) and vary.keys() & {"cluster.racks", "cluster.pods"}:
+        warnings.append("synthetic jobs grow with the cluster: pass --jobs to hold the work fixed")
+    return points
+
+
+def fill(
+    folder: SweepFolder,
+    points: Sequence[Point],
+    varied: list[str],
+    open_runner: Callable[[int], AbstractContextManager[Runner]],
+    force: bool,
+    warnings: list[str],
+) -> Sweep:
+    """Make the points that the folder lacks; with `force`, all. The runner is told how many."""
+    figures = {} if force else folder.resume({point.key for point in points})
+    resumed = len(figures)
+    todo = {point.key: point.trial for point in points if point.key not in figures}
+    keys, errors = list(todo), {}
+    with open_runner(len(todo)) if todo else nullcontext(Runner()) as runner:
+        if force:
+            # Old points are dropped only once there is somewhere to make new ones.
+            folder.clear()
+        for number, outcome in runner.outcomes(list(todo.values())):
+            key = keys[number]
+            if isinstance(outcome, Run):
+                figures[key] = _figures(outcome)
+                folder.keep(key, figures[key])
+            else:
+                errors[key] = str(outcome) or type(outcome).__name__
+    rows: list[Row] = [
+        {
+            **point.varied,
+            **{name: getattr(point.trial, name) for name in ("fabric", "control", "seed")},
         }
-        content = [changed, self.workload.digest, self.fabric, self.control, self.seed]
-        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
-
-
-Outcomes = Iterator[tuple[str, Row | BaseException]]
-"""Each point's key, with its figures or what went wrong, as they finish."""
-
-
-def without_live_settings(scenario: Scenario) -> Scenario:
-    """So that tenants and device logins neither name a point nor travel to a worker."""
-    return scenario.changed(
-        {key: value for key, value in _defaults().items() if key.startswith(LIVE_SETTINGS)}
+        | figures.get(point.key, {})
+        | {"error": errors.get(point.key)}
+        for point in points
+    ]
+    folder.write_results(rows)
+    if len({each["release"] for each in figures.values()}) > 1:
+        warnings.append("the points come from different releases: pass --force to redo them all")
+    warnings += [f"a replay failed: {error}" for error in errors.values()]
+    return Sweep(
+        varied=varied,
+        rows=rows,
+        resumed=resumed,
+        failed=len(errors),
+        results=str(folder.results),
+        chart=str(folder.chart) if figures else None,
+        warnings=list(dict.fromkeys(warnings)),
     )
 
 
-def run_here(points: Mapping[str, Point]) -> Outcomes:
-    for key, point in points.items():
-        try:
-            yield key, _measure(point.workload.content, *_arguments(point))
-        except Exception as error:
-            yield key, error
+def _workload_origin(scenario: Scenario, synthetic: bool) -> str:
+    """The settings that `load_workload` reads."""
+    jobs, faults, cluster = scenario.jobs, scenario.faults, scenario.cluster
+    size = (cluster.racks, cluster.pods, cluster.rack_shape) if synthetic else None
+    files = (jobs.file, jobs.size_scale, faults.file, faults.population, scenario.tables)
+    return repr((files, scenario.synthetic, size))
 
 
-@contextmanager
-def dask_runner(
-    scheduler: str | None, workers: int | None, replays: int
-) -> Iterator[Callable[[Mapping[str, Point]], Outcomes]]:
-    """Reach the cluster at `scheduler`, or else start local processes: by default, one a core."""
-    try:
-        import distributed
-        from dask import config
-        from dask.system import CPU_COUNT
-    except ImportError:
-        raise MissingExtraError("cluster") from None
-    dask: Any = distributed
-    with ExitStack() as stack:
-        stack.enter_context(config.set(_QUIET))
-        address = scheduler or stack.enter_context(
-            dask.LocalCluster(
-                n_workers=min(workers or CPU_COUNT, replays),
-                threads_per_worker=1,
-                memory_limit=None,
-                host="127.0.0.1",
-                dashboard_address="127.0.0.1:0",
-                scheduler_kwargs={"dashboard": False},
-                silence_logs=logging.CRITICAL,
-            )
-        )
-        try:
-            client = stack.enter_context(dask.Client(address, timeout=_CONNECT_S))
-        except ValueError:
-            raise InputError(f"--scheduler {scheduler!r}: write it as tcp://HOST:PORT") from None
-        except OSError:
-            raise LightloomError(f"no Dask scheduler answers at {scheduler}") from None
-        yield partial(_run_on_dask, client, dask.as_completed)
+def _digest(workload: Workload) -> str:
+    digest = hashlib.sha256()
+    for job in workload.jobs:
+        fields = (job.submit_s, job.duration_s, job.chips, str(job.shape), job.comm_share)
+        digest.update(repr(fields).encode())
+    if trace := workload.faults:
+        watch = (trace.population, trace.start_s, trace.end_s)
+        digest.update(repr((watch, *map(astuple, trace.faults))).encode())
+    return digest.hexdigest()
 
 
-def _run_on_dask(client: Any, as_completed: Any, points: Mapping[str, Point]) -> Outcomes:
-    contents = {point.workload.digest: point.workload.content for point in points.values()}
-    sent = {digest: client.submit(bytes, content) for digest, content in contents.items()}
-    keys = {
-        client.submit(_measure, sent[point.workload.digest], *_arguments(point), pure=False): key
-        for key, point in points.items()
+def _key(trial: Trial, digest: str) -> str:
+    """A name for all that decides the result. Defaults are left out, so that a setting added by a
+    later release changes no name.
+    """
+    defaults = _defaults()
+    changed = {
+        entry.key: str(entry.value)
+        for entry in trial.scenario.settings()
+        if entry.value != defaults[entry.key] and not entry.key.startswith(_NOT_OF_A_REPLAY)
     }
-    for future in as_completed(keys):
-        try:
-            outcome = future.result()
-        except Exception as error:
-            outcome = error
-        yield keys[future], outcome
+    content = [changed, digest, trial.fabric, trial.control, trial.seed]
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def _arguments(point: Point) -> tuple[Scenario, FabricName, Control, int]:
-    return point.scenario, point.fabric, point.control, point.seed
-
-
-def _measure(
-    content: bytes, scenario: Scenario, fabric: FabricName, control: Control, seed: int
-) -> Row:
-    run = replay(scenario, _unpack(content), fabric, control, seed)
+def _figures(run: Run) -> Row:
     return {
         "chips": run.chips,
         "makespan_s": run.makespan_s,
@@ -179,17 +185,11 @@ def _measure(
 
 
 @lru_cache(maxsize=1)
-def _unpack(content: bytes) -> Workload:
-    workload: Workload = pickle.loads(zlib.decompress(content))
-    return workload
-
-
-@lru_cache(maxsize=1)
 def _defaults() -> dict[str, object]:
     return {entry.key: entry.value for entry in Scenario().settings()}
 
 
-def as_cell(value: object) -> Cell:
+def _as_cell(value: object) -> Cell:
     """A setting's value as a table holds it."""
     if isinstance(value, Sequence) and not isinstance(value, str):
         return ("x" if all(isinstance(each, int) for each in value) else "+").join(map(str, value))

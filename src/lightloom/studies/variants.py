@@ -1,80 +1,35 @@
-"""Replays of one scenario with a few things changed. None is made twice."""
+"""Replays of one scenario with a few things changed."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 
-from lightloom.cluster.spec import FabricName
-from lightloom.records import FaultTrace
-from lightloom.scenario import Control, Scenario
-from lightloom.twin.replay import Progress, Workload, replay
+from lightloom.cluster.spec import Equipment, FabricName
+from lightloom.fabrics import FABRICS
+from lightloom.scenario import Control, Scenario, most_capable
+from lightloom.studies.runner import Runner, Trial
+from lightloom.twin.replay import Workload
 from lightloom.twin.results import Run
 
 
 class Variants:
-    """`known` are runs of `scenario` itself."""
-
-    def __init__(
-        self,
-        scenario: Scenario,
-        workload: Workload,
-        known: Sequence[Run],
-        progress: Progress | None = None,
-    ) -> None:
-        self.scenario, self.workload = scenario, workload
-        self.made = 0
+    def __init__(self, scenario: Scenario, workload: Workload, runner: Runner) -> None:
+        self.scenario, self.workload, self.runner = scenario, workload, runner
+        self.control = most_capable(scenario.run.controls)
+        self.equipment: dict[FabricName, Equipment] = {
+            name: FABRICS[name].equipment for name in scenario.run.fabrics
+        }
+        self.subject = next((name for name, has in self.equipment.items() if has.interposers), None)
+        """The fabric that the others are baselines for, if it is among them."""
         self.warnings: list[str] = []
         """What had to be left out, and why."""
-        self._progress = progress
-        self._step = ""
-        self._set = {entry.key: entry.value for entry in scenario.settings()}
-        self._runs: dict[object, Run] = {
-            (run.fabric, run.control, run.seed, frozenset()): run for run in known
-        }
-
-    def begin(self, step: str) -> None:
-        """Name the work that the next replays belong to."""
-        self._step = step
-
-    def progress(self, label: str, done: float) -> None:
-        if self._progress:
-            self._progress(f"{self._step}: {label}", done)
 
     def runs(
         self,
         fabric: FabricName,
         control: Control,
-        seeds: Iterable[int],
-        changes: Mapping[str, object],
+        changes: Mapping[str, object] | None = None,
+        workload: Workload | None = None,
     ) -> list[Run]:
-        """A run for each seed, with `changes` to the settings."""
-        changed = {key: value for key, value in changes.items() if value != self._set[key]}
-        runs = []
-        for seed in seeds:
-            key = (fabric, control, seed, frozenset(changed.items()))
-            if key not in self._runs:
-                scenario = self.scenario.changed(changed)
-                self._runs[key] = self._replay(scenario, self.workload, fabric, control, seed)
-            runs.append(self._runs[key])
-        return runs
-
-    def under(
-        self, faults: FaultTrace | None, fabric: FabricName, control: Control, seed: int
-    ) -> Run:
-        """A run with other faults."""
-        workload = replace(self.workload, faults=faults)
-        return self._replay(self.scenario, workload, fabric, control, seed)
-
-    def has_optics(self, fabric: FabricName) -> bool:
-        return self.scenario.build(fabric).geometry.has_switches
-
-    def _replay(
-        self,
-        scenario: Scenario,
-        workload: Workload,
-        fabric: FabricName,
-        control: Control,
-        seed: int,
-    ) -> Run:
-        run = replay(scenario, workload, fabric, control, seed, self.progress)
-        self.made += 1
-        return run
+        """A run for each seed, with `changes` to the settings, or with another `workload`."""
+        scenario, workload = self.scenario.changed(changes or {}), workload or self.workload
+        seeds = scenario.run.each_seed
+        return self.runner.replays([Trial(scenario, workload, fabric, control, n) for n in seeds])

@@ -7,6 +7,24 @@ from lightloom.errors import InvariantError
 
 TOLERANCE = 1e-9
 
+CAUSES = {
+    "padding": "rounding jobs up to a legal size",
+    "bandwidth": "waiting on unlit ports",
+    "checkpoint": "saving checkpoints",
+    "lost_work": "work lost to faults",
+    "recovery": "restarting after faults and moves",
+    "lasers": "dark channels",
+    "switching": "switch reconfiguration",
+    "rings": "lost ring lock",
+    "fragmented": "free chips that no waiting job could use",
+    "reserved": "chips held for the head of the queue",
+    "broken": "chips that were down while jobs waited",
+    "spare": "spare servers on standby while jobs waited",
+    "turned_away": "work that was abandoned or rejected",
+}
+
+OPTICAL_ENTRIES = ("lasers", "switching", "rings")
+
 
 @dataclass(slots=True)
 class Ledger:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 from lightloom.cluster.spec import FabricName
 from lightloom.records import FaultTrace, Job
@@ -33,16 +32,13 @@ def replay(
     fabric: FabricName,
     control: Control = "ideal",
     seed: int = 0,
-    progress: Progress | None = None,
+    progress: Callable[[float], None] = lambda _: None,
 ) -> Run:
     """Replay `workload` through the Controller, and account for every chip-second."""
     jobs = workload.jobs
     first_s, last_s = jobs[0].submit_s, max(job.submit_s + job.duration_s for job in jobs)
     twin = Twin(scenario, workload.faults, fabric, control, seed, last_s - first_s, first_s)
-    label = f"{fabric}, {control}, {scenario.cluster.racks} racks, seed {seed}"
-    tell = partial(progress or (lambda *_: None), label)
-    twin.run(_Trace(jobs, tell))
-    tell(1.0)
+    twin.run(_Trace(jobs, progress))
 
     life = twin.jobs
     chips, makespan_s = life.controller.geometry.chips, life.now_s

@@ -168,9 +168,9 @@ class Match:
 
     fabric: FabricName
     too_small: Hardware | None
-    """The largest cluster found to fall short; None if even one rack will do."""
+    """The most racks with less capacity; None if even one rack will do."""
     enough: Hardware | None
-    """The smallest found to match; None if none did, up to the search's limit."""
+    """The fewest with as much; None if that is past `break_even.max_growth`."""
     premium_at_least: Premium | None
     premium_at_most: Premium | None
 

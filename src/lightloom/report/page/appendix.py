@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from lightloom.formats.output import csv_text
 from lightloom.scenario import Scenario
+from lightloom.scenario.designs import CompareSections
 from lightloom.scenario.optics import OpticalSections
 from lightloom.scenario.replay import ReplaySections
 from lightloom.twin.results import Comparison, Inputs
@@ -11,7 +12,7 @@ from lightloom.units import MINUTE_S, format_duration
 
 # A report gets passed around, and the live controller's tables hold token hashes and addresses.
 # So only the tables that a replay reads are shown.
-_SHOWN = ReplaySections.model_fields | OpticalSections.model_fields
+_SHOWN = ReplaySections.model_fields | CompareSections.model_fields | OpticalSections.model_fields
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +49,7 @@ def shown_settings(scenario: Scenario, inputs: Inputs) -> list[ShownSetting]:
 
 def _text(value: object, duration: bool) -> str:
     match value:
-        case None | {} if not value:
+        case None | {} | () if not value:
             return "not set"
         case bool():
             return str(value).lower()
@@ -60,7 +61,7 @@ def _text(value: object, duration: bool) -> str:
         case (int(), *_):
             return "x".join(map(str, value))
         case tuple():
-            return ", ".join(value)
+            return ", ".join(str(getattr(each, "name", each)) for each in value)
         case dict():
             return ", ".join(f"{ours}={theirs}" for ours, theirs in value.items())
     return str(value)

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple
+from itertools import cycle
 from statistics import fmean
 
 import altair as alt
 
+from lightloom.fabrics import FABRICS
 from lightloom.report.charts import fabric_colours
-from lightloom.report.page.findings import Case, Efficiency, Measure
+from lightloom.studies.results import Case, Efficiency, Measure
 from lightloom.twin.results import Run, Summary, Waits
 from lightloom.units import DAY_S, HOUR_S, MINUTE_S, format_duration
 
@@ -32,7 +34,7 @@ _DARK_ENTRIES = ("useful", "fragmented", "broken", "lasers")
 _WIDTH = 270
 _LABEL_PIXELS = 36
 _WAIT_TICKS_S = (0.0, MINUTE_S, 10 * MINUTE_S, HOUR_S, 6 * HOUR_S, DAY_S, 7 * DAY_S, 60 * DAY_S)
-_SHAPES = {"switched": "square", "static": "triangle-up", "ocs": "diamond", "photonic": "circle"}
+_SHAPES = ("square", "triangle-up", "diamond", "circle", "cross", "triangle-down")
 
 _Row = Mapping[str, object]
 
@@ -216,8 +218,9 @@ def case_dots(cases: Sequence[Case], figure: str) -> alt.Chart:
 
 def _dots(rows: Sequence[_Row], x: alt.X, title: str | None) -> alt.Chart:
     """Shapes and hollow marks keep fabrics apart where their figures are equal."""
-    fabrics = [fabric for fabric in _SHAPES if any(row["fabric"] == fabric for row in rows)]
-    shapes = alt.Scale(domain=fabrics, range=[_SHAPES[fabric] for fabric in fabrics])
+    marks = dict(zip(FABRICS, cycle(_SHAPES)))
+    fabrics = [fabric for fabric in marks if any(row["fabric"] == fabric for row in rows)]
+    shapes = alt.Scale(domain=fabrics, range=[marks[fabric] for fabric in fabrics])
     dots: alt.Chart = (
         _chart(rows, _WIDTH, alt.Step(24))
         .mark_point(size=75, opacity=1, strokeWidth=2)

@@ -9,13 +9,15 @@ import altair as alt
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from lightloom.fabrics import FABRICS
 from lightloom.formats.output import write_file
 from lightloom.report.charts import to_svg
-from lightloom.report.comparison import CAUSES
-from lightloom.report.page import figures, verdict
+from lightloom.report.page import figures
 from lightloom.report.page.appendix import runs_csv, shown_settings
-from lightloom.report.page.findings import Findings, verdict_control
-from lightloom.scenario import Scenario
+from lightloom.scenario import Scenario, most_capable
+from lightloom.studies.results import Findings
+from lightloom.studies.summing_up import SummingUp
+from lightloom.twin.ledger import CAUSES
 from lightloom.twin.results import Spread
 from lightloom.units import format_duration
 
@@ -23,14 +25,16 @@ _FONT = "Helvetica, Arial, Liberation Sans, sans-serif"
 _TEXT = {"labelFontSize": 12, "titleFontSize": 12, "titleFontWeight": "normal"}
 
 
-def write_page(findings: Findings, scenario: Scenario, path: Path, force: bool) -> None:
+def write_page(
+    findings: Findings, words: SummingUp, scenario: Scenario, path: Path, force: bool
+) -> None:
     # A file's name need not be valid Unicode.
-    write_file(path, page_text(findings, scenario).encode(errors="replace"), force)
+    write_file(path, page_text(findings, words, scenario).encode(errors="replace"), force)
 
 
-def page_text(findings: Findings, scenario: Scenario) -> str:
+def page_text(findings: Findings, words: SummingUp, scenario: Scenario) -> str:
     """The whole page, for the `findings` that `scenario` gave."""
-    control = verdict_control(scenario.run.controls)
+    control = most_capable(scenario.run.controls)
     runs = [run for run in findings.runs if run.control == control]
     several = len(scenario.run.controls) > 1
     optical = {run.fabric for run in findings.runs if run.layers}
@@ -39,6 +43,7 @@ def page_text(findings: Findings, scenario: Scenario) -> str:
         .get_template("page.html")
         .render(
             findings=findings,
+            words=words,
             scenario=scenario,
             control=control,
             compared=[each for each in findings.summary if each.control == control],
@@ -62,9 +67,10 @@ def _templates() -> Environment:
         autoescape=True,
         undefined=StrictUndefined,
     )
-    templates.globals |= {"figures": figures, "verdict": verdict, "causes": CAUSES}
+    templates.globals |= {"figures": figures, "causes": CAUSES}
     templates.filters |= {
         "svg": _svg,
+        "fabric": FABRICS.get,
         "ledger_shares": figures.ledger_shares,
         "number": "{:,.0f}".format,
         "signed": "{:+z,.0f}".format,

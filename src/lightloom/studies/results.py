@@ -1,12 +1,11 @@
-"""What a report adds to a comparison. The fields are keys of the JSON output."""
+"""What the studies find. The fields are keys of the JSON output."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import get_args
 
 from lightloom.cluster.spec import FabricName
 from lightloom.scenario import Control
-from lightloom.twin.results import Comparison, Hardware, Premium, Summary
+from lightloom.studies.paired import Estimate
+from lightloom.twin.results import Comparison, Hardware, Inputs, Premium, Summary
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +42,7 @@ class Measure:
 
 @dataclass(frozen=True, slots=True)
 class Case:
-    """Every fabric, under the first seed, with one assumption changed. The first has none."""
+    """Every fabric, with one assumption changed. The first has none."""
 
     name: str
     summary: list[Summary]
@@ -83,6 +82,58 @@ class Findings(Comparison):
     """Those made for `measures` and `sensitivity`."""
 
 
-def verdict_control(controls: Iterable[Control]) -> Control:
-    """The control under which fabrics are compared: the most capable real one, if any."""
-    return max(controls, key=get_args(Control).index)
+@dataclass(frozen=True, slots=True)
+class SizeWait:
+    """The mean time in a full queue of the jobs that asked for `least_chips` to `most_chips`."""
+
+    least_chips: int
+    most_chips: int
+    jobs: int
+    """Over all seeds. Those still waiting at the end count, with their waits so far."""
+    wait_s: Estimate
+
+
+@dataclass(frozen=True, slots=True)
+class DesignResult:
+    """One design's capacity and cost. `chips` counts those of spare servers too."""
+
+    name: str
+    fabric: FabricName
+    chips: int
+    capacity_chips: Estimate
+    """Chip-hours of the trace that it gets through in an hour, when there is always more."""
+    usd_per_chip_hour: Estimate
+    cost_over_leader: Estimate
+    """That cost, over the lowest of any design that may win, compared seed by seed."""
+    cannot_win: str | None
+    """The reason, if there is one."""
+    hardware: Hardware
+    measured_s: float
+    """The time measured under each seed."""
+    waits_by_size: list[SizeWait]
+
+
+@dataclass(frozen=True, slots=True)
+class InterposerPremium:
+    """The whole price of a server's interposer at which a useful chip-hour costs a rival's."""
+
+    against: str
+    usd: Estimate
+
+
+@dataclass(frozen=True, slots=True)
+class Purchase:
+    """The answer of `compare`. `best` is None if it is too close to call, or if none can win."""
+
+    best: str | None
+    verdict: str
+    designs: list[DesignResult]
+    premiums: list[InterposerPremium]
+    premium_for: str | None
+    """The design whose premiums those are."""
+    left_out_share: float
+    """Of the work, in jobs too large for this cluster."""
+    control: Control
+    seeds: int
+    input: Inputs
+    warnings: list[str]

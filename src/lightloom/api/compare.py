@@ -1,0 +1,65 @@
+"""The main job: which design to buy."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Unpack, cast, get_args
+
+from lightloom import checks, limits
+from lightloom.api.options import WorkloadOptions, spelt_out
+from lightloom.api.scenario import ScenarioSource, resolve_scenario
+from lightloom.api.workload import load_workload
+from lightloom.errors import InputError
+from lightloom.scenario import Control
+from lightloom.scenario.section import split_names
+from lightloom.studies.designs import choose_designs
+from lightloom.studies.purchase import LOOKS, compare_designs, work_for
+from lightloom.studies.results import Purchase
+from lightloom.studies.workers import check_workers, has_dask, open_runner, without_live_settings
+from lightloom.twin.replay import Progress
+
+_NO_WORKERS_S = 15
+
+
+@spelt_out(WorkloadOptions)
+def compare(
+    scenario: ScenarioSource = None,
+    *,
+    designs: str | Sequence[str] | None = None,
+    chips: int | None = None,
+    control: str = "predictive",
+    seeds: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[WorkloadOptions],
+) -> Purchase:
+    """Measure each design's capacity and the cost of its useful chip-hour, and say which to buy.
+
+    `designs` names built-in designs or the scenario's own; by default, all. `chips` sizes them,
+    spare servers aside. Seeds are added until the intervals are narrow, unless `seeds` fixes their
+    count. The work goes to the Dask cluster at `scheduler`, or else to `workers` local processes:
+    by default one a core, if Dask is installed. `workers=1` stays in this process. The other
+    options are those of `simulate`.
+    """
+    workers = check_workers(workers, scheduler)
+    seeds = None if seeds is None else checks.whole(seeds, "--seeds", 1, limits.SEEDS)
+    chips = None if chips is None else checks.whole(chips, "--chips", 1)
+    if chips and options.get("racks") is not None:
+        raise InputError("--chips and --racks both size the cluster: give one")
+    if str(control).lower() not in get_args(Control):
+        checks.refuse("--control", control, f"use {', '.join(get_args(Control))}")
+    base = without_live_settings(resolve_scenario(scenario, options))
+    chosen = choose_designs(base, cast(tuple[str, ...], split_names(designs or ())), chips)
+    # Synthetic jobs are drawn for the size of the cluster.
+    sized = min(chosen, key=lambda design: design.chips).scenario
+    loaded = load_workload(sized, options.get("jobs"), options.get("faults"))
+    work = work_for(base, loaded.workload, chosen)
+    if workers is None and not (scheduler or has_dask()):
+        workers = 1
+    most_at_once = len(chosen) * (seeds or LOOKS[-1])
+    with open_runner(scheduler, workers, most_at_once, progress, _NO_WORKERS_S) as runner:
+        under = cast(Control, control.lower())
+        result = compare_designs(base, chosen, work, under, seeds, runner, loaded.inputs)
+    rounded = sorted({design.chips for design in chosen} - {chips}) if chips else []
+    notes = [f"--chips is rounded up to whole racks: {each:,} chips" for each in rounded]
+    return replace(result, warnings=loaded.warnings + notes + result.warnings)

@@ -1,0 +1,53 @@
+"""`lightloom compare`."""
+
+from typing import Annotated, Unpack
+
+import typer
+from typer import Option
+
+from lightloom.api.options import WorkloadOptions
+from lightloom.cli import options
+from lightloom.cli.answers import print_answer
+
+app = typer.Typer()
+
+
+@app.command("compare")
+@options.takes(WorkloadOptions)
+def compare(
+    scenario: options.ScenarioFile = None,
+    design: Annotated[
+        list[str] | None,
+        Option(help="switched, static, ocs, photonic, or one of the scenario's. Default: all."),
+    ] = None,
+    chips: Annotated[
+        int | None, Option(help="The size to buy, spare servers aside. Default: 4096.")
+    ] = None,
+    *,
+    control: Annotated[str, Option(help="ideal, reactive or predictive.")] = "predictive",
+    seeds: Annotated[
+        int | None, Option(help="Use this many. Default: 8 to 64, until the intervals are narrow.")
+    ] = None,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    json: options.Json = False,
+    **chosen: Unpack[WorkloadOptions],
+) -> None:
+    """Say which design to buy: the one whose useful chip-hour costs least."""
+    from lightloom.api import compare as api
+    from lightloom.report.progress import progress_bar
+    from lightloom.report.purchase import print_purchase
+
+    with progress_bar() as progress:
+        result = api.compare(
+            scenario,
+            designs=",".join(design or ()),
+            chips=chips,
+            control=control,
+            seeds=seeds,
+            workers=workers,
+            scheduler=scheduler,
+            progress=progress,
+            **chosen,
+        )
+    print_answer(result, print_purchase, json)

@@ -1,0 +1,73 @@
+"""The answer of `compare`, on one screen."""
+
+import math
+from collections.abc import Callable
+
+from lightloom.report.comparison import describe
+from lightloom.report.console import print_table, say
+from lightloom.studies.paired import Estimate
+from lightloom.studies.results import DesignResult, Purchase
+from lightloom.units import format_duration
+
+
+def print_purchase(result: Purchase) -> None:
+    say(result.verdict)
+    say()
+    print_table(
+        ["design", "chips", "capacity in chips", "$ a useful chip-hour", "against the leader"],
+        [
+            [
+                each.name + " *" * bool(each.cannot_win),
+                f"{each.chips:,}",
+                interval(each.capacity_chips, "{:,.0f}".format),
+                interval(each.usd_per_chip_hour, "{:,.3f}".format),
+                interval(each.cost_over_leader, lambda times: f"{times - 1:+z,.1%}"),
+            ]
+            for each in result.designs
+        ],
+    )
+    say()
+    for each in result.designs:
+        if each.cannot_win:
+            say(f"* {each.name} cannot win: {each.cannot_win}.")
+    if result.premiums:
+        say()
+        header = [f"{result.premium_for} costs the same as", "with an interposer at, $ a server"]
+        rows = [[each.against, interval(each.usd, "{:z,.0f}".format)] for each in result.premiums]
+        print_table(header, rows)
+    say()
+    _print_waits(result.designs)
+    say()
+    say(
+        f"Measured on {describe(result.input)}, under {result.control} control, on "
+        f"{result.seeds} seed{'s' * (result.seeds > 1)}. Capacity is the chip-hours of those jobs "
+        "that a design gets through in an hour, with its queue kept full; so the waits show which "
+        "sizes it holds back, and not what users would see. In brackets are 95% intervals for "
+        "chance alone. Prices are the costs.* settings, whose defaults are placeholders."
+    )
+
+
+def interval(figure: Estimate, show: Callable[[float], str]) -> str:
+    mean, low, high = (
+        show(each) if math.isfinite(each) else "no limit"
+        for each in (figure.mean, figure.low, figure.high)
+    )
+    return mean if low == high else f"{mean} ({low} to {high})"
+
+
+def _print_waits(designs: list[DesignResult]) -> None:
+    rows: dict[tuple[int, int], dict[str, str]] = {}
+    for design in designs:
+        for size in design.waits_by_size:
+            row = rows.setdefault((size.least_chips, size.most_chips), {})
+            row[design.name] = format_duration(size.wait_s.mean)
+    print_table(
+        ["mean wait, by chips", *(design.name for design in designs)],
+        [
+            [
+                f"{most:,}" if least == most else f"{least:,} to {most:,}",
+                *(row.get(design.name) for design in designs),
+            ]
+            for (least, most), row in sorted(rows.items())
+        ],
+    )

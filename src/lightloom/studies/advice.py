@@ -1,0 +1,68 @@
+"""The answer of `compare`, in one sentence."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+
+from lightloom.studies.paired import Estimate
+from lightloom.studies.results import DesignResult, InterposerPremium
+
+
+def listed(words: Iterable[str]) -> str:
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def advise(
+    designs: Mapping[str, DesignResult],
+    leader: str | None,
+    close: Sequence[str],
+    offer: tuple[str, Sequence[InterposerPremium]] | None,
+    seeds: int,
+) -> str:
+    """`close` are those that the leader does not beat. `offer` is a design with no price yet."""
+    if seeds == 1:
+        return "One seed cannot rank designs: leave out --seeds, or ask for more."
+    if leader is None:
+        reasons = "; ".join(f"{name}, as {each.cannot_win}" for name, each in designs.items())
+        return f"None of these designs can be recommended: not {reasons}."
+    rivals = [each for each in designs.values() if not each.cannot_win and each.name != leader]
+    if close:
+        sentence = (
+            f"It is too close to call between {listed([leader, *close])}: the difference in the "
+            "cost of a useful chip-hour could be chance"
+        )
+    elif rivals:
+        second = min(rivals, key=lambda each: each.cost_over_leader.mean)
+        sentence = (
+            f"Buy {leader}: a useful chip-hour costs {_saving(second.cost_over_leader)} less than "
+            f"on {second.name}, the next cheapest"
+        )
+    else:
+        sentence = f"Buy {leader}, the only design here that can be recommended"
+    if offer is None:
+        return f"{sentence}."
+    name, premiums = offer
+    premium = next(each.usd for each in premiums if each.against == leader)
+    return f"{sentence}; {_alternative(name, leader, premium)}."
+
+
+def _saving(times: Estimate) -> str:
+    low, high = (1 - 1 / each for each in (times.low, times.high))
+    return _span(f"{low:.1%}", f"{high:.1%}")
+
+
+def _alternative(name: str, leader: str, premium: Estimate) -> str:
+    if premium.high <= 0:
+        return f"{name} would cost more than {leader} even with free interposers"
+    most = f"${premium.high:,.0f}"
+    if premium.low <= 0:
+        unless = f", and it does not above {most} a server" if premium.high < math.inf else ""
+        return (
+            f"whether {name} would beat {leader} with free interposers is too close to call{unless}"
+        )
+    least = f"${premium.low:,.0f}"
+    return f"but {name} beats {leader} if you can get its interposer for under {least} a server"
+
+
+def _span(low: str, high: str) -> str:
+    return low if low == high else f"{low} to {high}"
