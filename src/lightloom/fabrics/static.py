@@ -1,13 +1,13 @@
 """One fixed torus for each pod, from which a slice gets a box. Nothing is repaired in place."""
 
-from lightloom.cluster.placement import Placement
+from lightloom.cluster.placement import Hold, Placement
 from lightloom.cluster.shapes import Shape, SliceRequest
-from lightloom.cluster.spec import Equipment
+from lightloom.cluster.spec import ClusterSpec, Equipment
 from lightloom.cluster.state import ClusterState
 from lightloom.fabrics.torus import TorusFabric
 from lightloom.slices.legal import rack_grids
 from lightloom.slices.place import in_one_server
-from lightloom.slices.static import place_in_torus
+from lightloom.slices.static import BoxFinder
 
 
 class Static(TorusFabric):
@@ -15,11 +15,24 @@ class Static(TorusFabric):
     summary = "one fixed torus"
     equipment = Equipment(torus=True)
 
+    def __init__(self, spec: ClusterSpec) -> None:
+        super().__init__(spec)
+        self._boxes = BoxFinder(self.geometry)
+
     def _joins_racks_as(self, shape: Shape) -> bool:
         grids, torus = rack_grids(self.geometry.rack, shape), self.geometry.static_torus
         return not shape.twisted and any(all(map(int.__le__, grid, torus)) for grid in grids)
 
-    def _place(self, state: ClusterState, request: SliceRequest, stitch: bool) -> Placement | None:
+    def place(
+        self,
+        state: ClusterState,
+        request: SliceRequest,
+        stitch: bool = True,
+        avoid: tuple[Hold, ...] = (),
+    ) -> Placement | None:
         if request.chips < self.geometry.server_chips:
-            return in_one_server(state, request)
-        return place_in_torus(state, request)
+            return super().place(state, request, stitch, avoid)
+        return self._boxes.place(state, request, avoid)
+
+    def _place(self, state: ClusterState, request: SliceRequest, stitch: bool) -> Placement | None:
+        return in_one_server(state, request)

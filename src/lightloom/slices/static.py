@@ -1,123 +1,223 @@
 """Best fit in the one fixed torus of a `static` pod.
 
 A pod's free servers are one bitmask. Rotating it along an axis and intersecting gives, in a few
-steps, every offset at which a box is free. The best offset has the fewest free servers against its
-faces: it fills a hole, and leaves the open space in one piece.
+steps, every offset at which a box is free. The best box lights the most ports, and then has the
+fewest free servers against its faces: it fills a hole, and leaves the open space in one piece.
 """
 
+import heapq
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import compress, groupby
 from math import prod
+from operator import attrgetter, ne
+
+import numpy as np
+from numpy.typing import NDArray
 
 from lightloom.cluster.geometry import Geometry
-from lightloom.cluster.placement import Placement
+from lightloom.cluster.placement import Hold, Placement
 from lightloom.cluster.rack import Rack, bits, cells, divided, index_of, point_of, remainder
 from lightloom.cluster.shapes import Dims, Shape, SliceRequest
 from lightloom.cluster.state import ClusterState
 from lightloom.cluster.torus import TorusBox
 from lightloom.slices.legal import grid_dims
 
+# Up to this many offsets are scored one by one, and more all at once.
+_FEW = 16
 
-def place_in_torus(state: ClusterState, request: SliceRequest) -> Placement | None:
-    """Place a request of whole servers, trying every orientation and offset of each shape."""
-    geometry, layout = state.geometry, state.geometry.rack
-    torus = _server_torus(layout, geometry.static_torus)
-    pods = sorted(range(geometry.spec.pods), key=state.pod_free_chips.__getitem__)
-    for shape in request.shapes:
-        for pod in pods:
-            if state.pod_free_chips[pod] < request.chips:
-                continue
-            racks = geometry.pod_racks(pod)
-            free = 0
-            for rack, shift in zip(racks, torus.rack_shifts, strict=True):
-                free |= _spread(torus, state.whole[rack]) << shift
-            for *_, dims, origin in _ranked(torus, shape, free):
-                box = _box(geometry, racks, dims, point_of(origin, torus.dims))
-                if state.is_free(box.holds):
-                    return box
-    return None
+_Rotation = tuple[int, int, int, int]
+"""A shift down and the bits that it fills; a shift up, for those that wrap, and theirs."""
+
+
+class BoxFinder:
+    """Places requests of whole servers in one cluster, at any orientation and offset."""
+
+    def __init__(self, geometry: Geometry) -> None:
+        self._geometry = geometry
+        self._torus = _server_torus(geometry.rack, geometry.static_torus)
+        self._pods = [tuple(geometry.pod_racks(pod)) for pod in range(geometry.spec.pods)]
+        # Few racks change between calls, so each pod's mask is mended and not built again.
+        self._seen = [0] * geometry.racks
+        self._free = [0] * geometry.spec.pods
+        self._avoided: tuple[Hold, ...] = ()
+        self._fence = self._free.copy()
+
+    def place(
+        self, state: ClusterState, request: SliceRequest, avoid: tuple[Hold, ...]
+    ) -> Placement | None:
+        room = state.pod_free_chips.copy()
+        for rack, chips, _ in avoid:
+            room[rack // self._geometry.spec.racks] -= (state.free[rack] & chips).bit_count()
+        pods = [pod for pod, chips in enumerate(room) if chips >= request.chips]
+        if not pods:
+            return None
+        pods.sort(key=room.__getitem__)
+        free, fence = self._free_servers(state.whole), self._fenced(avoid)
+        for shape in request.shapes:
+            for pod in pods:
+                for dims, origin in _ranked(self._torus, shape, free[pod] & ~fence[pod]):
+                    box = self._box(pod, dims, origin)
+                    if state.is_free(box.holds):
+                        return box
+        return None
+
+    def _free_servers(self, whole: list[int]) -> list[int]:
+        seen, torus, racks = self._seen, self._torus, self._geometry.spec.racks
+        for rack in compress(range(len(seen)), map(ne, seen, whole)):
+            changed = _spread(torus, seen[rack] ^ whole[rack])
+            self._free[rack // racks] ^= changed << torus.rack_shifts[rack % racks]
+            seen[rack] = whole[rack]
+        return self._free
+
+    def _fenced(self, avoid: tuple[Hold, ...]) -> list[int]:
+        """The servers with a chip in `avoid`. A box off those uses none of its fibers either."""
+        if not avoid:
+            return [0] * len(self._pods)
+        if avoid is not self._avoided:
+            self._avoided, self._fence = avoid, [0] * len(self._pods)
+            for rack, chips, _ in avoid:
+                pod, place = divmod(rack, self._geometry.spec.racks)
+                self._fence[pod] |= _spread(self._torus, chips) << self._torus.rack_shifts[place]
+        return self._fence
+
+    def _box(self, pod: int, dims: Dims, origin: int) -> TorusBox:
+        geometry, server = self._geometry, point_of(origin, self._torus.dims)
+        x, y, z = (at * side for at, side in zip(server, geometry.rack.server_shape, strict=True))
+        return TorusBox(geometry, self._pods[pod], geometry.static_torus, dims, (x, y, z))
 
 
 class _ServerTorus:
     def __init__(self, rack: Rack, grid: Dims) -> None:
         self.rack = rack
         self.dims = divided(grid_dims(rack, grid), rack.server_shape)
-        self.everything = (1 << prod(self.dims)) - 1
+        self.servers = prod(self.dims)
         self.rack_shifts = [
             index_of(divided(grid_dims(rack, at), rack.server_shape), self.dims)
             for at in cells(grid)
         ]
+        self.rotations = [
+            [self._rotation(axis, by) for by in range(side)] for axis, side in enumerate(self.dims)
+        ]
+        """For each axis and count: takes servers to those that have one so many steps ahead."""
 
-    def pull(self, servers: int, axis: int, by: int) -> int:
-        """The servers that have one of `servers` `by` steps ahead of them."""
+    def before(self, axis: int, limit: int) -> int:
+        """The servers whose coordinate on `axis` is below `limit`."""
+        stride = prod(self.dims[:axis])
+        period = (1 << stride * self.dims[axis]) - 1
+        return ((1 << self.servers) - 1) // period * ((1 << stride * limit) - 1)
+
+    def _rotation(self, axis: int, by: int) -> _Rotation:
         side, stride = self.dims[axis], prod(self.dims[:axis])
-        by %= side
-        unwrapped = _before(self, axis, side - by)
-        wrapped = self.everything ^ unwrapped
-        return servers >> by * stride & unwrapped | servers << (side - by) * stride & wrapped
+        unwrapped = self.before(axis, side - by)
+        return by * stride, unwrapped, (side - by) * stride, self.before(axis, side) ^ unwrapped
+
+    def unpack(self, servers: int) -> NDArray[np.uint8]:
+        packed = np.frombuffer(servers.to_bytes(-(-self.servers // 8), "little"), np.uint8)
+        return np.unpackbits(packed, count=self.servers, bitorder="little")
 
 
-_server_torus = lru_cache(maxsize=64)(_ServerTorus)
+_server_torus = lru_cache(maxsize=16)(_ServerTorus)
 
 
-@lru_cache(maxsize=1 << 12)
-def _before(torus: _ServerTorus, axis: int, limit: int) -> int:
-    """The servers whose coordinate on `axis` is below `limit`."""
-    stride = prod(torus.dims[:axis])
-    period = (1 << stride * torus.dims[axis]) - 1
-    return torus.everything // period * ((1 << stride * limit) - 1)
+def _rotated(servers: int, rotation: _Rotation) -> int:
+    down, unwrapped, up, wrapped = rotation
+    return servers >> down & unwrapped | servers << up & wrapped
+
+
+class _Box:
+    """One orientation of a shape, in a torus of servers."""
+
+    def __init__(self, torus: _ServerTorus, dims: Dims) -> None:
+        self.torus, self.dims = torus, dims
+        sides = divided(dims, torus.rack.server_shape)
+        self._steps: list[_Rotation] = []
+        self._offsets = inside = (1 << torus.servers) - 1
+        dark_ports, self._within, self._beside = 0.0, [], []
+        for axis, (side, extent) in enumerate(zip(sides, torus.dims, strict=True)):
+            covered = 1
+            while covered < side:
+                step = min(covered, side - covered)
+                self._steps.append(torus.rotations[axis][step])
+                covered += step
+            if side == extent:
+                self._offsets &= torus.before(axis, 1)
+            else:
+                dark_ports += 2 / dims[axis]
+            inside &= torus.before(axis, side)
+            ahead = (np.arange(extent) - np.arange(extent)[:, None]) % extent
+            beside = (ahead >= side) & ((ahead == side) | (ahead == extent - 1))
+            self._within.append((ahead < side).astype(np.float32))
+            self._beside.append(beside.astype(np.float32))
+        self.dark_ports = round(dark_ports, 9)
+        self._faces = 0
+        for rotations in torus.rotations:
+            self._faces |= _rotated(inside, rotations[1 % len(rotations)])
+            self._faces |= _rotated(inside, rotations[-1])
+        self._faces &= ~inside
+
+    def origins(self, free: int) -> int:
+        for down, unwrapped, up, wrapped in self._steps:
+            if not (free := free & (free >> down & unwrapped | free << up & wrapped)):
+                return 0
+        return free & self._offsets
+
+    def by_snugness(self, free: int, origins: int) -> Iterator[tuple[int, Dims, int]]:
+        """Each origin, behind the count of free servers that touch the box there: fewest first."""
+        if origins.bit_count() <= _FEW:
+            yield from sorted((self._touching(free, at), self.dims, at) for at in bits(origins))
+            return
+        places = self.torus.unpack(origins).nonzero()[0]
+        counts = self._touching_everywhere(free)[places]
+        best = counts.argmin()
+        yield int(counts[best]), self.dims, int(places[best])
+        for at in counts.argsort(kind="stable")[1:]:
+            yield int(counts[at]), self.dims, int(places[at])
+
+    def _touching(self, free: int, origin: int) -> int:
+        for rotations, by in zip(
+            self.torus.rotations, point_of(origin, self.torus.dims), strict=True
+        ):
+            free = _rotated(free, rotations[by])
+        return (free & self._faces).bit_count()
+
+    def _touching_everywhere(self, free: int) -> NDArray[np.float32]:
+        """Each pair of faces is a sum beside the box on one axis, and within it on the others."""
+        (x_in, y_in, z_in), (x_out, y_out, z_out) = self._within, self._beside
+        wide, deep, high = self.torus.dims
+        rows = self.torus.unpack(free).astype(np.float32).reshape(-1, wide)
+        within, beside = ((rows @ each.T).reshape(high, deep, wide) for each in (x_in, x_out))
+        sides, ends = (y_in @ beside + y_out @ within), y_in @ within
+        counts: NDArray[np.float32] = z_in @ sides.reshape(high, -1) + z_out @ ends.reshape(
+            high, -1
+        )
+        return counts.ravel()
 
 
 @lru_cache(maxsize=1 << 16)
-def _spread(torus: _ServerTorus, whole: int) -> int:
-    """A rack's free servers, in the numbering of the pod's torus."""
+def _spread(torus: _ServerTorus, chips: int) -> int:
+    """The servers of a rack that have any of `chips`, in the numbering of the pod's torus."""
     grid = torus.rack.server_grid
-    return sum(1 << index_of(point_of(at, grid), torus.dims) for at in torus.rack.servers_in(whole))
+    return sum(1 << index_of(point_of(at, grid), torus.dims) for at in torus.rack.servers_in(chips))
 
 
-@lru_cache(maxsize=256)
-def _ranked(torus: _ServerTorus, shape: Shape, free: int) -> list[tuple[float, int, Dims, int]]:
-    """The free boxes: those that light most ports first, then those that fit most snugly."""
-    found = []
-    for dims in shape.orientations():
-        box = divided(dims, torus.rack.server_shape)
-        if any(remainder(dims, torus.rack.server_shape)) or any(map(int.__gt__, box, torus.dims)):
-            continue
-        origins, dark_ports = free, 0.0
-        for axis, side in enumerate(box):
-            covered = 1
-            while origins and covered < side:
-                step = min(covered, side - covered)
-                origins &= torus.pull(origins, axis, step)
-                covered += step
-            if side == torus.dims[axis]:
-                origins &= _before(torus, axis, 1)
-            else:
-                dark_ports += 2 / dims[axis]
-        found += [
-            (round(dark_ports, 9), (_faces(torus, box, origin) & free).bit_count(), dims, origin)
-            for origin in bits(origins)
-        ]
-    return sorted(found)
+@lru_cache(maxsize=1 << 10)
+def _orientations(torus: _ServerTorus, shape: Shape) -> Sequence[Sequence[_Box]]:
+    """Those that fit the torus, in groups that light equally many ports, the most first."""
+    server = torus.rack.server_shape
+    boxes = [
+        _Box(torus, dims)
+        for dims in shape.orientations()
+        if not any(remainder(dims, server))
+        and all(map(int.__le__, divided(dims, server), torus.dims))
+    ]
+    dark_ports = attrgetter("dark_ports")
+    return [list(group) for _, group in groupby(sorted(boxes, key=dark_ports), dark_ports)]
 
 
-@lru_cache(maxsize=1 << 17)
-def _faces(torus: _ServerTorus, box: Dims, origin: int) -> int:
-    """The servers that touch a face of the box."""
-    faces = _faces_at_zero(torus, box)
-    for axis, start in enumerate(point_of(origin, torus.dims)):
-        faces = torus.pull(faces, axis, -start)
-    return faces
-
-
-@lru_cache(maxsize=1 << 12)
-def _faces_at_zero(torus: _ServerTorus, box: Dims) -> int:
-    inside = _before(torus, 0, box[0]) & _before(torus, 1, box[1]) & _before(torus, 2, box[2])
-    faces = 0
-    for axis in range(3):
-        faces |= torus.pull(inside, axis, 1) | torus.pull(inside, axis, -1)
-    return faces & ~inside
-
-
-def _box(geometry: Geometry, racks: range, dims: Dims, server: Dims) -> TorusBox:
-    x, y, z = (at * side for at, side in zip(server, geometry.rack.server_shape, strict=True))
-    return TorusBox(geometry, tuple(racks), geometry.static_torus, dims, (x, y, z))
+def _ranked(torus: _ServerTorus, shape: Shape, free: int) -> Iterator[tuple[Dims, int]]:
+    """The free boxes, the best first."""
+    for group in _orientations(torus, shape):
+        if found := [box.by_snugness(free, at) for box in group if (at := box.origins(free))]:
+            for _, dims, origin in heapq.merge(*found):
+                yield dims, origin
