@@ -210,6 +210,24 @@ TRIALS = [
             ("setting", lambda n: f"simulate --set cluster.fibers_per_pair={n}")
         ],
         "seeds": [("option", lambda n: f"simulate --seeds {n}")],
+        "designs in a scenario": [
+            (
+                "file",
+                lambda n: (
+                    "compare "
+                    + numbered("", '[[compare.designs]]\nname = "d{}"\nbase = "ocs"\n', n)
+                ),
+            )
+        ],
+        "jobs in one measurement of capacity": [
+            (
+                "option",
+                lambda n: (
+                    f"compare --chips 64 --set compare.warmup=0 --set compare.period={n} --jobs "
+                    + saved(JOBS + "0,64,1")
+                ),
+            )
+        ],
         "points in a sweep": [
             (
                 "option",

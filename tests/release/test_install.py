@@ -31,7 +31,13 @@ def installed(request, tmp_path_factory):
     return lambda words: run(folder / "env/bin/lightloom", *words.split(), cwd=folder)
 
 
-def test_the_main_job_runs_and_writes_its_report(installed):
+def test_the_main_job_runs_without_dask(installed):
+    done = installed("compare --chips 128 --seeds 2 --set synthetic.median_duration=2d --json")
+    assert done.returncode == 0, done.stderr
+    assert all(each["capacity_chips"]["mean"] > 0 for each in json.loads(done.stdout)["designs"])
+
+
+def test_a_replay_writes_its_report(installed):
     done = installed("simulate --racks 2 --set synthetic.jobs=100 --report report.html --json")
     assert done.returncode == 0, done.stderr
     assert len(json.loads(done.stdout)["runs"]) == 4

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from lightloom.api import simulate as api
+from lightloom.scenario import Scenario
 from tests.support import ROOT, program
 
 MARKUP = "=1+1<img src=x onerror=alert(1)><b id=planted>&amp;{{7*7}}"
@@ -44,6 +45,8 @@ def full(tmp_path_factory):
             report="full.html",
             settings={
                 "rings.samples": 2_000,
+                "compare.warmup": "6h",
+                "compare.period": "1d",
                 "recovery.restart": "100s",
                 "server.tenants": [{"name": "acme", "token_sha256": TOKEN_HASH}],
                 "devices.real": [{"name": "r*.s*", "protocol": "gnmi", "address": ADDRESS}],
@@ -142,7 +145,7 @@ def test_settings_come_with_their_sources_and_without_secrets(full, show):
     ]
     assert cells["jobs.comm_share"] == ["0.3", "assumed"]
     assert cells["cluster.rack_shape"] == ["4x4x4", "TPU v4 (Jouppi and others, ISCA 2023)"]
-    keys = {entry.key for entry in api.Scenario().settings()}
+    keys = {entry.key for entry in Scenario().settings()}
     assert set(cells) == {key for key in keys if not key.startswith(("server.", "devices."))}
 
 
@@ -176,7 +179,7 @@ def test_a_workload_that_is_all_rejected_still_gets_a_page(cli, tmp_path):
     [("old.html", "--force"), ("new.csv", "end the name in .html"), ("no/new.html", "create it")],
 )
 def test_a_bad_target_is_refused_before_any_replay(cli, tmp_path, monkeypatch, name, remedy):
-    monkeypatch.setattr(api, "replay", lambda *_: pytest.fail("it replayed first"))
+    monkeypatch.setattr(api, "replay_all", lambda *_: pytest.fail("it replayed first"))
     (tmp_path / "old.html").write_text("old")
     outcome = cli("simulate", "--report", tmp_path / name)
     assert (outcome.status, outcome.out) == (2, "")

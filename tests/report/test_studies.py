@@ -6,13 +6,16 @@ import pytest
 
 from lightloom.records import Fault, FaultTrace, Job
 from lightloom.scenario import Scenario
-from lightloom.studies import variants as variants_module
+from lightloom.studies import runner as runner_module
 from lightloom.studies.efficiency import rate_efficiency
+from lightloom.studies.findings import replay_all
 from lightloom.studies.measures import try_measures
-from lightloom.studies.sensitivity import more_often, try_assumptions
+from lightloom.studies.runner import Runner
+from lightloom.studies.sensitivity import more_often, try_assumptions, well_shaped
 from lightloom.studies.variants import Variants
 from lightloom.twin.faults import FaultRates
 from lightloom.twin.replay import Workload, replay
+from lightloom.twin.summary import summarize
 from lightloom.units import DAY_S, HOUR_S
 
 ONE_SERVER = Workload([Job(0.0, 1_000.0, 4)])
@@ -26,14 +29,8 @@ def prepared(workload, **settings):
     """`cluster__racks=2` sets `cluster.racks`."""
     changes = {key.replace("__", "."): value for key, value in settings.items()}
     scenario = Scenario().changed({"cluster.racks": 2, "rings.samples": 2_000} | changes)
-    run = scenario.run
-    runs = [
-        replay(scenario, workload, fabric, control, seed)
-        for fabric in run.fabrics
-        for control in run.controls
-        for seed in run.each_seed
-    ]
-    return Variants(scenario, workload, runs), runs
+    variants = Variants(scenario, workload, Runner())
+    return variants, replay_all(variants, None, [], break_even=False).runs
 
 
 def measures(workload, **settings):
@@ -113,15 +110,15 @@ def test_no_replay_is_made_twice(monkeypatch):
         made.append(arguments[:5])
         return replay(*arguments)
 
-    monkeypatch.setattr(variants_module, "replay", counted)
+    monkeypatch.setattr(runner_module, "replay", counted)
     try_measures(variants)
     try_assumptions(variants)
-    assert len(made) - len(known) == variants.made <= 32
+    assert len(made) == variants.runner.made <= len(known) + 32
 
 
 def test_every_case_equals_a_fresh_replay_even_where_one_was_reused():
     variants, _ = prepared(BUSY, run__controls="reactive", run__seed=3)
-    cases = {case.name: case for case in try_assumptions(variants)}
+    cases = try_assumptions(variants)
     expected = {
         "as set": ({}, FAULTS),
         "comm_share 0.1": ({"jobs.comm_share": 0.1}, FAULTS),
@@ -136,7 +133,7 @@ def test_every_case_equals_a_fresh_replay_even_where_one_was_reused():
     assert list(cases) == list(expected)
     for name, (changes, faults) in expected.items():
         scenario, workload = variants.scenario.changed(changes), replace(BUSY, faults=faults)
-        for summary in cases[name].summary:
+        for summary in summarize(cases[name]):
             run = replay(scenario, workload, summary.fabric, "reactive", 3)
             assert summary.goodput.mean == pytest.approx(run.goodput), (name, summary.fabric)
 
@@ -149,15 +146,19 @@ def test_more_faults_keep_their_repair_times():
     assert [fault.end_s - fault.start_s for fault in tripled.faults] == pytest.approx([1_800] * 23)
 
 
+def test_long_thin_tori_are_not_well_shaped():
+    assert well_shaped(40) == [1, 2, 4, 8, 12, 16, 18, 24, 27, 32, 36]
+
+
 def test_a_static_torus_is_resized_to_a_box_when_jobs_span_racks():
     variants, _ = prepared(Workload([Job(0.0, 100.0, 128)]), cluster__racks=12)
-    names = [case.name for case in try_assumptions(variants)]
+    names = list(try_assumptions(variants))
     assert [name for name in names if "racks" in name] == ["8 racks", "18 racks"]
 
 
 def test_a_case_that_cannot_be_built_is_a_warning_and_loses_no_other():
     variants, _ = prepared(ONE_SERVER, cluster__switch_ports=4)
-    names = [case.name for case in try_assumptions(variants)]
+    names = list(try_assumptions(variants))
     assert "3 racks" not in names
     assert "synthetic faults" in names
     (warning,) = variants.warnings
@@ -166,8 +167,8 @@ def test_a_case_that_cannot_be_built_is_a_warning_and_loses_no_other():
 
 def test_training_per_dollar_and_megawatt_match_arithmetic():
     free = {"costs__fiber_usd": 0, "costs__switch_port_usd": 0, "costs__switch_port_w": 0}
-    variants, runs = prepared(ONE_SERVER, run__fabrics="static,photonic", **free)
-    static, photonic = rate_efficiency(variants.scenario, runs)
+    variants, _ = prepared(ONE_SERVER, run__fabrics="static,photonic", **free)
+    static, photonic = rate_efficiency(variants)
 
     def close(value):
         return pytest.approx(value, rel=2e-3)

@@ -1,16 +1,10 @@
-import json
-import subprocess
-import sys
-import time
-from contextlib import ExitStack
-
 import duckdb
 import pytest
-from distributed import Client
 
 from lightloom.api.simulate import simulate
 from lightloom.api.sweep import sweep
-from lightloom.studies import sweep as study
+from lightloom.studies import runner as study
+from tests.studies.dask_cluster import dask_cluster
 
 SMALL = {"racks": 2, "fabrics": "ocs,photonic", "settings": {"synthetic.jobs": 400}, "seeds": 2}
 VARY = {"jobs.comm_share": [0.1, 0.3, 0.5], "jobs.max_wait": ["1h", "7d"]}
@@ -45,24 +39,7 @@ def test_local_processes_give_the_same_results(alone, tmp_path):
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(alone, tmp_path):
-    with ExitStack() as stack:
-
-        def start(*words):
-            folder = tmp_path / str(time.monotonic_ns())
-            folder.mkdir()
-            local = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
-            command = [sys.executable, "-m", "dask", *map(str, words), *local]
-            process = subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
-            stack.callback(process.wait)
-            stack.callback(process.kill)
-            return process
-
-        contact = tmp_path / "scheduler.json"
-        start("scheduler", "--port", 0, "--scheduler-file", contact)
-        client = stack.enter_context(Client(scheduler_file=str(contact), timeout=120))
-        address = json.loads(contact.read_text())["address"]
-        workers = [start("worker", address, "--no-nanny", "--nthreads", 1) for _ in range(2)]
-        client.wait_for_workers(2, timeout=120)
+    with dask_cluster(tmp_path, 2) as (address, workers):
 
         def kill_one_midway(_, done):
             if done > 0.2:

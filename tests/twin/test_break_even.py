@@ -1,64 +1,58 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from lightloom.api.simulate import simulate
 from lightloom.cluster.spec import ClusterSpec
-from lightloom.studies.break_even import bracket, well_shaped
 from tests.support import geometry_of
 
-
-@given(need=st.integers(0, 42), guess=st.integers(0, 50))
-def test_the_search_finds_the_sizes_on_either_side_of_the_need(need, guess):
-    sizes = range(1, 41)
-    short = max((size for size in sizes if size < need), default=None)
-    ample = min((size for size in sizes if size >= need), default=None)
-    assert bracket(sizes, guess, lambda size: size >= need) == (short, ample)
+ONE_SERVER_JOBS = {"submit": [0], "duration": [200_000], "chips": [4]}
+BRIEF = {"compare.warmup": "3d", "compare.period": "6d"}
 
 
-def test_long_thin_tori_are_not_well_shaped():
-    assert well_shaped(40) == [1, 2, 4, 8, 12, 16, 18, 24, 27, 32, 36]
-
-
-def steady(chips, at_once):
-    """Jobs of 10,000 s, of which `at_once` run at any time at full bandwidth."""
-    count = 12 * at_once
-    submits = [number * 10_000 / at_once for number in range(count)]
-    return {"submit": submits, "duration": [10_000] * count, "chips": [chips] * count}
+def break_even(racks=3, settings=None, jobs=ONE_SERVER_JOBS, **options):
+    settings = BRIEF | {"cluster.spare_servers": 0} | (settings or {})
+    return simulate(jobs=jobs, racks=racks, break_even=True, settings=settings, **options)
 
 
 @pytest.fixture(scope="module")
 def answers():
-    # 31 servers are busy at full bandwidth. On two ports of six, 1 + 2 x comm_share times as many.
-    result = simulate(jobs=steady(4, 31), racks=3, break_even=True)
-    return {answer.comm_share: answer for answer in result.break_even}
+    return {answer.comm_share: answer for answer in break_even().break_even}
 
 
-@pytest.mark.parametrize(("share", "racks"), [(0.1, 3), (0.3, 4), (0.5, 4)])
-def test_the_racks_needed_follow_littles_law(answers, share, racks):
-    assert answers[share].photonic.racks == 2
+# On two ports of six, a job takes 1 + 2 x comm_share times as long: 3.6, 4.8 and nearly 6 racks.
+@pytest.mark.parametrize(("share", "racks"), [(0.1, 4), (0.3, 5), (0.5, 6)])
+def test_the_racks_lie_on_either_side_of_equal_capacity(answers, share, racks):
+    assert answers[share].photonic.racks == 3
     found = {m.fabric: (m.too_small.racks, m.enough.racks) for m in answers[share].baselines}
-    assert found == {"switched": (1, 2), "static": (racks - 1, racks), "ocs": (racks - 1, racks)}
+    assert found == {"switched": (2, 3), "static": (racks - 1, racks), "ocs": (racks - 1, racks)}
 
 
-def test_the_premium_counts_spare_servers_and_fibers_and_rounds_against_photonic(answers):
+def test_the_premiums_are_priced_at_those_two_counts(answers):
     static = answers[0.3].baselines[1]
-    ours = 34 * 60_000 + 2 * (128 + 64) * 50 + 2 * 96 * 1_000
-    theirs = 48 * 60_000 + geometry_of(ClusterSpec("static", 3)).fibers * 50
-    assert static.premium_at_least.usd == pytest.approx((theirs - ours) / 34)
-    assert static.premium_at_least.watts == pytest.approx(((48 - 34) * 1_600 - 192 * 12) / 34)
-    assert static.premium_at_most.usd > static.premium_at_least.usd
+    ours = 48 * 60_000 + 3 * 128 * 50 + 3 * 96 * 1_000
+    for premium, racks in ((static.premium_at_least, 4), (static.premium_at_most, 5)):
+        theirs = racks * 16 * 60_000 + geometry_of(ClusterSpec("static", racks)).fibers * 50
+        assert premium.usd == pytest.approx((theirs - ours) / 48)
+        assert premium.watts == pytest.approx(((racks * 16 - 48) * 1_600 - 288 * 12) / 48)
 
 
-def test_static_is_not_judged_by_a_thin_torus_when_jobs_span_racks():
-    result = simulate(jobs=steady(128, 3), racks=6, fabrics="static,photonic", break_even=True)
-    for answer in result.break_even:
-        match = answer.baselines[0]
-        assert {match.too_small.racks, match.enough.racks} <= {4, 8, 12, 16}
+def test_the_tolerances_are_accepted_and_change_nothing(answers):
+    loose = {"break_even.served_tolerance": 1, "break_even.wait_tolerance": "9d"}
+    assert break_even(settings=loose).break_even == list(answers.values())
 
 
-def test_a_baseline_that_never_catches_up_gets_only_a_lower_bound():
-    settings = {"break_even.max_growth": 1}
-    result = simulate(jobs=steady(4, 31), racks=2, break_even=True, settings=settings)
-    static = result.break_even[1].baselines[1]
+def test_the_most_capable_control_is_the_one_that_counts():
+    dark = {"lasers.p": 0.5, "lasers.window": "2d", "rings.swing_k": 0}
+    result = break_even(4, dark, fabrics="switched,photonic", controls="ideal,reactive")
+    assert result.break_even[2].baselines[0].enough.racks < 4
+
+
+def test_a_baseline_that_needs_too_many_racks_gets_only_a_lower_bound():
+    static = break_even(2, {"break_even.max_growth": 1}).break_even[1].baselines[1]
     assert (static.too_small.racks, static.enough, static.premium_at_most) == (2, None, None)
+
+
+@pytest.mark.parametrize(("chips", "rows"), [(64, 3), (65, 0)])
+def test_jobs_that_are_all_large_still_get_an_answer(chips, rows):
+    result = break_even(1, jobs=ONE_SERVER_JOBS | {"chips": [chips]})
+    assert len(result.break_even) == rows
+    assert any("no break-even" in warning for warning in result.warnings) == (not rows)

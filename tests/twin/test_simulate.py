@@ -40,8 +40,8 @@ def test_a_trace_meets_no_faults_unless_asked_and_skipped_rows_are_told(cli, job
 
 def test_the_verdict_names_the_loss_that_makes_the_difference():
     frame = pd.DataFrame({"submit": [0], "duration": [1000], "shape": ["2x2x1"]})
-    (sentence,) = simulate(jobs=frame, racks=1, fabrics=["static", "photonic"]).verdict
-    assert "gains 37.5 points" in sentence
+    sentence, _ = simulate(jobs=frame, racks=1, fabrics=["static", "photonic"]).verdict
+    assert "had 100.0% goodput to 62.5%" in sentence
     assert "unlit ports" in sentence
 
 

@@ -71,7 +71,7 @@ class Compare(Section):
     @field_validator("designs")
     @classmethod
     def _distinct(cls, designs: tuple[DeclaredDesign, ...]) -> tuple[DeclaredDesign, ...]:
-        DESIGNS.check(len(designs), "it")
+        DESIGNS.check(len(designs), "the list")
         for name, uses in Counter(design.name for design in designs).items():
             if uses > 1:
                 raise InputError(f"two designs are named {name!r}; rename one")

@@ -7,6 +7,9 @@ graph's can be sent again when the worker that held it dies.
 import logging
 import math
 import pickle
+import signal
+import sys
+import threading
 import time
 import zlib
 from collections.abc import Iterator, Sequence
@@ -14,6 +17,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import lru_cache
 from importlib.util import find_spec
+from multiprocessing import resource_tracker
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -78,17 +82,20 @@ def open_runner(
     dask: Any = distributed
     with ExitStack() as stack:
         stack.enter_context(config.set(_QUIET))
-        address = scheduler or stack.enter_context(
-            dask.LocalCluster(
-                n_workers=min(workers or CPU_COUNT, most_at_once),
-                threads_per_worker=1,
-                memory_limit=None,
-                host="127.0.0.1",
-                dashboard_address="127.0.0.1:0",
-                scheduler_kwargs={"dashboard": False},
-                silence_logs=logging.CRITICAL,
-            )
-        )
+        address = scheduler
+        if not scheduler:
+            with _ctrl_c_held():
+                address = stack.enter_context(
+                    dask.LocalCluster(
+                        n_workers=min(workers or CPU_COUNT, most_at_once),
+                        threads_per_worker=1,
+                        memory_limit=None,
+                        host="127.0.0.1",
+                        dashboard_address="127.0.0.1:0",
+                        scheduler_kwargs={"dashboard": False},
+                        silence_logs=logging.CRITICAL,
+                    )
+                )
         try:
             client = stack.enter_context(dask.Client(address, timeout=_CONNECT_S))
         except ValueError:
@@ -98,6 +105,30 @@ def open_runner(
         yield _DaskRunner(client, progress, patience_s if scheduler else math.inf)
 
 
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """Put Ctrl-C off until the end. Processes started meanwhile never get it.
+
+    A terminal sends it to the workers too, and each would print a traceback. They inherit the
+    block, and are stopped by this process.
+    """
+    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    # Started later, the tracker would lift the block.
+    resource_tracker.ensure_running()
+    pressed: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        signal.signal(signal.SIGINT, handler)
+    if pressed:
+        signal.raise_signal(signal.SIGINT)
+
+
 class _DaskRunner(Runner):
     def __init__(self, client: Any, progress: Progress | None, patience_s: float) -> None:
         super().__init__(progress)
@@ -105,6 +136,7 @@ class _DaskRunner(Runner):
         self._sent: dict[int, tuple[Workload, Any]] = {}
 
     def outcomes(self, trials: Sequence[Trial]) -> Outcomes:
+        self.tell(f"0 of {len(trials):,} replays", 0.0)
         finished: SimpleQueue[Any] = SimpleQueue()
         numbers = {}
         for number, trial in enumerate(trials):

@@ -1,0 +1,187 @@
+"""`lightloom compare`, against arithmetic."""
+
+import pytest
+
+import lightloom
+from lightloom import InputError
+from lightloom.units import DAY_S, HOUR_S, YEAR_S
+
+NO_SPARES = {"cluster.spare_servers": 0}
+# A server is down for 5 days, 2% of the time.
+TWO_PERCENT = {"synthetic.server_rate_per_day": 0.00404, "synthetic.server_repair": "5d"}
+
+
+def jobs_of(*sizes, duration_s=2 * DAY_S):
+    return {"submit": [0] * len(sizes), "duration": [duration_s] * len(sizes), "chips": list(sizes)}
+
+
+def compare(jobs, racks=2, seeds=2, control="ideal", **options):
+    return lightloom.compare(
+        jobs=jobs, chips=64 * racks, seeds=seeds, control=control, workers=1, **options
+    )
+
+
+def by_name(answer):
+    return {design.name: design for design in answer.designs}
+
+
+@pytest.fixture(scope="module")
+def one_server_jobs():
+    return compare(jobs_of(4), settings=NO_SPARES)
+
+
+def test_capacity_is_the_chips_over_the_slowdown(one_server_jobs):
+    found = {name: each.capacity_chips.mean for name, each in by_name(one_server_jobs).items()}
+    expected = {"switched": 128, "static": 128 / 1.6, "ocs": 128 / 1.6, "photonic": 128}
+    assert found == pytest.approx(expected, rel=1e-3)
+
+
+def test_cost_is_the_bill_over_its_life_plus_energy_over_capacity(one_server_jobs):
+    ocs = by_name(one_server_jobs)["ocs"]
+    usd = 128 * 15_000 + ocs.hardware.fibers * 50 + 192 * 1_000
+    hourly = usd / (5 * YEAR_S / HOUR_S) + (128 * 400 + 192 * 12) / 1_000 * 0.1
+    assert ocs.usd_per_chip_hour.mean == pytest.approx(hourly / 80, rel=1e-3)
+
+
+def test_neither_an_ideal_network_nor_an_unpriced_one_can_win(one_server_jobs):
+    assert one_server_jobs.best == "static"
+    assert [name for name, each in by_name(one_server_jobs).items() if each.cannot_win] == [
+        "switched",
+        "photonic",
+    ]
+    assert one_server_jobs.verdict.startswith("Buy static")
+    assert "photonic beats static if you can get its interposer" in one_server_jobs.verdict
+
+
+def test_whole_rack_jobs_get_just_under_the_racks_that_are_whole():
+    answer = compare(
+        jobs_of(64, duration_s=DAY_S),
+        32,
+        16,
+        designs="ocs",
+        faults="synthetic",
+        settings=TWO_PERCENT,
+    )
+    capacity = answer.designs[0].capacity_chips
+    assert 0.98**16 - 0.04 < capacity.mean / 2_048 < 0.98**16
+
+
+@pytest.mark.parametrize("rival", ["switched", "static", "ocs"])
+def test_at_its_premium_photonic_costs_the_same_as_the_rival(rival):
+    options = {"designs": ["photonic", rival], "faults": "synthetic", "seeds": 3}
+    settings = TWO_PERCENT | {"cluster.spare_servers": 1, "costs.interposer_w": 50}
+    settings["costs.packet_network_usd"] = 9_000
+    (premium,) = compare(jobs_of(4, 8), settings=settings, **options).premiums
+    priced = compare(
+        jobs_of(4, 8), settings=settings | {"costs.interposer_usd": premium.usd.mean}, **options
+    )
+    ours, theirs = (each.usd_per_chip_hour.mean for each in priced.designs)
+    assert ours == pytest.approx(theirs, rel=1e-9)
+    assert priced.premiums == [premium]
+    assert priced.best == ("photonic" if rival == "switched" else None)
+
+
+def test_a_job_too_large_for_the_cluster_moves_no_capacity_and_its_share_is_told():
+    options = {"designs": "switched,ocs", "faults": "synthetic", "settings": TWO_PERCENT}
+    alone, beside = compare(jobs_of(4, 32), **options), compare(jobs_of(4, 32, 108), **options)
+    assert beside.designs == alone.designs
+    assert (alone.left_out_share, beside.left_out_share) == (0, pytest.approx(0.75))
+
+
+def test_a_design_that_cannot_run_some_jobs_says_so_and_cannot_win():
+    jobs = {"submit": [0, 0], "duration": [DAY_S] * 2, "shape": ["4x4x4", "4x4x8-twisted"]}
+    answer = compare(jobs, 4, designs="static,ocs")
+    static, ocs = answer.designs
+    assert static.usd_per_chip_hour.mean < ocs.usd_per_chip_hour.mean
+    assert "4x4x8-twisted" in static.cannot_win
+    assert answer.best == "ocs"
+
+
+def test_a_design_that_starves_large_jobs_clogs_its_own_queue(cli, tmp_path):
+    # A server of each rack is always down, so no whole-rack job ever starts on a torus.
+    (tmp_path / "jobs.csv").write_text("submit,duration,chips\n0,86400,4\n0,86400,64\n")
+    (tmp_path / "faults.csv").write_text("server,start,end\nr0.s0,0,1e6\nr1.s0,0,1e6\n")
+    words = f"--jobs {tmp_path}/jobs.csv --faults {tmp_path}/faults.csv --population 32 --chips 128"
+    words += " --design ocs --design switched --seeds 2 --workers 1"
+    answer = cli("compare", *words.split(), "--json").json
+    ocs, switched = answer["designs"]
+    assert ocs["capacity_chips"]["mean"] == 0 < switched["capacity_chips"]["low"]
+    assert ocs["usd_per_chip_hour"]["mean"] is None
+    assert ocs["waits_by_size"][-1]["wait_s"]["mean"] > 10 * DAY_S
+    assert answer["best"] is None
+    assert "None of these designs" in cli("compare", *words.split()).out
+
+
+def test_a_queue_that_has_not_settled_is_measured_for_longer_and_at_the_cap_cannot_win():
+    # Short jobs keep making room for long ones, so more work is let in than is done.
+    jobs = {"submit": [0] * 40, "duration": [HOUR_S] * 39 + [400 * DAY_S], "chips": [1] * 40}
+    settings = {"compare.warmup": "1h", "compare.period": "3h"}
+    answer = compare(jobs, 1, designs="ocs", settings=settings)
+    assert answer.designs[0].measured_s == 8 * 3 * HOUR_S
+    assert "had not settled" in answer.designs[0].cannot_win
+    assert answer.best is None
+
+
+def test_work_counts_as_it_accrues_though_no_job_ends():
+    answer = compare(jobs_of(1, duration_s=10 * YEAR_S), 1, designs="ocs")
+    assert answer.designs[0].capacity_chips.mean == pytest.approx(64)
+
+
+def test_short_jobs_are_measured_over_a_shorter_time():
+    (ocs,) = compare(jobs_of(1, duration_s=1), 1, designs="ocs").designs
+    assert (ocs.measured_s < HOUR_S, ocs.capacity_chips.mean) == (True, pytest.approx(64))
+
+
+def test_one_seed_names_no_winner():
+    answer = compare(jobs_of(4), seeds=1)
+    assert (answer.best, answer.verdict.partition(":")[0]) == (None, "One seed cannot rank designs")
+
+
+def test_designs_are_declared_in_the_scenario(cli, tmp_path):
+    (tmp_path / "jobs.csv").write_text("submit,duration,chips\n0,86400,64\n")
+    path = tmp_path / "study.toml"
+    path.write_text(
+        '[jobs]\nfile = "jobs.csv"\n[run]\nseeds = 1\nfabrics = ["switched"]\n'
+        '[[compare.designs]]\nname = "Cheap"\nbase = "ocs"\ncosts.switch_port_usd = 400\n'
+        '[[compare.designs]]\nname = "same"\nbase = "ocs"\n'
+    )
+    words = ("compare", path, "--chips", 100, "--workers", 1, "--design", "OCS")
+    outcome = cli(*words, "--design", "cheap", "--json")
+    answer = outcome.json
+    ocs, cheap = answer["designs"]
+    assert ocs["hardware"]["usd"] - cheap["hardware"]["usd"] == 192 * 600
+    assert (answer["best"], answer["seeds"], answer["control"]) == ("cheap", 8, "predictive")
+    assert "rounded up to whole racks: 128" in outcome.err
+    assert cli(*words, "--design", "same").out.startswith("It is too close to call between ocs and")
+
+
+@pytest.mark.parametrize(
+    ("words", "named"),
+    [
+        ("--design mesh", "photonic"),
+        ("--control psychic", "ideal"),
+        ("--seeds 0", "--seeds"),
+        ("--seeds many", "--seeds"),
+        ("--chips 0", "--chips"),
+        ("--chips 64 --racks 1", "give one"),
+        ("--workers 2 --scheduler tcp://127.0.0.1:1", "--workers"),
+        ("--set compare.largest_job=1e-9", "compare.largest_job"),
+        ("--set compare.designs=[{name='ocs',base='ocs'}]", "built in"),
+        ("--set compare.designs=[{name='a',base='mesh'}]", "mesh"),
+        ("--set compare.designs=[{name='a'}]", "base"),
+        ("--set compare.designs=[{name='a',base='ocs',racks=2}]", "cluster.racks"),
+        ("--set compare.designs=[{name='a',base='ocs',jobs.file='b'}]", "all designs share"),
+        ("--set compare.designs=[{name='a',base='ocs',cluster.max_hops=1}]", "design a"),
+    ],
+)
+def test_bad_input_gets_one_line_and_no_answer(cli, words, named):
+    outcome = cli("compare", *words.split())
+    assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
+    assert named in outcome.err
+
+
+def test_jobs_that_take_no_time_are_refused_and_so_is_an_unknown_keyword():
+    with pytest.raises(InputError, match="no job takes any time"):
+        compare(jobs_of(4, duration_s=0))
+    with pytest.raises(TypeError, match="fabrics"):
+        compare(jobs_of(4), fabrics="ocs")

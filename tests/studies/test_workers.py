@@ -1,0 +1,61 @@
+"""`compare` on more than one process."""
+
+import os
+import pty
+import re
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from tests.studies.dask_cluster import dask_cluster
+
+
+def test_a_real_trace_gives_the_same_numbers_wherever_it_is_run(cli, data, tmp_path):
+    words = (
+        *("compare", "--jobs", data / "jobs/mira.csv", "--column", "chips=node_num"),
+        *("--faults", data / "faults/infinitehbd.json", "--population", 400, "--size-scale", 0.125),
+        *("--chips", 1_024, "--seeds", 2, "--design", "ocs,photonic", "--json"),
+        *("--set", "compare.warmup=5d", "--set", "compare.period=10d"),
+        *("--set", "cluster.spare_servers=1"),
+    )
+    serial = cli(*words, "--workers", 1).json
+    assert all(0 < each["capacity_chips"]["mean"] < each["chips"] for each in serial["designs"])
+    assert cli(*words, "--workers", 2).json == serial
+    with dask_cluster(tmp_path, 1) as (address, _):
+        assert cli(*words, "--scheduler", address).json == serial
+
+
+def test_a_scheduler_with_no_workers_gets_a_message(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("lightloom.api.compare._NO_WORKERS_S", 1)
+    with dask_cluster(tmp_path, 0) as (address, _):
+        outcome = cli("compare", "--scheduler", address)
+    assert (outcome.status, outcome.out, outcome.err.count("\n")) == (1, "", 1)
+    assert "no workers" in outcome.err
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_progress_is_shown_and_ctrl_c_ends_it_with_no_traceback(workers):
+    ours, theirs = pty.openpty()
+    command = [sys.executable, "-m", "lightloom", "compare", "--workers", str(workers)]
+    environment = os.environ | {"TERM": "xterm", "COLUMNS": "120"}
+    with subprocess.Popen(
+        command, stderr=theirs, start_new_session=True, env=environment
+    ) as process:
+        os.close(theirs)
+        try:
+            shown = b""
+            while b"seeds" not in shown:
+                shown += os.read(ours, 4_096)
+            # A terminal sends it to the workers too.
+            os.killpg(process.pid, signal.SIGINT)
+            with suppress(OSError):
+                while more := os.read(ours, 4_096):
+                    shown += more
+            assert process.wait(60) == 130
+        finally:
+            process.kill()
+            os.close(ours)
+    assert not re.search(rb"Traceback|KeyboardInterrupt|Error|distributed", shown), shown.decode()
