@@ -21,6 +21,13 @@ from tests.support import ROOT, program
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FENCE = re.compile(r"^```(sh|python)([^\n]*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+# A comparison in the manual takes minutes, so here it gets two short seeds.
+BRIEFLY = """lightloom() {
+    local brief=(--seeds 2 --workers 1 --set compare.warmup=1d --set compare.period=2d)
+    [ "$1" = compare ] || brief=()
+    command lightloom "$@" "${brief[@]}"
+}
+"""
 BASH = ["bash", "-eo", "pipefail"]
 ENVIRONMENT = os.environ | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -87,7 +94,8 @@ def test_the_commands_of_a_page_run(page, tmp_path, request):
     live = any("live" in marks for _, marks, _ in found)
     with live_server(tmp_path, environment) if live else nullcontext():
         for language, _, text in found:
-            run([sys.executable] if language == "python" else BASH, text, tmp_path, environment)
+            runner, before = ([sys.executable], "") if language == "python" else (BASH, BRIEFLY)
+            run(runner, before + text, tmp_path, environment)
 
 
 @pytest.mark.parametrize("page", [*filter(transcript, PAGES)], ids=name_of)
