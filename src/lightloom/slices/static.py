@@ -3,12 +3,15 @@
 A pod's free servers are one bitmask. Rotating it along an axis and intersecting gives, in a few
 steps, every offset at which a box is free. The best box lights the most ports, and then has the
 fewest free servers against its faces: it fills a hole, and leaves the open space in one piece.
+
+The search starts from the offsets at which a block is free: a rack's worth of servers for a shape
+of whole racks, and one server for any other.
 """
 
 import heapq
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import compress, groupby
+from itertools import compress, groupby, product
 from math import prod
 from operator import attrgetter, ne
 
@@ -24,8 +27,9 @@ from lightloom.cluster.torus import TorusBox
 from lightloom.slices.legal import grid_dims
 
 # Up to this many offsets are scored one by one, and more all at once.
-_FEW = 16
+_FEW = 4
 
+_Sums = NDArray[np.float32]
 _Rotation = tuple[int, int, int, int]
 """A shift down and the bits that it fills; a shift up, for those that wrap, and theirs."""
 
@@ -42,6 +46,8 @@ class BoxFinder:
         self._free = [0] * geometry.spec.pods
         self._avoided: tuple[Hold, ...] = ()
         self._fence = self._free.copy()
+        self._barren: dict[tuple[SliceRequest, int, bool], int] = {}
+        """The blocks among which a request last found no box, and so will find none among fewer."""
 
     def place(
         self, state: ClusterState, request: SliceRequest, avoid: tuple[Hold, ...]
@@ -53,13 +59,23 @@ class BoxFinder:
         if not pods:
             return None
         pods.sort(key=room.__getitem__)
-        free, fence = self._free_servers(state.whole), self._fenced(avoid)
-        for shape in request.shapes:
-            for pod in pods:
-                for dims, origin in _ranked(self._torus, shape, free[pod] & ~fence[pod]):
-                    box = self._box(pod, dims, origin)
-                    if state.is_free(box.holds):
-                        return box
+        torus, whole, fence = self._torus, self._free_servers(state.whole), self._fenced(avoid)
+        steps = torus.rack_steps if request.chips >= torus.rack.chips else ()
+        searches = []
+        for pod in pods:
+            free = whole[pod] & ~fence[pod]
+            blocks = _eroded(free, steps)
+            if blocks & ~self._barren.get((request, pod, not avoid), 0):
+                searches.append((pod, free, blocks))
+        barren = searches
+        for shape, (pod, free, blocks) in product(request.shapes, searches):
+            for dims, origin in _ranked(torus, shape, free, blocks):
+                box = self._box(pod, dims, origin)
+                if state.is_free(box.holds):
+                    return box
+                barren = []
+        for pod, _, blocks in barren:
+            self._barren[request, pod, not avoid] = blocks
         return None
 
     def _free_servers(self, whole: list[int]) -> list[int]:
@@ -100,6 +116,16 @@ class _ServerTorus:
             [self._rotation(axis, by) for by in range(side)] for axis, side in enumerate(self.dims)
         ]
         """For each axis and count: takes servers to those that have one so many steps ahead."""
+        self.rack_steps = self.steps((1, 1, 1), rack.server_grid)
+
+    def steps(self, block: Dims, box: Dims) -> list[_Rotation]:
+        """From the offsets at which a `block` of servers is free, to those at which `box` is."""
+        steps = []
+        for rotations, covered, side in zip(self.rotations, block, box, strict=True):
+            while covered < side:
+                steps.append(rotations[min(covered, side - covered)])
+                covered += min(covered, side - covered)
+        return steps
 
     def before(self, axis: int, limit: int) -> int:
         """The servers whose coordinate on `axis` is below `limit`."""
@@ -125,30 +151,29 @@ def _rotated(servers: int, rotation: _Rotation) -> int:
     return servers >> down & unwrapped | servers << up & wrapped
 
 
+def _eroded(offsets: int, steps: Sequence[_Rotation]) -> int:
+    for down, unwrapped, up, wrapped in steps:
+        if not (offsets := offsets & (offsets >> down & unwrapped | offsets << up & wrapped)):
+            break
+    return offsets
+
+
 class _Box:
     """One orientation of a shape, in a torus of servers."""
 
     def __init__(self, torus: _ServerTorus, dims: Dims) -> None:
         self.torus, self.dims = torus, dims
         sides = divided(dims, torus.rack.server_shape)
-        self._steps: list[_Rotation] = []
+        of_racks = prod(dims) >= torus.rack.chips
+        self._steps = torus.steps(torus.rack.server_grid if of_racks else (1, 1, 1), sides)
         self._offsets = inside = (1 << torus.servers) - 1
-        dark_ports, self._within, self._beside = 0.0, [], []
+        dark_ports, self._sides = 0.0, sides
         for axis, (side, extent) in enumerate(zip(sides, torus.dims, strict=True)):
-            covered = 1
-            while covered < side:
-                step = min(covered, side - covered)
-                self._steps.append(torus.rotations[axis][step])
-                covered += step
             if side == extent:
                 self._offsets &= torus.before(axis, 1)
             else:
                 dark_ports += 2 / dims[axis]
             inside &= torus.before(axis, side)
-            ahead = (np.arange(extent) - np.arange(extent)[:, None]) % extent
-            beside = (ahead >= side) & ((ahead == side) | (ahead == extent - 1))
-            self._within.append((ahead < side).astype(np.float32))
-            self._beside.append(beside.astype(np.float32))
         self.dark_ports = round(dark_ports, 9)
         self._faces = 0
         for rotations in torus.rotations:
@@ -156,11 +181,8 @@ class _Box:
             self._faces |= _rotated(inside, rotations[-1])
         self._faces &= ~inside
 
-    def origins(self, free: int) -> int:
-        for down, unwrapped, up, wrapped in self._steps:
-            if not (free := free & (free >> down & unwrapped | free << up & wrapped)):
-                return 0
-        return free & self._offsets
+    def origins(self, blocks: int) -> int:
+        return _eroded(blocks, self._steps) & self._offsets
 
     def by_snugness(self, free: int, origins: int) -> Iterator[tuple[int, Dims, int]]:
         """Each origin, behind the count of free servers that touch the box there: fewest first."""
@@ -181,17 +203,33 @@ class _Box:
             free = _rotated(free, rotations[by])
         return (free & self._faces).bit_count()
 
-    def _touching_everywhere(self, free: int) -> NDArray[np.float32]:
+    def _touching_everywhere(self, free: int) -> _Sums:
         """Each pair of faces is a sum beside the box on one axis, and within it on the others."""
-        (x_in, y_in, z_in), (x_out, y_out, z_out) = self._within, self._beside
-        wide, deep, high = self.torus.dims
-        rows = self.torus.unpack(free).astype(np.float32).reshape(-1, wide)
-        within, beside = ((rows @ each.T).reshape(high, deep, wide) for each in (x_in, x_out))
-        sides, ends = (y_in @ beside + y_out @ within), y_in @ within
-        counts: NDArray[np.float32] = z_in @ sides.reshape(high, -1) + z_out @ ends.reshape(
-            high, -1
-        )
+        (wide, deep, high), (x, y, z) = self.torus.dims, self._sides
+        layers = self.torus.unpack(free).reshape(high, -1) @ _across_layer(wide, deep, x, y)
+        counts: _Sums = _through_layers(high, z) @ layers.reshape(2 * high, -1)
         return counts.ravel()
+
+
+def _along(extent: int, side: int) -> tuple[_Sums, _Sums]:
+    """For each start on an axis, a row of the places within a box, and of those beside it."""
+    ahead = (np.arange(extent) - np.arange(extent)[:, None]) % extent
+    beside = (ahead >= side) & ((ahead == side) | (ahead == extent - 1))
+    return (ahead < side).astype(np.float32), beside.astype(np.float32)
+
+
+@lru_cache(maxsize=64)
+def _across_layer(wide: int, deep: int, x: int, y: int) -> _Sums:
+    """Takes a layer of servers to its sums around each rectangle, and then to those inside."""
+    (x_in, x_out), (y_in, y_out) = _along(wide, x), _along(deep, y)
+    around, inside = np.kron(y_in, x_out) + np.kron(y_out, x_in), np.kron(y_in, x_in)
+    return np.hstack([around.T, inside.T]).astype(np.float32)
+
+
+@lru_cache(maxsize=16)
+def _through_layers(high: int, z: int) -> _Sums:
+    """Adds the sums around, in the box's own layers, and those inside, in the two beside it."""
+    return np.stack(_along(high, z), axis=-1).reshape(high, -1)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -215,9 +253,11 @@ def _orientations(torus: _ServerTorus, shape: Shape) -> Sequence[Sequence[_Box]]
     return [list(group) for _, group in groupby(sorted(boxes, key=dark_ports), dark_ports)]
 
 
-def _ranked(torus: _ServerTorus, shape: Shape, free: int) -> Iterator[tuple[Dims, int]]:
+def _ranked(
+    torus: _ServerTorus, shape: Shape, free: int, blocks: int
+) -> Iterator[tuple[Dims, int]]:
     """The free boxes, the best first."""
     for group in _orientations(torus, shape):
-        if found := [box.by_snugness(free, at) for box in group if (at := box.origins(free))]:
+        if found := [box.by_snugness(free, at) for box in group if (at := box.origins(blocks))]:
             for _, dims, origin in heapq.merge(*found):
                 yield dims, origin

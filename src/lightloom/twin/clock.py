@@ -1,5 +1,6 @@
 """The clock. At one instant: ends, then repairs and faults, then arrivals, then giving up."""
 
+import gc
 import math
 from heapq import heappop, heappush
 from typing import Protocol
@@ -85,6 +86,16 @@ class Twin:
         return layers | {"hot_spares": self._standby.loss()}
 
     def run(self, arrivals: Arrivals) -> None:
+        # The loop makes no cycles, and the collector would walk every job of the trace in vain.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            self._run(arrivals)
+        finally:
+            if collecting:
+                gc.enable()
+
+    def _run(self, arrivals: Arrivals) -> None:
         jobs, queue, down = self.jobs, self.jobs.queue, self._down
         state, ledger = jobs.controller.state, jobs.model.ledger
         ends, deadlines, running, waiting = jobs.ends, jobs.deadlines, jobs.running, jobs.waiting
