@@ -206,8 +206,9 @@ def test_swf_is_known_by_content_and_extra_fields_are_ignored(saved, extra):
 def test_swf_size_falls_back_on_the_processors_requested(saved):
     row = "1 0 5 600 -1 -1 -1 32 900 -1 1 1 1 -1 1 -1 -1 -1\n"
     assert triples(read_jobs(saved("; Note\n" + row))) == [(0, 600, 32)]
-    with pytest.raises(InputError, match=r"row 2: .* 3 fields"):
-        read_jobs(saved(row + "2 0 5\n"))
+    assert read_jobs(saved("2 0 5\n" + row)).skipped == {"damaged record": 1}
+    with pytest.raises(InputError, match=r"row 1: .* 3 fields"):
+        read_jobs(saved("2 0 5\n", "log.swf"))
 
 
 def test_philly_holds_its_known_work(data):
@@ -223,7 +224,7 @@ def test_philly_holds_its_known_work(data):
         ("itp_cluster03.csv", {}, 3_011),
         ("mira.csv", {"chips": "node_num"}, 22_508),
         ("nasa_ipsc.swf.gz", {}, 18_239),
-        ("sacct_phillips.txt", {"chips": "NNodes"}, 4_285),
+        ("sacct_phillips.txt", {"chips": "NNodes"}, 4_285 - 239),  # Less those never given a node
     ],
 )
 def test_every_job_of_a_public_trace_is_read(data, name, columns, count):

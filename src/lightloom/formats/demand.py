@@ -22,7 +22,7 @@ from lightloom.arrays import Floats
 from lightloom.errors import InputError
 from lightloom.formats.cells import DEFAULT_OPTIONS, ReadOptions, check_columns, refuse, shown
 from lightloom.formats.demand_grid import NEGATIVE, matrices_in
-from lightloom.formats.documents import read_bytes
+from lightloom.formats.documents import read_bytes, unpacked_name
 from lightloom.formats.grid import Grid, read_grid
 from lightloom.formats.headers import fold
 from lightloom.formats.numbers import is_number
@@ -62,7 +62,7 @@ def read_demand(
     """Read demand. `series` says that 64 lines of 64 numbers are 64 matrices, and not one."""
     check_columns(options, COLUMNS)
     if isinstance(source, str | os.PathLike):
-        if str(source).lower().removesuffix(".gz").endswith((".npy", ".npz")):
+        if unpacked_name(source).endswith((".npy", ".npz")):
             return _from_array(str(source), _load_numpy(source), series)
     elif isinstance(source, np.ndarray | Sequence):
         return _from_array("the demand", source, series)

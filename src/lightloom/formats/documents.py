@@ -1,45 +1,64 @@
 """Whole files, as bytes, text or JSON, within the limits on size."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
 import os
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from lightloom import limits
 from lightloom.errors import InputError
+from lightloom.formats.foreign import refuse_foreign_archive
 
 FilePath = str | os.PathLike[str]
 
-_GZIP = b"\x1f\x8b"
+_PACKERS: dict[str, tuple[re.Pattern[bytes], Callable[[io.BytesIO], io.BufferedIOBase]]] = {
+    "gzip": (re.compile(b"\x1f\x8b"), lambda packed: gzip.GzipFile(fileobj=packed)),
+    "xz": (re.compile(b"\xfd7zXZ\0"), lzma.LZMAFile),
+    "bzip2": (re.compile(b"BZh[1-9](?:1AY&SY|\x17rE8P)"), bz2.BZ2File),
+}
+_SPACE = re.compile(r"\s*")
 _CHUNK_BYTES = 2**22
 # Comments, a code fence, or the command as a shell echoed it, may stand above a JSON document.
 _JSON_START = re.compile(r"((?:\s*+(?:[#$]|//|```).*+)*+)\s*(?:\[\s*[\[\]{]|\{)")
 
 
 def read_bytes(path: FilePath, limit: limits.Limit = limits.FILE_BYTES) -> bytes:
-    """Return a file's content, unpacked if it is gzip. A pipe will do."""
+    """Return a file's content, unpacked if it is gzip, xz or bzip2. A pipe will do."""
     try:
         with Path(path).open("rb") as file:
             limit.check(os.fstat(file.fileno()).st_size, path)
             content = b"".join(_chunks(file, limit, path))
-        if not content.startswith(_GZIP):
-            return content
-        # Measured before it is kept, so that a refusal takes no memory.
-        for _ in _chunks(gzip.GzipFile(fileobj=io.BytesIO(content)), limit, path):
-            pass
-        return gzip.GzipFile(fileobj=io.BytesIO(content)).read()
     except InputError:
         raise
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError(f"{path}: the gzip data is damaged or cut short; copy it again") from None
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
         raise InputError(f"{path}: cannot be read ({cause}); check the path") from None
+    for packer, (magic, unpack) in _PACKERS.items():
+        if magic.match(content):
+            try:
+                # Measured before it is kept, so that a refusal takes no memory.
+                for _ in _chunks(unpack(io.BytesIO(content)), limit, path):
+                    pass
+                content = unpack(io.BytesIO(content)).read()
+            except (OSError, EOFError, zlib.error, lzma.LZMAError):
+                raise InputError(
+                    f"{path}: the {packer} data is damaged or cut short; copy it again"
+                ) from None
+            break
+    refuse_foreign_archive(content, path)
+    return content
+
+
+def unpacked_name(path: object) -> str:
+    """A file's name in lower case, without the ending that a packer added."""
+    return re.sub(r"\.(?:gz|xz|bz2)$", "", str(path).lower())
 
 
 def _chunks(stream: io.BufferedIOBase, limit: limits.Limit, path: FilePath) -> Iterator[bytes]:
@@ -62,12 +81,12 @@ def decode(content: bytes, where: object) -> str:
 
 
 def read_text(path: FilePath, limit: limits.Limit = limits.DOCUMENT_BYTES) -> str:
-    """Return a whole text file, which may be gzip."""
+    """Return a whole text file, which may be packed."""
     return decode(read_bytes(path, limit), path)
 
 
 def read_json(path: FilePath) -> Any:
-    """Return the JSON document in a file, which may be gzip."""
+    """Return the JSON document in a file, which may be packed."""
     return parse_json(read_text(path), path)
 
 
@@ -78,11 +97,26 @@ def is_json(text: str) -> bool:
 
 def parse_json(text: str, where: object) -> Any:
     """Return the JSON document in `text`. `where` names it in messages."""
+    return parse_json_stream(text, where, several=False)[0]
+
+
+def parse_json_stream(
+    text: str,
+    where: object,
+    several: bool = True,
+    pairs: Callable[[list[tuple[str, Any]]], object] | None = None,
+) -> list[Any]:
+    """Return the documents that follow one another in `text`. `pairs` builds each object."""
     limits.DOCUMENT_BYTES.check(len(text), where)
     if (start := _JSON_START.match(text)) and start[1]:
         text = "\n" * start[1].count("\n") + text[start.end(1) :].rstrip().removesuffix("```")
+    decoder, documents, at = json.JSONDecoder(object_pairs_hook=pairs), list[Any](), 0
     try:
-        document = json.loads(text)
+        if not several:
+            documents.append(decoder.decode(text))
+        while several and (gap := _SPACE.match(text, at)) and (gap.end() < len(text) or not at):
+            document, at = decoder.raw_decode(text, gap.end())
+            documents.append(document)
     except json.JSONDecodeError as error:
         raise InputError(
             f"{where}, line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}); "
@@ -93,8 +127,9 @@ def parse_json(text: str, where: object) -> Any:
         raise
     except ValueError:
         raise InputError(f"{where}: a number has thousands of digits; shorten it") from None
-    check_nesting(document, where)
-    return document
+    for document in documents:
+        check_nesting(document, where)
+    return documents
 
 
 def check_nesting(document: object, where: object) -> None:

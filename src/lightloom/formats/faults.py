@@ -1,6 +1,7 @@
 """Fault traces: fault tables, and the JSON events of the InfiniteHBD trace."""
 
 import math
+import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import replace
@@ -8,11 +9,18 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
+import numpy as np
+
 from lightloom import limits
 from lightloom.errors import InputError
+from lightloom.formats.bad_records import BadRecords
 from lightloom.formats.cells import DEFAULT_OPTIONS, ReadOptions, plain, refuse
 from lightloom.formats.documents import is_json, parse_json
-from lightloom.formats.headers import fold
+from lightloom.formats.headers import find_header, fold
+from lightloom.formats.hostlist import expand_hosts
+from lightloom.formats.sheets import Sheet
+from lightloom.formats.slurm import sacct
+from lightloom.formats.slurm.export import find_export, slurm_table
 from lightloom.formats.sources import Source, open_sheets
 from lightloom.formats.table import Table, table_from
 from lightloom.records import Fault, FaultTrace
@@ -29,6 +37,10 @@ FAULT_COLUMNS = tuple(_SPELLINGS)
 # Bare times below this count from the start of the watch; larger ones are Unix times.
 _LATEST_RELATIVE_S = 10 * YEAR_S
 _LATEST_EVENT_DAYS = 1e6
+_HOST_LIST = re.compile(r"(?=\S+$).*\[\d[\d,-]*\]")
+_LISTED_HOSTS = limits.Limit("hosts in the host lists of a fault table", 1_000_000)
+# Slurm also records the time that a sound node spends powered down, or not yet installed.
+_RESTING = re.compile(r"IDLE[~%!#]|FUTR.?|POW\w+")
 _folded = lru_cache(maxsize=1024)(fold)
 
 
@@ -45,7 +57,7 @@ def read_faults(
         faults, skipped, last_s = _from_events(parse_json(text, name), name)
         dated = False
     else:
-        table = table_from(sheets, _SPELLINGS, options, optional=["chip"])
+        table = _fault_table(sheets, options)
         faults, dated = _from_table(table)
         skipped = table.skipped
         last_s = max(fault.start_s if fault.end_s == math.inf else fault.end_s for fault in faults)
@@ -67,19 +79,67 @@ def read_faults(
     return FaultTrace(faults, int(population), start_s, last_s, skipped)
 
 
+def _fault_table(sheets: list[Sheet], options: ReadOptions) -> Table:
+    """A table, less what `sacctmgr show event` lists that is no fault, or lists again."""
+    if export := find_export(sheets[0]):
+        wanted, optional = _SPELLINGS | sacct.OWN_COLUMNS, ["chip", *sacct.OWN_COLUMNS]
+        header = find_header([export.header_sheet()], wanted, options, optional)
+        table = slurm_table(export, header, options)
+    else:
+        table = table_from(sheets, _SPELLINGS, options, optional=["chip"])
+    if (table.heading("server"), table.heading("start")) == ("NodeName", "TimeStart"):
+        table.skip(table.text("server") == "", "event of the cluster itself")
+        whole = np.array([not name.endswith("+") for name in table.text("server")], np.bool_)
+        table.require(whole, "server", "is a name cut short; run sacctmgr with --parsable2")
+        if "state" in table:
+            resting = [bool(_RESTING.fullmatch(state)) for state in table.text("state")]
+            table.skip(np.array(resting, np.bool_), "node powered down")
+        if table.bad:
+            table.skip_bad(table.blank("start"), "start", "damaged record", "is no time; mend it")
+        ended = list(~table.blank("end"))
+        table.skip(sacct.repeats(table, ("server", "start", "chip"), ended), "repeated record")
+    return table
+
+
 def _from_table(table: Table) -> tuple[list[Fault], bool]:
     table.require_rows("faults")
-    servers = table.text("server")
-    table.require(servers != "", "server", "names no server; fill it in or remove the row")
+    table.require(
+        table.text("server") != "", "server", "names no server; fill it in or remove the row"
+    )
     start, end = table.interval("start", "end", missing=math.inf)
+    table.require_rows("faults")
     chips: list[int | None] = [None] * len(table)
     if "chip" in table:
         given = table.whole_numbers("chip", missing=-1)
         problem = "is not a chip; count from 0, or leave it empty for the whole server"
         table.require((given >= 0) | table.blank("chip"), "chip", problem)
         chips = [None if chip < 0 else chip for chip in given.tolist()]
-    faults = map(Fault, _spelt_alike(servers), start.seconds.tolist(), end.seconds.tolist(), chips)
+    rows, servers = _servers(table)
+    spans = start.seconds[rows].tolist(), end.seconds[rows].tolist()
+    faults = map(Fault, _spelt_alike(servers), *spans, map(chips.__getitem__, rows))
     return list(faults), start.dated
+
+
+def _servers(table: Table) -> tuple[list[int], list[str]]:
+    """Each server that a row names, and that row. Two clusters may use one name for two hosts."""
+    rows: list[int] = []
+    servers: list[str] = []
+    listed = 0
+    for row, name in enumerate(table.text("server")):
+        hosts = [name]
+        if (table.bad and "," in name) or ("[" in name and _HOST_LIST.match(name)):
+            try:
+                hosts = expand_hosts(name)
+            except InputError as error:
+                raise InputError(f"{table.place(row, 'server')}: {error}") from None
+            _LISTED_HOSTS.check(listed := listed + len(hosts), table.name)
+        rows += [row] * len(hosts)
+        servers += hosts
+    if "cluster" in table:
+        named = list(zip(table.text("cluster")[rows], servers, strict=True))
+        if len(set(named)) > len(set(servers)):
+            servers = [f"{cluster}/{server}" for cluster, server in named]
+    return rows, servers
 
 
 def _spelt_alike(servers: Iterable[str]) -> list[str]:
@@ -95,14 +155,19 @@ def _from_events(events: Any, name: str) -> tuple[list[Fault], dict[str, int], f
             f"{name}: not a list of events with node_id, event_time and event_type; "
             "give such a list, or a table with server, start and end"
         )
-    read = [_event(event, f"{name}, event {number}") for number, event in enumerate(events, 1)]
+    read, bad = [], BadRecords()
+    for number, event in enumerate(events, 1):
+        try:
+            read.append(_event(event, f"{name}, event {number}"))
+        except InputError as error:
+            bad.add("damaged record", error)
+    skipped = bad.check(len(read))
     del events  # Most of the memory, which the garbage collector would otherwise keep scanning.
     # By time, and starts before ends at one time. Two sorts on plain keys beat one on pairs.
     read.sort(key=itemgetter(1))
     read.sort(key=itemgetter(0))
     faults: list[Fault] = []
     still_open: defaultdict[tuple[str, str], deque[int]] = defaultdict(deque)
-    skipped: Counter[str] = Counter()
     servers = _spelt_alike(map(itemgetter(2), read))
     open_faults: Counter[str] = Counter()
     for (time_s, ends, _, kind), server in zip(read, servers, strict=True):

@@ -9,11 +9,15 @@ from numpy.typing import NDArray
 from lightloom.arrays import Floats
 from lightloom.cluster.shapes import Shape
 from lightloom.errors import InputError
-from lightloom.formats import sacct, swf
+from lightloom.formats import swf
+from lightloom.formats.bad_records import BadRecords
 from lightloom.formats.cells import DEFAULT_OPTIONS, ReadOptions
+from lightloom.formats.documents import is_json
 from lightloom.formats.headers import find_header, fold, missing_column
+from lightloom.formats.slurm import sacct
+from lightloom.formats.slurm.export import find_export, slurm_table
 from lightloom.formats.sources import Source, open_sheets
-from lightloom.formats.table import Table, table_from
+from lightloom.formats.table import Table
 from lightloom.formats.unused_columns import unused_columns
 from lightloom.records import Job, JobTrace
 
@@ -49,15 +53,18 @@ def read_jobs(
     if not 0 < size_scale < math.inf:
         raise InputError(f"--size-scale {size_scale} is not a number above 0: use one such as 0.5")
     table = _job_table(source, options)
-    if "job" in table and "." in "".join(table.text("job")):
-        table.skip(sacct.steps(table), "job step")
+    sacct.skip_what_is_no_job(table)
     if "duration" in table:
         if "start" in table and (unstarted := table.blank("start")).any():
             table.skip(unstarted & (table.durations("duration", missing=0) == 0), "never ran")
+        if "state" in table and table.bad:
+            table.skip(sacct.cancelled_unstarted(table), "never ran")
         table.skip(table.blank("duration"), "no run time")
     else:
         table.skip(table.blank("start"), "never ran")
         table.skip(table.blank("end"), "not finished")
+        if table.bad:
+            table.interval("start", "end")  # Skips the bad ones, before any column is kept.
     table.skip(table.blank("submit"), "no submit time")
     table.require_rows("jobs")
 
@@ -98,23 +105,30 @@ def _job_table(source: Source, options: ReadOptions) -> Table:
     if swf.is_swf(sheets[0]):
         for ours in chosen.keys() & _OF_A_JOB:
             raise InputError(f"{sheets[0].name}: SWF has fixed fields; leave out --column {ours}")
-        wanted = dict.fromkeys(("submit", "duration", "chips", "part"), ())
-        table = table_from([swf.swf_sheet(sheets[0])], wanted, ReadOptions(decimal="."))
-        table.skip(table.text("part") == "yes", "job step")
-        return table
-    if parsable := sacct.parsable_sheet(sheets[0]):
-        sheets = [parsable]
+        return swf.swf_table(sheets[0])
+    bad, export = None, None
+    if is_json(sheets[0].text):
+        sheets = [sacct.json_sheet(sheets[0], bad := BadRecords())]
+    elif export := find_export(sheets[0]):
+        if export.ruler:
+            raise InputError(
+                f"{export.name}: sacct cuts values short in its aligned output; "
+                "run sacct -P (--parsable2) instead"
+            )
+        sheets = [export.header_sheet()]
     # A fault table has a start and an end too, and a name given for those may be meant for it.
     shared = {ours: chosen.pop(ours) for ours in ("start", "end") if ours in chosen}
     spellings = _SPELLINGS | {ours: (name, *_SPELLINGS[ours]) for ours, name in shared.items()}
     options = replace(options, columns=chosen)
-    header = find_header(sheets, spellings, options, optional=JOB_COLUMNS[1:])
+    if bad or export:
+        spellings |= sacct.OWN_COLUMNS
+    header = find_header(sheets, spellings, options, optional=list(spellings)[1:])
     found = header.positions.keys()
     if "duration" not in found and not {"start", "end"} <= found:
         raise missing_column(header, "duration")
     if not {"chips", "shape"} & found:
         raise missing_column(header, "chips")
-    return Table(header, options)
+    return slurm_table(export, header, options) if export else Table(header, options, bad=bad)
 
 
 def _shapes(table: Table) -> NDArray[np.object_]:
@@ -137,10 +151,7 @@ def _sizes(table: Table, shapes: NDArray[np.object_]) -> Floats:
     of_shape = np.array([shape.chips if shape else 0 for shape in shapes], dtype=np.float64)
     if "chips" not in table:
         return of_shape
-    if sacct.lists_resources(table):
-        sizes = sacct.gpu_counts(table).astype(np.float64)
-    else:
-        sizes = table.whole_numbers("chips", missing=0).astype(np.float64)
+    sizes = sacct.sizes(table).astype(np.float64)
     table.require(sizes >= 0, "chips", "is negative; write a number of chips from 0 up")
     agreed = (of_shape == 0) | (sizes == of_shape) | table.blank("chips")
     table.require(agreed, "chips", "is not the size of this row's shape; mend one or the other")

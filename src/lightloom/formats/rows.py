@@ -16,7 +16,10 @@ _ROW_COUNT = re.compile(r"\(?\d+ (?:rows?|records?)\b.*")
 _SUSPECT_STARTS = frozenset(["", *" #-=:+tTsSgGaAmM"])
 
 
-def collect_rows(header: Header) -> tuple[dict[str, list[str]], list[int], dict[str, int]]:
+Collected = tuple[dict[str, list[str]], list[int], dict[str, int]]
+
+
+def collect_rows(header: Header) -> Collected:
     """Return the wanted columns' cells, their row numbers, and the count of other rows by reason.
 
     An empty row holds nothing to lose, and is not counted.

@@ -10,6 +10,7 @@ from itertools import islice
 
 from lightloom import limits
 from lightloom.errors import InputError
+from lightloom.formats.foreign import refuse_foreign_text
 
 Row = tuple[int, list[str]]
 
@@ -47,6 +48,7 @@ class Sheet:
 def text_sheets(name: str, text: str, decimal: str | None) -> list[Sheet]:
     """Return `text` split at each separator that it might have, the likeliest first."""
     limits.ROWS.check(text.count("\n") - 1, name)
+    refuse_foreign_text(text, name)
     if stated := _SEPARATOR_LINE.match(text):
         separators, text = stated[1], text[stated.end() - 1 :]
     else:

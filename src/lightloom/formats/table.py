@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from lightloom.arrays import Floats
 from lightloom.errors import InputError
+from lightloom.formats.bad_records import BadRecords
 from lightloom.formats.cells import (
     BLANKS,
     DEFAULT_OPTIONS,
@@ -33,7 +34,7 @@ from lightloom.formats.documents import parse_json, read_json, read_text
 from lightloom.formats.grid import Grid, read_grid
 from lightloom.formats.headers import Header, Wanted, find_header, split_unit
 from lightloom.formats.numbers import is_number, parse_numbers
-from lightloom.formats.rows import collect_rows
+from lightloom.formats.rows import Collected, collect_rows
 from lightloom.formats.sheets import Sheet
 from lightloom.formats.sources import Source, open_sheets
 from lightloom.formats.times import parse_date, parse_dates, parse_length
@@ -79,13 +80,21 @@ class Table:
     """The wanted columns of a table. An accessor gives one value for each row still in use.
 
     An accessor refuses a blank cell, unless `missing` gives the value to put in its place.
+    A reader of a program's output may sort the rows itself, and count the `bad` ones.
     """
 
-    def __init__(self, header: Header, options: ReadOptions) -> None:
+    def __init__(
+        self,
+        header: Header,
+        options: ReadOptions,
+        rows: Collected | None = None,
+        bad: BadRecords | None = None,
+    ) -> None:
+        self.bad = bad
         self.name = header.sheet.name
         self.header = header
         self._options = options
-        self._cells, row_numbers, skipped = collect_rows(header)
+        self._cells, row_numbers, skipped = rows or collect_rows(header)
         self.row_numbers = np.array(row_numbers, dtype=np.int64)
         self._skipped = Counter(skipped)
         self._first_row = {name: cells[0] for name, cells in self._cells.items() if cells}
@@ -99,7 +108,7 @@ class Table:
     @property
     def skipped(self) -> dict[str, int]:
         """How many rows were left out, for each reason."""
-        return dict(self._skipped)
+        return dict(self._skipped + (self.bad.counts if self.bad else Counter()))
 
     def heading(self, column: str) -> str:
         """The file's own name for one of our columns."""
@@ -119,16 +128,31 @@ class Table:
         if not sound.all():
             self.refuse(int(sound.argmin()), column, problem)
 
+    def skip_bad(self, bad: Mask, column: str, reason: str, problem: str) -> None:
+        """Skip bad rows if a program wrote the table, and otherwise refuse the first."""
+        if self.bad is None:
+            return self.require(~bad, column, problem)
+        for index in np.flatnonzero(bad).tolist():
+            cell = shown(self._cells[column][index])
+            self.bad.add(reason, f"{self.place(index, column)}: {cell} {problem}")
+        return self._drop(bad)
+
     def skip(self, unwanted: Mask, reason: str) -> None:
         """Leave rows out from now on, and count them under `reason`."""
         if count := int(unwanted.sum()):
             self._skipped[reason] += count
+            self._drop(unwanted)
+
+    def _drop(self, unwanted: Mask) -> None:
+        if unwanted.any():
             self.row_numbers = self.row_numbers[~unwanted]
             kept = (~unwanted).tolist()
             self._cells = {name: list(compress(cells, kept)) for name, cells in self._cells.items()}
 
     def require_rows(self, what: str, remedy: str = "add rows below the header") -> None:
-        """Refuse a table that has no row left, saying where its rows went."""
+        """Refuse a table that has no row left, saying where its rows went, or too many bad."""
+        if self.bad:
+            self.bad.check(len(self) and len(self) + self._skipped.total())
         if not len(self):
             reasons = ", ".join(f"{reason}: {count:,}" for reason, count in self._skipped.items())
             gone = f" (skipped, {reasons})" if reasons else ""
@@ -230,9 +254,10 @@ class Table:
             self.require(
                 self.blank(end), end, "and the start are a date and a number; use one kind"
             )
-        in_order = ~(last.seconds < first.seconds) | self.blank(end)
-        self.require(in_order, end, "is before the start; mend one or the other")
-        return first, last
+        early = (last.seconds < first.seconds) & ~self.blank(end)
+        problem = "is before the start; mend one or the other"
+        self.skip_bad(early, end, "end before the start", problem)
+        return Times(first.seconds[~early], first.dated), Times(last.seconds[~early], last.dated)
 
     def _refuse_spreadsheet_days(self, seconds: Floats, column: str, beside: str) -> None:
         known, (low, high) = seconds[~self.blank(column)], _SPREADSHEET_DAYS

@@ -1,0 +1,171 @@
+"""What sets the jobs that Slurm's `sacct` lists apart from other job tables."""
+
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lightloom.errors import InputError
+from lightloom.formats.bad_records import BadRecords
+from lightloom.formats.cells import shown
+from lightloom.formats.documents import parse_json_stream
+from lightloom.formats.sheets import Row, Sheet
+from lightloom.formats.table import Mask, Table
+
+OWN_COLUMNS = {"cluster": (), "state": ()}
+"""Read from Slurm's exports besides a table's usual columns."""
+
+_GPUS = re.compile(
+    r"(?:^|,)(?:gres/)?gpu(:[^=,]+)?[=:](\d{1,9}|\d{1,6}(?:\.\d+)?K)(?=[,(]|$)", re.I
+)
+_RESOURCES = re.compile(r"[a-z][\w/:.-]*[=:]", re.IGNORECASE)
+_SHORT_NUMBER = re.compile(r"\d{1,9}|\d{1,6}(?:\.\d+)?K")
+_JSON_HEADINGS = [
+    *("JobID", "Cluster", "Submit", "Start", "End", "ElapsedRaw"),
+    *("NNodes", "NCPUS", "AllocTRES", "State"),
+]
+_LATEST_S = 2**32 - 2  # Slurm writes this, or the next number, for a value that is not set.
+
+
+def json_sheet(sheet: Sheet, bad: BadRecords) -> Sheet:
+    """The jobs of `sacct --json`, under the headings of `sacct --parsable2`."""
+    rows: list[Row] = [(0, _JSON_HEADINGS)]
+    number = 0
+    for document in parse_json_stream(sheet.text, sheet.name):
+        if not isinstance(document, dict) or not isinstance(document.get("jobs"), list):
+            raise InputError(
+                f"{sheet.name}: this JSON has no list of jobs; give sacct --json, or a table"
+            )
+        for job in document["jobs"]:
+            number += 1
+            try:
+                rows.append((number, _json_cells(job)))
+            except (LookupError, TypeError, ValueError, AttributeError):
+                bad.add(
+                    "damaged record",
+                    f"{sheet.name}, job {number}: {shown(job)} lacks a sound job_id, time or "
+                    "tres; export the jobs with sacct --json",
+                )
+    return replace(sheet, rows=lambda: iter(rows), separator="|", text="")
+
+
+def _json_cells(job: Any) -> list[str]:
+    times = job["time"]
+    moments = [_count(times.get(key)) for key in ("start", "end")]
+    dates = [
+        datetime.fromtimestamp(at, UTC).isoformat() if at else ""
+        for at in (_count(times["submission"]), *moments)
+    ]
+    counts = {
+        "/".join(filter(None, (each["type"], each.get("name")))): _count(each["count"])
+        for each in job["tres"]["allocated"] or ()
+        if each["type"] in ("cpu", "node") or str(each.get("name")).partition(":")[0] == "gpu"
+    }
+    state = job.get("state", {}).get("current", "")
+    return [
+        str(_count(job["job_id"])),
+        str(job.get("cluster", "")),
+        *dates,
+        str(_count(times["elapsed"])),
+        str(counts.get("node") or _count(job.get("allocation_nodes"))),
+        str(counts.get("cpu", 0)),
+        ",".join(f"{name}={count}" for name, count in counts.items()),
+        " ".join(state) if isinstance(state, list) else str(state),
+    ]
+
+
+def _count(value: Any) -> int:
+    """Since Slurm 23.02, a number may come as `{"set": true, "infinite": false, "number": 7}`."""
+    if isinstance(value, dict):
+        value = value["number"] if value.get("set", True) else 0
+    if value is None or value in (_LATEST_S, _LATEST_S + 1):
+        return 0
+    if not 0 <= value < _LATEST_S or value % 1:
+        raise ValueError(value)
+    return int(value)
+
+
+def skip_what_is_no_job(table: Table) -> None:
+    """Skip steps, and if Slurm listed the jobs, bad records and those given twice."""
+    from_slurm = table.bad is not None
+    if "job" in table and "." in "".join(names := table.text("job").tolist()):
+        # In another table, 11.0 is a step only beside a job 11.
+        known = set(names)
+        steps = [
+            "." in name and name[0].isdigit() and (from_slurm or name.partition(".")[0] in known)
+            for name in names
+        ]
+        table.skip(np.array(steps, dtype=np.bool_), "job step")
+    if from_slurm and "duration" in table:
+        invalid = table.text("duration") == "INVALID"
+        table.skip_bad(invalid, "duration", "invalid run time", "is no run time; mend the record")
+    if "job" in table and table.heading("job") in ("JobID", "JobIDRaw"):
+        table.skip(repeats(table, ("job", "submit", "start"), _progress(table)), "repeated record")
+
+
+def _progress(table: Table) -> Sequence[Any]:
+    if "duration" in table:
+        return list(table.durations("duration", missing=-1))
+    return list(~table.blank("end"))
+
+
+def repeats(table: Table, columns: Iterable[str], progress: Sequence[Any]) -> Mask:
+    """Which rows repeat another in these columns and in their cluster.
+
+    An export lists all that was going on in its period, so the next may list it again. The row
+    that is kept has the most `progress`.
+    """
+    keys = zip(*(table.text(name) for name in (*columns, "cluster") if name in table), strict=True)
+    kept: dict[Hashable, int] = {}
+    for row, key in enumerate(keys):
+        if progress[row] > progress[kept.setdefault(key, row)]:
+            kept[key] = row
+    repeated = np.ones(len(table), dtype=np.bool_)
+    repeated[list(kept.values())] = False
+    return repeated
+
+
+def cancelled_unstarted(table: Table) -> Mask:
+    """Older releases of Slurm give such a job the moment of its cancelling as its start."""
+    cancelled = np.array([state.startswith("CANCELLED") for state in table.text("state")], np.bool_)
+    return np.logical_and(cancelled, table.durations("duration", missing=0) == 0)
+
+
+def _lists_resources(table: Table) -> bool:
+    """Whether sizes are lists such as `cpu=8,gres/gpu=1`, and not numbers."""
+    first = table.text("chips")[~table.blank("chips")][:1]
+    return any(map(_RESOURCES.match, first))
+
+
+def _whole(count: str) -> int:
+    """Slurm may write 1,536 as 1.50K."""
+    return round(float(count[:-1]) * 1024) if count[-1] in "kK" else int(count)
+
+
+def sizes(table: Table) -> NDArray[np.int64]:
+    """The column of chips, which may hold Slurm's lists or its short numbers. 0 if it is blank."""
+    if _lists_resources(table):
+        return _gpu_counts(table)
+    if table.bad is None or "K" not in "".join(cells := table.text("chips")):
+        return table.whole_numbers("chips", missing=0)
+    sound = np.array([bool(_SHORT_NUMBER.fullmatch(cell or "0")) for cell in cells])
+    table.require(sound, "chips", "is not a whole number; run sacct with --noconvert")
+    return np.array([_whole(cell or "0") for cell in cells])
+
+
+def _gpu_counts(table: Table) -> NDArray[np.int64]:
+    """Count the GPUs in each list. Slurm gives the total untyped, and again by type."""
+    counts = np.zeros(len(table), dtype=np.int64)
+    cells = table.text("chips")
+    for index in np.flatnonzero(~table.blank("chips")).tolist():
+        cell = cells[index]
+        if not _RESOURCES.match(cell) or cell.endswith("+"):
+            table.refuse(index, "chips", "is not a whole list such as cpu=8,gres/gpu=1; mend it")
+        found = _GPUS.findall(cell)
+        untyped = [_whole(count) for kind, count in found if not kind]
+        counts[index] = untyped[0] if untyped else sum(_whole(count) for _, count in found)
+    return counts
