@@ -102,9 +102,9 @@ def gke(
 
 
 def _print_export(result: "Export") -> None:
-    from lightloom.report.console import say
+    from lightloom.report.console import print_text, say
 
     if result.file:
         say(f"Wrote {result.file}.")
     else:
-        print(result.text, end="")
+        print_text(result.text)

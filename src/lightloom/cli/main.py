@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from lightloom.cli.stdout import checked_stdout
 from lightloom.errors import InputError, LightloomError
 
 # Each name is a module of this package with a Typer `app`.
@@ -82,7 +83,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Exit with 0 for an answer, 2 for bad input and 1 for any other failure."""
     words = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        build(next((word for word in words if word != "--"), None))(words, prog_name="lightloom")
+        with checked_stdout():
+            chosen = next((word for word in words if word != "--"), None)
+            build(chosen)(words, prog_name="lightloom")
     except (LightloomError, OSError) as error:
-        print("lightloom:", " ".join(str(error).splitlines()), file=sys.stderr)
+        if sys.stderr:
+            print("lightloom:", " ".join(str(error).splitlines()), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

@@ -162,13 +162,14 @@ def generate(
 ) -> None:
     """Make a synthetic demand matrix, as CSV."""
     from lightloom.api.schedule import generate_demand
+    from lightloom.report.console import print_text
     from lightloom.report.schedule_tables import matrix_text
 
     matrix = generate_demand(
         pattern, ports=ports, size=size, skew=skew, seed=seed, out=out, force=force
     )
     text = f"Wrote {out}.\n" if out else matrix_text(matrix)
-    print_answer({"matrix": matrix.tolist()}, lambda _: print(text, end=""), json)
+    print_answer({"matrix": matrix.tolist()}, lambda _: print_text(text), json)
 
 
 @app.command("presets")

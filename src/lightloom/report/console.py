@@ -38,9 +38,15 @@ def say(line: str = "") -> None:
     _console().print(_text(line), soft_wrap=not sys.stdout.isatty())
 
 
+def print_text(text: str) -> None:
+    """Print the content of a file, exactly as it is."""
+    sys.stdout.write(text)
+
+
 def warn(line: str) -> None:
     """Print a warning, on standard error."""
-    print("warning:", line.translate(_CONTROLS), file=sys.stderr)
+    if sys.stderr:  # If it is closed, print would put the warning in the answer.
+        print("warning:", line.translate(_CONTROLS), file=sys.stderr)
 
 
 def _text(cell: object) -> Text:
