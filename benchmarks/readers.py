@@ -3,8 +3,10 @@
 Run with `python benchmarks/readers.py [READER]...`. It exits with status 1 if a reader misses.
 """
 
+import bz2
 import gzip
 import json
+import lzma
 import math
 import statistics
 import sys
@@ -50,8 +52,8 @@ def write_csv(path: Path, count: int) -> None:
     path.write_text(table(count))
 
 
-def write_gzip(path: Path, count: int) -> None:
-    path.write_bytes(gzip.compress(table(count).encode(), 1))
+def packed(compress: Callable[[bytes], bytes]) -> Writer:
+    return lambda path, count: path.write_bytes(compress(table(count).encode()))
 
 
 def write_european(path: Path, count: int) -> None:
@@ -82,6 +84,16 @@ def write_sacct(path: Path, count: int) -> None:
         for row, (submit, _, chips) in enumerate(jobs(count))
     )
     path.write_text("JobID|JobName|Submit|Elapsed|AllocTRES\n" + "".join(rows))
+
+
+def sacct_json(numbers: range) -> object:
+    tres = {"allocated": [{"type": "gres", "name": "gpu", "count": 8}]}
+    times = ({"submission": 10**9 + n, "start": 10**9 + n, "elapsed": 60} for n in numbers)
+    return {"jobs": [{"job_id": n, "time": at, "tres": tres} for n, at in enumerate(times, 1)]}
+
+
+def node_event(number: int) -> str:
+    return f"c|n{number}|2025-03-01T00:00:00|2025-03-02T00:00:00|DOWN|Xid 79|root(0)\n"
 
 
 def write_faults(path: Path, count: int) -> None:
@@ -163,6 +175,31 @@ def gnmic(updates: range) -> object:
     ]
 
 
+def ethtool_json(modules: range) -> object:
+    return [{"vendor_sn": f"S{n}", "laser_tx_bias_current": [7.5] * len(LANES)} for n in modules]
+
+
+def junos(port: int) -> str:
+    lanes = (f"Lane {lane - 1}\nLaser bias current : 7.5 mA\n" for lane in LANES)
+    return f"Physical interface: et-0/0/{port}\n" + "".join(lanes)
+
+
+def nxos(port: int) -> str:
+    lanes = (f"Lane Number:{lane}\nCurrent 7.5 mA 12 mA 3 mA 10 mA 5 mA\n" for lane in LANES)
+    return f"Ethernet1/{port}\ntransceiver is present\n" + "".join(lanes)
+
+
+def sonic_text(port: int) -> str:
+    return f"Ethernet{port}: SFP EEPROM detected\n" + "".join(f"TX{n}Bias: 7.5mA\n" for n in LANES)
+
+
+def gnmic_event(update: int) -> str:
+    leaf = "/components/component/transceiver/physical-channels/channel/state/laser-bias-current"
+    tags = {"source": "leaf1", "component_name": f"e{update % 32}", "channel_index": "1"}
+    stamp = (1_772_366_400 + update) * 10**9
+    return json.dumps([{"timestamp": stamp, "tags": tags, "values": {f"{leaf}/instant": 7.5}}])
+
+
 def tenant(number: int) -> str:
     return f'[[server.tenants]]\nname = "t{number}"\ntoken_sha256 = "{number:064}"\n'
 
@@ -170,12 +207,28 @@ def tenant(number: int) -> str:
 # For each reader: what writes its input, what reads it, and its usual number of records.
 READERS: dict[str, tuple[Writer, Callable[[Path], object], int]] = {
     "csv": (write_csv, read_jobs, 100_000),
-    "gzip": (write_gzip, read_jobs, 10_000),
+    "gzip": (packed(gzip.compress), read_jobs, 10_000),
+    "xz": (packed(lzma.compress), read_jobs, 10_000),
+    "bzip2": (packed(bz2.compress), read_jobs, 10_000),
     "european": (write_european, read_jobs, 5_000),
     "parquet": (write_parquet, read_jobs, 10_000),
     "workbook": (write_workbook, read_jobs, 2_000),
     "swf": (write_swf, read_jobs, 18_000),
     "sacct": (write_sacct, read_jobs, 5_000),
+    "sacct-breaks": (
+        lines(
+            "JobID|JobName|Submit|Elapsed|AllocTRES\n",
+            lambda n: f"{n}|a\nb|2025-03-01T00:00:00|01:00:00|gres/gpu=8\n",
+        ),
+        read_jobs,
+        1_000,
+    ),
+    "sacct-json": (document(sacct_json), read_jobs, 2_000),
+    "sacctmgr": (
+        lines("Cluster|NodeName|TimeStart|TimeEnd|State|Reason|User\n", node_event),
+        read_faults,
+        2_000,
+    ),
     "faults": (write_faults, read_faults, 2_000),
     "events": (write_events, read_faults, 2_000),
     "log": (
@@ -210,6 +263,21 @@ READERS: dict[str, tuple[Writer, Callable[[Path], object], int]] = {
     "sonic": (document(sonic), read_telemetry_source, 500),
     "openconfig": (document(openconfig), read_telemetry_source, 500),
     "gnmic": (document(gnmic), read_telemetry_source, 1_000),
+    "gnmic-events": (lines("", gnmic_event), read_telemetry_source, 1_000),
+    "ethtool-json": (document(ethtool_json), read_telemetry_source, 500),
+    "junos": (lines("", junos), read_telemetry_source, 500),
+    "nxos": (lines("", nxos), read_telemetry_source, 500),
+    "eos-ios": (
+        lines("        Current\nPort    (mA)\n------  -------\n", lambda n: f"Et{n}  7.5\n"),
+        read_telemetry_source,
+        1_000,
+    ),
+    "eos-json": (
+        document(lambda ports: {"interfaces": {f"Et{n}": {"txBias": 7.5} for n in ports}}),
+        read_telemetry_source,
+        1_000,
+    ),
+    "sonic-text": (lines("", sonic_text), read_telemetry_source, 500),
     "matrix": (write_matrix, read_demand, 256**2),
     "series": (lines("", lambda n: f"{n % 97}.5 " * 64 + "\n"), read_demand, 1_000),
     "list": (

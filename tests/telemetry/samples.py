@@ -98,4 +98,89 @@ def records(bias=7.5, tx=0, rx=-3):
     return json.dumps([row])
 
 
-ONE_LANE = (ethtool, mlxlink_text, mlxlink_json, sonic, openconfig, table, records)
+def ethtool_json(bias=7.5, tx=1.0, rx=0.5, more=""):
+    """As ethtool 6.14 prints an SFP, with one key for a reading and for its limits."""
+    limits = '{"high_alarm_threshold": 70, "low_alarm_threshold": 2}'
+    return (
+        f'[ {{"identifier": 3, "identifier_description": "SFP", "vendor_sn": "A1", {more}'
+        f'"laser_bias_current": {bias}, "laser_output_power": {tx}, "rx_power": {{"value": {rx}}}, '
+        f'"module_temperature": 40, "laser_bias_current": {limits}, "module_temperature": {limits}'
+        "} ]\n"
+    )
+
+
+def junos(bias="7.5", tx="0.00", rx="-3.00", more=""):
+    return (
+        "Physical interface: et-0/0/1\n    Module temperature : 40 degrees C / 104 degrees F\n"
+        f"  Lane 0\n    Laser bias current : {bias} mA\n"
+        f"    Laser output power : 1.000 mW / {tx} dBm\n"
+        f"    Laser temperature : 46 degrees C / 114 degrees F\n"
+        f"    Laser receiver power : 0.501 mW / {rx} dBm\n{more}"
+    )
+
+
+def sonic_text(bias="7.5", tx="0.0", rx="-3.0", more=""):
+    cells = [
+        cell + unit * (cell != "N/A") for cell, unit in ((bias, "mA"), (tx, "dBm"), (rx, "dBm"))
+    ]
+    return (
+        "Ethernet0: SFP EEPROM detected\n  Identifier: QSFP28 or later\n  Vendor SN: A1\n"
+        "  ChannelMonitorValues:\n    TX1Bias: {}\n    TX1Power: {}\n    RX1Power: {}\n"
+        "  ChannelThresholdValues:\n    TxBiasHighAlarm   : 12.0000mA\n"
+        "  ModuleMonitorValues:\n    Temperature: 40.0C\n    Requested Tx Power: -8.5dBm\n"
+        "\nEthernet4: SFP EEPROM Not detected\n"
+    ).format(*cells) + more
+
+
+def nxos(bias="7.50", tx="0.00", rx="-3.00"):
+    return (
+        "Ethernet1/1\n    transceiver is present\n    serial number is A1\n"
+        "Lane Number:1 Network Lane\n           SFP Detail Diagnostics Information\n"
+        "                Current              Alarms                  Warnings\n"
+        "  Temperature   40.00 C        75.00 C     -5.00 C     70.00 C        0.00 C\n"
+        f"  Current        {bias} mA       12.00 mA     3.00 mA    10.00 mA       5.00 mA\n"
+        f"  Tx Power       {tx} dBm       4.00 dBm  -11.30 dBm    2.00 dBm     -7.30 dBm\n"
+        f"  Rx Power      {rx} dBm       4.00 dBm  -13.90 dBm    2.00 dBm     -9.90 dBm\n"
+        "  Transmit Fault Count = 0\nEthernet1/2\n    transceiver is not present\n"
+    )
+
+
+def ios(bias="7.5", tx="0.0", rx="-3.0"):
+    return (
+        "++ : high alarm, +  : high warning, -  : low warning, -- : low alarm.\n"
+        "                                           Optical   Optical\n"
+        "           Temperature  Voltage  Current   Tx Power  Rx Power\n"
+        "Port       (Celsius)    (Volts)  (mA)      (dBm)     (dBm)\n"
+        "---------  -----------  -------  --------  --------  --------\n"
+        f"Te1/1/1      40.0       3.30     {bias:9} {tx:9} {rx}\n"
+    )
+
+
+def detail(bounds, rows):
+    """A table of bias, with its limits in the order of `bounds`."""
+    return (
+        " " * 25 + "".join(f"{bound:12}" for bound in bounds) + "\n"
+        "               Current   " + "Threshold   " * 4 + "\n"
+        "Port     Lane  (mA)      " + "(mA)        " * 4 + "\n"
+        "-------  ----  --------  " + "----------  " * 4 + "\n" + rows
+    )
+
+
+def eos_json(bias=7.5, tx=0, rx=-3):
+    port = {"vendorSn": "A1", "temperature": 40, "txBias": bias, "txPower": tx, "rxPower": rx}
+    port["details"] = {"txBias": {"highAlarm": 12, "highWarn": 10}}
+    return json.dumps({"interfaces": {"Ethernet1": port, "Ethernet2": {}}})
+
+
+ONE_LANE = (
+    sonic_text,
+    nxos,
+    eos_json,
+    ethtool,
+    mlxlink_text,
+    mlxlink_json,
+    sonic,
+    openconfig,
+    table,
+    records,
+)

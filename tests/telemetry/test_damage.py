@@ -3,6 +3,7 @@
 import json
 import random
 from dataclasses import asdict
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,7 @@ from lightloom.optics.triage.settings import TriageSettings
 from tests.telemetry import samples
 
 ROUNDS = 300
+CASES = Path(__file__).parent / "cases"
 SCRAPS = [
     *'\n\t :,;."[]{}#-/|\0\N{ARABIC-INDIC DIGIT THREE}\N{SUPERSCRIPT TWO}',
     *("", "..", "nan", "inf", "-inf", "1e999", "1e-320", "9" * 5000, "N/A", "0", "\n# time: "),
@@ -22,6 +24,10 @@ ODD_VALUES = [None, True, [], {}, [[1]], [{}], {"values": 3}, "", "x", -1, 0, 1e
 SAMPLES = {sample.__name__: sample() for sample in samples.ONE_LANE} | {
     "external_laser": samples.external_laser(),
     "gnmic": samples.gnmic(),
+    "ethtool_json": samples.ethtool_json(more='"tx_fault": ["Yes"], "module_state": 5, '),
+    "junos": samples.junos(more="TEC fault alarm : On\n"),
+    "ios": samples.ios(bias="0.1 --"),
+    **{case.name: case.read_text() for case in sorted(CASES.glob("*.json"))},
     "wrapped": '{"TRANSCEIVER_DOM_SENSOR|E": {"expireat": 9, "ttl": 1, "value": {"tx1bias": "7"}}}',
     "log": f"# host: n1\n# time: 1d\n{samples.ethtool()}# time: 2d\n{samples.ethtool()}",
     "history": "hours,unit,increase,temp\n0,a,0,40\n10,a,1.5,41\n20,a,2,45\n30,a,4,40\n",

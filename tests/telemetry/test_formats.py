@@ -174,7 +174,7 @@ def test_a_data_frame_is_a_source():
     [
         (samples.mlxlink_json(code=1), "mlxlink failed with status '1', 'why'"),
         ('{"result": {"output": {}}}', "run it with -m"),
-        (samples.ethtool(bias="7.5 A"), "line 4: '7.5 A' is not a number of mA"),
+        (samples.ethtool("7.5 A", "?", "?"), "bias '7.5 A' is not understood"),
         (samples.table(bias="-1"), "row 2, bias_ma: '-1' is impossible"),
         (samples.table(tx="bright"), "row 2, tx_dbm: 'bright'"),
         ("lane,bias (V)\n1,1\n", "the unit in 'bias (V)'"),

@@ -38,7 +38,7 @@ def read_telemetry(
     date_format: str | None = None,
     decimal: str | None = None,
 ) -> Readings:
-    """Read the output of `ethtool -m`, `mlxlink -m`, SONiC or OpenConfig, or plain tables.
+    """Read the output of `ethtool -m`, `mlxlink -m`, gnmic or a switch, or plain tables.
 
     `host`, `port` and `time` place the readings that do not say. `out` names a CSV file to write,
     over an old one only with `force`. It reads back to the same lanes.

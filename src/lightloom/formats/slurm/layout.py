@@ -13,6 +13,7 @@ _LENGTH = r"(?:(?:\d{1,6}-)?\d{1,6}:[0-5]\d:[0-5]\d|\d{1,10}|INVALID)"
 _RESOURCE = r"[a-z][\w/:.+-]{0,99}=[\d.]{1,30}[A-Z]?"
 _HOST = r"(?:[\w.+-]|\[[\d,-]{1,9999}\]){1,255}"
 # MORE stands for a repeat, which is tried both short and long: a comma may also be the delimiter.
+_MORE = ("{0,999}", "{0,999}?")
 _FORMS = {
     **dict.fromkeys(
         ("JobID", "JobIDRaw"), r"\d{1,20}(?:[_+](?:\d+|\[[\d,:%.-]*\]?))?(?:\.[\w+]+)?"
@@ -79,7 +80,7 @@ class Layout:
         self._stretches = [
             [
                 re.compile(form, re.MULTILINE)
-                for form in dict.fromkeys(stretch.replace("MORE", more) for more in ("*", "*?"))
+                for form in dict.fromkeys(stretch.replace("MORE", more) for more in _MORE)
             ]
             for stretch in stretches
         ]
@@ -87,7 +88,7 @@ class Layout:
         self._free_first, self._free_last = groups[0][0], groups[-1][0]
         self._delimiter, self._gaps = delimiter, len(headings) - 1
         plain = gap.join(word if is_free(name) else fixed(name) for name in headings)
-        self._plain = re.compile(plain.replace("MORE", "*"))
+        self._plain = re.compile(plain.replace("MORE", _MORE[0]))
 
     def plain(self, line: str) -> Values | None:
         """The values of a line that has no delimiter to spare, and so reads only one way."""

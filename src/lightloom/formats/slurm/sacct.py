@@ -132,7 +132,8 @@ def repeats(table: Table, columns: Iterable[str], progress: Sequence[Any]) -> Ma
 def cancelled_unstarted(table: Table) -> Mask:
     """Older releases of Slurm give such a job the moment of its cancelling as its start."""
     cancelled = np.array([state.startswith("CANCELLED") for state in table.text("state")], np.bool_)
-    return np.logical_and(cancelled, table.durations("duration", missing=0) == 0)
+    cancelled &= table.durations("duration", missing=0) == 0
+    return cancelled
 
 
 def _lists_resources(table: Table) -> bool:

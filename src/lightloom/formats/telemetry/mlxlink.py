@@ -4,8 +4,15 @@ import re
 from collections.abc import Mapping
 
 from lightloom.errors import InputError
-from lightloom.formats.cells import refuse, shown
-from lightloom.formats.telemetry.sensors import LANES, Capture, Quantity, number, serial_number
+from lightloom.formats.cells import shown
+from lightloom.formats.telemetry.sensors import (
+    LANES,
+    WHOLE_MODULE,
+    Capture,
+    Quantity,
+    is_raised,
+    serial_number,
+)
 
 LOOKS_LIKE = re.compile(
     r"^[ \t]*(?:Module Info[ \t]*$|(?:Bias Current \[mA\]|Temperature \[C\])[ \t]*:)", re.MULTILINE
@@ -19,7 +26,13 @@ _FIELDS: dict[str, tuple[Quantity, float]] = {
     "Rx Power Current [dBm]": ("rx", 1),
     "Tx Power Current [dBm]": ("tx", 1),
 }
-_SERIAL, _FAULTS = "Vendor Serial Number", "Tx Fault [per lane]"
+_SERIAL, _STATE, _NO_SIGNAL = "Vendor Serial Number", "Module State", "Rx LOS [per lane]"
+_FAULTS = {
+    "Tx Fault [per lane]": "a transmitter fault",
+    "Module FW Fault": "a firmware fault",
+    "DataPath FW Fault": "a fault of the data path's firmware",
+}
+_OTHER_READING = re.compile(r"(?:Bias|[RT]x Power).*\[(?:[mu][AW]|dBm)\]")
 _READINGS = re.compile(r"([^\[\]]*)(?:\[([^\[\].]*(?:\.\d+)?)\.\.([^\[\]]*)\])?")
 
 
@@ -30,7 +43,9 @@ def parse_mlxlink_text(text: str, where: str) -> list[Capture]:
         label, _, value = (part.strip() for part in line.partition(":"))
         if label == "Module Info" or label in modules[-1]:
             modules.append({})
-        if label in (*_FIELDS, _SERIAL, _FAULTS):
+        if label in (*_FIELDS, *_FAULTS, _SERIAL, _STATE, _NO_SIGNAL) or _OTHER_READING.match(
+            label
+        ):
             modules[-1][label] = value
     return [_capture(fields, where) for fields in modules if fields]
 
@@ -60,21 +75,28 @@ def _as_text(value: object) -> str:
 def _capture(fields: Mapping[str, str], where: str) -> Capture:
     capture = Capture("mlxlink", serial=serial_number(fields.get(_SERIAL)))
     for label, (quantity, scale) in _FIELDS.items():
-        place, text = f"{where}, {label}", fields.get(label, "").strip()
-        if not (match := _READINGS.fullmatch(text)):
-            refuse(place, text, "is not of the form v1,v2 [low..high]; run mlxlink again")
-        cells = match[1].split(",")
-        LANES.check(len(cells), place)
-        whole_module = quantity in ("temperature", "voltage")
-        if whole_module and len(cells) > 1:
-            refuse(place, text, "is not one number; run mlxlink again")
-        for lane, cell in enumerate(cells, 0 if whole_module else 1):
-            if (value := number(cell, place)) is not None:
-                capture.put(lane, quantity, value / scale)
+        text = fields.get(label, "").strip()
+        match = _READINGS.fullmatch(text)
+        if not match or (quantity in WHOLE_MODULE and "," in match[1]):
+            capture.doubt(0, label, text)
+            continue
+        for lane, cell in _by_lane(match[1], f"{where}, {label}"):
+            capture.read(lane, quantity, cell, scale)
         for side, cell in (("low", match[2]), ("high", match[3])):
-            if (value := number(cell, place)) is not None:
-                capture.limit(quantity, side, "alarm", value / scale)
-    for lane, cell in enumerate(fields.get(_FAULTS, "").split(","), 1):
-        if cell.strip() == "1":
-            capture.flag(lane, None, "alarm", "a transmitter fault")
+            capture.read_limit(quantity, (side, "alarm"), cell, scale)
+    for label, text in fields.items():
+        if label not in _FIELDS and _OTHER_READING.match(label) and re.search(r"\d", text):
+            capture.doubt(0, label, text)
+    for label in (*_FAULTS, _NO_SIGNAL):
+        for lane, cell in _by_lane(fields.get(label, ""), f"{where}, {label}"):
+            if is_raised(cell) and label == _NO_SIGNAL:
+                capture.no_signal(lane)
+            elif is_raised(cell):
+                capture.fault(lane if "lane" in label else 0, _FAULTS[label])
+    capture.state(fields.get(_STATE))
     return capture
+
+
+def _by_lane(text: str, place: str) -> list[tuple[int, str]]:
+    LANES.check(text.count(",") + 1, place)
+    return list(enumerate(text.split(","), 1))

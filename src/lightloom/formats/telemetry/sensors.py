@@ -1,15 +1,14 @@
-"""What every format is read into, and the one way that readings and limits become a status."""
+"""What every format is read into: a module's readings, limits, flags and state."""
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from typing import Literal
 
 from lightloom import limits
-from lightloom.formats.cells import BLANKS, refuse
-from lightloom.records import SWITCHED_OFF, Lane, LaneStatus
+from lightloom.formats.cells import BLANKS, refuse, shown
+from lightloom.records import Lane, LaneStatus
 
 Quantity = Literal["bias", "tx", "rx", "temperature", "voltage"]
 Severity = Literal["alarm", "warning"]
@@ -33,17 +32,28 @@ NAMES: dict[Quantity, tuple[str, str]] = {
     "temperature": ("temperature", "C"),
     "voltage": ("voltage", "V"),
 }
-_RISING: tuple[Bound, ...] = (
-    ("low", "alarm"),
-    ("low", "warning"),
-    ("high", "warning"),
-    ("high", "alarm"),
-)
-_WORST_FIRST: tuple[LaneStatus, ...] = ("alarm", "no_light", "warning", "ok")
-_NUMBER = re.compile(r"(?is)([-+]?(?:inf|(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)) ?(.*)")
+_NUMBER = re.compile(r"(?is)([-+]?(?:inf(?:inity)?|(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)) ?(.*)")
 _NO_SERIAL = re.compile(r"[0\s.?_*-]*|unspecified|not available", re.IGNORECASE)
 
-Finding = tuple[LaneStatus, str]
+_UNITS: dict[Quantity, tuple[str, ...]] = {
+    "bias": ("mA",),
+    "tx": ("dBm",),
+    "rx": ("dBm",),
+    "temperature": ("C", "degrees C"),
+    "voltage": ("V", "Volts"),
+}
+WHOLE_MODULE: tuple[Quantity, ...] = ("temperature", "voltage")
+
+
+@dataclass(frozen=True, slots=True)
+class Flag:
+    """What a module has raised. A fault has no `quantity`, and no reading disproves it."""
+
+    lane: int
+    status: LaneStatus
+    what: str
+    quantity: Quantity | None = None
+    bound: Bound | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,9 +78,13 @@ class Capture:
     other_ports: tuple[str, ...] = ()
     values: dict[tuple[int, Quantity], float] = field(default_factory=dict)
     limits: dict[Quantity, dict[Bound, float]] = field(default_factory=dict)
-    flags: dict[int, list[tuple[Quantity | None, Severity, str]]] = field(default_factory=dict)
-    """What the module itself has raised, and about which quantity."""
-    disabled: set[int] = field(default_factory=set)
+    flags: list[Flag] = field(default_factory=list)
+    enabled: dict[int, bool] = field(default_factory=dict)
+    """The lanes that are known to be switched on, or off."""
+    asleep: bool = False
+    """In its low-power state, in which a module is dark on purpose."""
+    doubts: list[tuple[int | None, str]] = field(default_factory=list)
+    """What was there and not understood, with the lane whose health it leaves open."""
 
     def put(self, lane: int, quantity: Quantity, value: float | None) -> None:
         if value is not None:
@@ -80,97 +94,50 @@ class Capture:
         if value is not None:
             self.limits.setdefault(quantity, {})[side, severity] = value
 
-    def flag(self, lane: int, quantity: Quantity | None, severity: Severity, what: str) -> None:
-        self.flags.setdefault(lane, []).append((quantity, severity, what))
+    def read(self, lane: int, quantity: Quantity, cell: object, scale: float = 1) -> None:
+        """Note a reading as a device wrote it. `scale` of its units make one of ours."""
+        lane = 0 if quantity in WHOLE_MODULE else lane
+        self.put(lane, quantity, self._value(lane, quantity, cell, scale))
 
-    def lanes(self) -> list[Lane]:
-        """One record for each lane that has a reading of its own."""
-        sound = {quantity: found for quantity, found in self.limits.items() if _in_order(found)}
-        numbers = sorted({lane for lane, _ in self.values} - {0})
-        return [self.lane(number, sound) for number in numbers]
+    def read_limit(self, quantity: Quantity, bound: Bound, cell: object, scale: float = 1) -> None:
+        """Note a limit as a device wrote it."""
+        self.limit(quantity, *bound, self._value(None, quantity, cell, scale))
 
-    def lane(self, number: int, sound: Mapping[Quantity, Mapping[Bound, float]]) -> Lane:
-        """Judge one lane by the `sound` limits."""
-        values: dict[Quantity, float] = {}
-        notes: list[Finding] = []
-        for quantity, (least, most) in POSSIBLE.items():
-            value = self.values.get((number, quantity), self.values.get((0, quantity)))
-            if value is not None and least <= value <= most:
-                values[quantity] = value
-            elif value is not None:
-                notes.append(("ok", f"{_said(quantity, value)} is impossible, and left out"))
-        tx_dark, rx_dark = (values.get(side, 0) <= NO_LIGHT_DBM for side in ("tx", "rx"))
-        tx_dbm = None if tx_dark else values.get("tx")
-        rx_dbm = None if rx_dark else values.get("rx")
-        off = values.get("bias") == 0 and tx_dbm is None
-        status: LaneStatus
-        laser_status: LaneStatus
-        if number in self.disabled or (off and rx_dbm is None):
-            status, laser_status = "unused", "unused"
-            reason = SWITCHED_OFF if number in self.disabled else "no bias and no light"
-        else:
-            laser = self._findings(number, ("bias", "tx", "temperature", "voltage"), values, sound)
-            far = [] if rx_dark else self._findings(number, ("rx",), values, sound)
-            if off:
-                laser.append(("no_light", "the laser draws no current"))
-            elif tx_dark and "tx" not in self.limits:
-                # With no limits to go by, this may be a cable that does not measure it.
-                far.append(("no_light", "no light from the transmitter, or it is not measured"))
-            if rx_dark:
-                far.append(("no_light", "no light at the receiver"))
-            if mute := [NAMES[quantity][0] for quantity in self.limits if quantity not in sound]:
-                which = "all limits" if not sound else f"limits of {', '.join(mute)}"
-                notes.append(("ok", f"{which} are equal or out of order, and not used"))
-            status, laser_status = _worst(laser + far), _worst(laser)
-            findings = sorted(laser + far + notes, key=lambda found: _WORST_FIRST.index(found[0]))
-            reason = "; ".join(text for _, text in findings)
-        tx_limit_dbm = sound.get("tx", {}).get(("low", "alarm"), -math.inf)
-        bias_limit_ma = sound.get("bias", {}).get(("high", "alarm"), 0.0)
-        return Lane(
-            host=self.host,
-            port=self.port,
-            module=self.module,
-            serial=self.serial,
-            time=self.time,
-            lane=number,
-            bias_ma=values.get("bias"),
-            tx_dbm=tx_dbm,
-            rx_dbm=rx_dbm,
-            temperature_c=values.get("temperature"),
-            status=status,
-            reason=reason or None,
-            collector=self.collector,
-            bias_limit_ma=bias_limit_ma if 0 < bias_limit_ma < math.inf else None,
-            tx_limit_dbm=tx_limit_dbm if NO_LIGHT_DBM < tx_limit_dbm < math.inf else None,
-            laser_status=laser_status,
-            tx_dark=tx_dark,
-            other_ports=self.other_ports,
-        )
+    def _value(
+        self, lane: int | None, quantity: Quantity, cell: object, scale: float
+    ) -> float | None:
+        text = "" if cell is None else str(cell).strip()
+        if text in BLANKS:
+            return None
+        if match := _NUMBER.fullmatch(text):
+            if match[2] in ("", *_UNITS[quantity]):
+                return float(match[1]) / scale
+            if match[2] == "mW" and quantity in ("tx", "rx") and float(match[1]) >= 0:
+                return dbm(float(match[1]))
+        self.doubt(lane, NAMES[quantity][0] + " limit" * (lane is None), text)
+        return None
 
-    def _findings(
-        self,
-        number: int,
-        quantities: tuple[Quantity, ...],
-        values: Mapping[Quantity, float],
-        sound: Mapping[Quantity, Mapping[Bound, float]],
-    ) -> list[Finding]:
-        found: dict[Quantity | None, Finding] = {}
+    def doubt(self, lane: int | None, label: str, cell: object) -> None:
+        self.doubts.append((lane, f"{label[:80]} {shown(cell)} is not understood"))
 
-        def note(quantity: Quantity | None, severity: Severity, text: str) -> None:
-            if quantity not in found or (severity, found[quantity][0]) == ("alarm", "warning"):
-                found[quantity] = severity, text
+    def fault(self, lane: int, what: str, status: LaneStatus = "alarm") -> None:
+        self.flags.append(Flag(lane, status, what))
 
-        for quantity in quantities:
-            value = values.get(quantity, math.nan)
-            for (side, severity), limit in sound.get(quantity, {}).items():
-                if value > limit if side == "high" else value < limit:
-                    text = f"{_said(quantity, value)} is past its {side} {severity} of {limit:g}"
-                    note(quantity, severity, text)
-        for about, severity, what in (*self.flags.get(number, ()), *self.flags.get(0, ())):
-            # A module raises its flags by its own limits, so they are no better than those.
-            if (about or "tx") in quantities and (about in sound or about not in self.limits):
-                note(about, severity, f"the module flags {what}")
-        return list(found.values())
+    def passed(self, lane: int, quantity: Quantity, bound: Bound) -> None:
+        """Note the flag that a reading has passed one of the module's limits."""
+        what = f"a {bound[0]} {NAMES[quantity][0]} {bound[1]}"
+        lane = 0 if quantity in WHOLE_MODULE else lane
+        self.flags.append(Flag(lane, bound[1], what, quantity, bound))
+
+    def no_signal(self, lane: int) -> None:
+        self.flags.append(Flag(lane, "no_light", "loss of signal", "rx", ("low", "warning")))
+
+    def state(self, state: object, cause: object = None) -> None:
+        """Note the state of a CMIS module, such as `ModuleReady`, and the cause of a fault."""
+        self.asleep = bool(re.search("low ?p(?:owe|w)r|pwr ?dn", str(state), re.IGNORECASE))
+        if "fault" in str(state).lower():
+            known = cause and not re.match("no fault|none|n/a|reserved", str(cause), re.IGNORECASE)
+            self.fault(0, "a module fault" + (f" ({str(cause)[:80]})" if known else ""))
 
 
 def placed(lanes: Iterable[Lane], origin: Origin, fallback: str) -> list[Lane]:
@@ -184,16 +151,19 @@ def placed(lanes: Iterable[Lane], origin: Origin, fallback: str) -> list[Lane]:
     return filled
 
 
-def number(cell: object, place: str, *units: str) -> float | None:
-    """A device's number, which one of `units` may follow; None if the device gave none."""
+def number(cell: object, place: str) -> float | None:
+    """A number that places a capture, such as its time; None if the device gave none."""
     text = "" if cell is None else str(cell).strip()
     if text in BLANKS:
         return None
-    match = _NUMBER.fullmatch(text)
-    if not match or (match[2] and match[2] not in units):
-        unit = f" of {units[0]}" if units else ""
-        refuse(place, text, f"is not a number{unit}; capture the module again")
+    if not (match := _NUMBER.fullmatch(text)) or match[2]:
+        refuse(place, text, "is not a number; capture the module again")
     return float(match[1])
+
+
+def is_raised(cell: object) -> bool:
+    """Whether a flag is set, in any tool's spelling."""
+    return str(cell).strip().lower() in ("true", "on", "yes", "1")
 
 
 def lane_number(digits: object, place: str) -> int:
@@ -212,21 +182,3 @@ def serial_number(cell: object) -> str | None:
 
 def dbm(milliwatts: float) -> float:
     return 10 * math.log10(milliwatts) if milliwatts > 0 else -math.inf
-
-
-def _in_order(found: Mapping[Bound, float]) -> bool:
-    """An alarm may equal its warning, but every low limit must be under every high one."""
-    given = [(bound[0], found[bound]) for bound in _RISING if bound in found]
-    return all(
-        low < high or (low == high and side == next_side)
-        for (side, low), (next_side, high) in pairwise(given)
-    )
-
-
-def _worst(findings: Iterable[Finding]) -> LaneStatus:
-    return min((status for status, _ in findings), key=_WORST_FIRST.index, default="ok")
-
-
-def _said(quantity: Quantity, value: float) -> str:
-    name, unit = NAMES[quantity]
-    return f"{name} {value:g} {unit}"

@@ -10,9 +10,9 @@ import numpy as np
 
 from lightloom.errors import InputError
 from lightloom.formats.cells import BLANKS, ReadOptions, shown
-from lightloom.formats.headers import fold, missing_column
+from lightloom.formats.headers import find_header, fold, missing_column
 from lightloom.formats.sheets import Sheet
-from lightloom.formats.table import Table, parse_numbers, table_from
+from lightloom.formats.table import Table, parse_numbers
 from lightloom.formats.telemetry.sensors import (
     LANES,
     POSSIBLE,
@@ -21,6 +21,7 @@ from lightloom.formats.telemetry.sensors import (
     dbm,
     serial_number,
 )
+from lightloom.formats.telemetry.status import judge_lane
 from lightloom.records import Lane, LaneStatus
 from lightloom.units import parse_duration
 
@@ -59,6 +60,11 @@ _READINGS: dict[str, Quantity] = {
     "rx_dbm": "rx",
     "temperature_c": "temperature",
 }
+_MEASURED = ("bias_ma", "tx_dbm", "rx_dbm", "bias_rise_percent")
+_FLAGGED: dict[str, LaneStatus] = {
+    **dict.fromkeys(("alarm", "fault", "faulty", "failed", "critical", "error"), "alarm"),
+    **dict.fromkeys(("warning", "warn"), "warning"),
+}
 # The units that a column may be in, ours first.
 _CURRENT, _POWER = ("ma", "ua", "a"), ("dbm", "mw", "uw")
 _UNITS = {
@@ -78,19 +84,26 @@ _NO_LIGHT = ("-inf", "-infinity", "-\N{INFINITY}")
 _MOST_RISE_PERCENT = 10_000
 
 
+def has_readings(sheets: Sequence[Sheet], options: ReadOptions) -> bool:
+    """Whether some row names a column of readings."""
+    try:
+        header = find_header(sheets, _SPELLINGS, options, optional=_SPELLINGS)
+    except InputError:
+        return False
+    return not header.positions.keys().isdisjoint(_MEASURED)
+
+
 def parse_table(
     sheets: Sequence[Sheet], options: ReadOptions
 ) -> tuple[list[Lane], dict[str, int], list[str]]:
     """Return the lanes, the rows left out, and warnings."""
-    table = table_from(sheets, _SPELLINGS, options, optional=_SPELLINGS)
-    measured = [
-        name for name in ("bias_ma", "tx_dbm", "rx_dbm", "bias_rise_percent") if name in table
-    ]
-    if not measured:
+    header = find_header(sheets, _SPELLINGS, options, optional=_SPELLINGS)
+    if not (measured := [name for name in _MEASURED if name in header.positions]):
         raise InputError(
-            f"{missing_column(table.header, 'bias_ma')}; "
-            "or give the output of ethtool -m, mlxlink -m, SONiC or OpenConfig"
+            f"{missing_column(header, 'bias_ma')}; "
+            "or give the output of ethtool -m, mlxlink -m, gnmic or a switch's transceiver listing"
         )
+    table = Table(header, options)
     if "status" in table:
         # A lane that Lightloom wrote out as dark has a status and no number.
         measured.append("status")
@@ -108,7 +121,7 @@ def parse_table(
     hosts, ports, modules, serials, collectors = (
         _names(table, name) for name in ("host", "port", "module", "serial", "collector")
     )
-    found = []
+    found, said = [], _names(table, "status")
     for row, (lane, time) in enumerate(zip(lanes.tolist(), _times(table), strict=True)):
         where = hosts[row], ports[row], modules[row], serial_number(serials[row])
         capture = Capture(collectors[row] or "table", *where, time)
@@ -117,7 +130,9 @@ def parse_table(
         # A module that does not measure a quantity has zero for its limit.
         capture.limit("bias", "high", "alarm", numbers["bias_limit_ma"][row] or None)
         capture.limit("tx", "low", "alarm", numbers["tx_limit_dbm"][row])
-        record, rise = capture.lane(lane, capture.limits), numbers["bias_rise_percent"][row]
+        if flagged := _FLAGGED.get(str(said[row]).lower()):
+            capture.fault(lane, f"the status {said[row]}", flagged)
+        record, rise = judge_lane(capture, lane), numbers["bias_rise_percent"][row]
         found.append(record if rise is None else replace(record, bias_rise_percent=rise))
     if "status" in table and "laser_status" in table:
         found = _as_judged(table, found)
