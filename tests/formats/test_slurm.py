@@ -136,6 +136,20 @@ def test_unix_times_short_numbers_and_jobs_cancelled_in_the_queue(saved):
     assert (triples(trace), trace.skipped) == ([(0, 60, 1536)], {"never ran": 1})
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Job ID|Job Name|Submit|Start|End|Elapsed|N Nodes|Alloc TRES\n" + "".join(ROWS + ROWS[:1]),
+        HEADER + "|||||||\n".join(ROWS) + "Total|||||03:00:00|3|\n",
+        HEADER + "".join(f"job-{row}" for row in ROWS),
+        f"job_id|submit|elapsed|gpus\n1|{stamp(0)}|3600|8\nb|{stamp(3600)}|1h|4\n3|{stamp(7200)}|60m|2\n",
+    ],
+    ids=["headings", "total", "other ids", "typed"],
+)
+def test_an_edited_export_or_a_typed_table_gives_the_same_jobs(saved, text):
+    assert triples(read_jobs(saved(text))) == THREE
+
+
 def json_job(job, submit, elapsed, gpus, number=lambda value: value):
     times = {"submission": MARCH + submit, "start": MARCH + submit if elapsed else 0}
     allocated = [

@@ -87,7 +87,7 @@ def _fault_table(sheets: list[Sheet], options: ReadOptions) -> Table:
         table = slurm_table(export, header, options)
     else:
         table = table_from(sheets, _SPELLINGS, options, optional=["chip"])
-    if (table.heading("server"), table.heading("start")) == ("NodeName", "TimeStart"):
+    if [fold(table.heading(name)) for name in ("server", "start")] == ["nodename", "timestart"]:
         table.skip(table.text("server") == "", "event of the cluster itself")
         whole = np.array([not name.endswith("+") for name in table.text("server")], np.bool_)
         table.require(whole, "server", "is a name cut short; run sacctmgr with --parsable2")

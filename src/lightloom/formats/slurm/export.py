@@ -11,12 +11,13 @@ from typing import NoReturn
 from lightloom.errors import InputError
 from lightloom.formats.bad_records import BadRecords
 from lightloom.formats.cells import ReadOptions, shown
-from lightloom.formats.headers import Header
+from lightloom.formats.headers import Header, fold
 from lightloom.formats.sheets import HEAD_ROWS, Sheet, lines
 from lightloom.formats.slurm.layout import FIELDS, ISO_TIME, Layout, Values
 from lightloom.formats.table import Table
 
 _OWN = {"JobID", "JobIDRaw", "JobName", "Elapsed", "ElapsedRaw", "AllocTRES", "NNodes", "TimeStart"}
+_UNMISTAKABLE = {"JobName", "AllocTRES", "NNodes", "NodeName"}
 _SPELT = {name.lower(): name for name in FIELDS}
 _FIELD = re.compile("|".join(sorted(FIELDS, key=len, reverse=True)), re.IGNORECASE)
 _HEADING = re.compile(r"\w+(?: \w+)?")
@@ -70,14 +71,21 @@ def find_export(sheet: Sheet) -> Export | None:
             return Export(sheet.name, sheet.text, row, names if all(names) else words, "", below)
         if found := _header(line):
             export = Export(sheet.name, sheet.text, row, *found)
-            if export.delimiter.strip() not in ("", ",", ";"):
-                return export
-            # With CSV's separators, it may be a table that was typed or saved by another program.
-            records = "\n".join(head[row:])[:_HEAD_CHARACTERS]
-            raw = all(name in line for name in export.headings) and not _QUOTED.search(records)
-            timed = _TIME.search(records) or _UNIX_TIME.search(records)
-            return export if raw and timed and export.layout(()).readings(records) else None
+            return export if _is_as_slurm_prints(export, line) else None
     return None
+
+
+def _is_as_slurm_prints(export: Export, header: str) -> bool:
+    """A table that was typed, or saved again by another program, may have Slurm's headings too."""
+    records = export.text[:_HEAD_CHARACTERS].partition(header)[2]
+    spelt = all(name in header for name in export.headings)
+    if not spelt and _UNMISTAKABLE.isdisjoint(export.headings):
+        return False
+    if export.delimiter.strip() in ("", ",", ";"):
+        timed = _TIME.search(records) or _UNIX_TIME.search(records)
+        if not spelt or not timed or _QUOTED.search(records):
+            return False
+    return bool(export.layout(()).readings(records))
 
 
 def _header(line: str) -> tuple[list[str], str] | None:
@@ -87,7 +95,7 @@ def _header(line: str) -> tuple[list[str], str] | None:
     best: tuple[list[str], str] | None = None
     most = 0
     for gap in dict.fromkeys(["|", *filter(None, _FIELD.split(line)[1:-1])]):
-        names = [_SPELT.get(name.strip().lower(), name.strip()) for name in line.split(gap)]
+        names = [_SPELT.get(fold(name), name.strip()) for name in line.split(gap)]
         known = sum(name in FIELDS for name in names)
         named = all(map(_HEADING.fullmatch, names if names[-1] else names[:-1]))
         if known > max(most, 1) and named and _OWN.intersection(names):

@@ -53,6 +53,7 @@ class Layout:
         # SLURM_TIME_FORMAT may give times any form.
         time = ISO_TIME if iso_times else rf"(?=[A-Za-z, ]{{0,20}}\d){word}"
         forms = _FORMS | dict.fromkeys(_TIMES, rf"(?:{time}|Unknown|None|)")
+        forms |= dict.fromkeys(("Submit", "TimeStart"), rf"(?:{time}|Unknown)")
         loose = bool(_WITHIN_VALUES.fullmatch(delimiter))
         if loose and "State" in used:
             forms["State"] = r"(?:[A-Z_*~#%!$@^+-]*(?: by \d+)MORE)"
