@@ -1,8 +1,10 @@
 """For each limit, a command that goes just past it, run under a cap on memory and CPU time."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
 import multiprocessing
 import os
 import resource
@@ -83,10 +85,10 @@ def sparse(size, name="input"):
     return name
 
 
-def packed(start, size):
-    """gzip members may follow one another, so a large file is one small one many times."""
+def packed(start, size, packer=gzip):
+    """Packed members may follow one another, so a large file is one small one many times."""
     whole, rest = divmod(size - len(start), 2**20)
-    return saved(gzip.compress(start + b" " * rest) + gzip.compress(b" " * 2**20) * whole)
+    return saved(packer.compress(start + b" " * rest) + packer.compress(b" " * 2**20) * whole)
 
 
 def numbered(header, row, count):
@@ -170,10 +172,13 @@ TRIALS = [
         "bytes in a file, once unpacked": [
             ("plain", lambda n: f"simulate --jobs {sparse(n)}"),
             ("gzip", lambda n: f"simulate --jobs {packed(b'', n)}"),
+            ("xz", lambda n: f"simulate --jobs {packed(b'', n, lzma)}", 30),
+            ("bzip2", lambda n: f"simulate --jobs {packed(b'', n, bz2)}", 30),
             ("workbook", lambda n: f"simulate --jobs {large_workbook(n)}", 30),
         ],
         "bytes in a JSON document, a capture or a cell library": [
             ("JSON", lambda n: f"triage backtest {packed(b'[{', n)} --spares 1 --population 9"),
+            ("sacct", lambda n: f"simulate --jobs {packed(b'{', n)}", 30),
             ("capture", lambda n: f"telemetry read {packed(b'# host: a', n)}"),
             ("library", lambda n: f"hardware asic --pdk {libraries(n)}"),
         ],
@@ -278,6 +283,15 @@ TRIALS = [
         "servers watched": [
             ("option", lambda n: f"triage backtest {faults(9)} --spares 1 --population {n}")
         ],
+        "hosts in the host lists of a fault table": [
+            (
+                "table",
+                lambda n: (
+                    "triage backtest --spares 1 --population 9 "
+                    + numbered("server,start,end\n", "n[1-50000],{0},{0}\n", n // 50_000 + 1)
+                ),
+            )
+        ],
         "servers times refreshes in a backtest": [
             (
                 "a long trace",
@@ -357,6 +371,11 @@ TRIALS = [
         ],
         "lanes in a module": [
             ("table", lambda n: "telemetry read " + saved(f"lane,bias\n{n},7\n")),
+            ("Junos", lambda n: "telemetry read " + saved(f"Physical interface: e\nLane {n}\n")),
+            (
+                "NX-OS",
+                lambda n: "telemetry read " + saved(f"transceiver is present\nLane Number:{n}"),
+            ),
             ("mlxlink", lambda n: f"telemetry read {saved('Bias Current [mA] : ' + series(n))}"),
         ],
         "records times keys in JSON telemetry": [
