@@ -7,6 +7,7 @@ import json
 import lzma
 import random
 import tarfile
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -103,7 +104,7 @@ def test_over_ten_and_over_a_tenth_of_bad_records_cost_the_file(saved, form, goo
         trace = read_jobs(saved(text))
         assert (len(trace.jobs), sum(trace.skipped.values())) == (good, bad)
     else:
-        with pytest.raises(InputError, match=r"input\.csv, (row|job) [12]: "):
+        with pytest.raises(InputError, match=r"input\.csv, (row|job) [12]\b"):
             read_jobs(saved(text))
 
 
@@ -118,6 +119,14 @@ def test_joined_exports_keep_requeued_runs_and_the_longest_record_of_each(saved)
     assert trace.skipped == {"repeated header": 1, "repeated record": 1}
     with pytest.raises(InputError, match=r"row 3: .*AllocTRES.*same --format"):
         read_jobs(saved(first + "JobID|Submit|Start|Elapsed\n"))
+
+
+@pytest.mark.parametrize("name", [HEADER.strip(), "x\n" + HEADER + "y", f"a|{ROWS[0][4:]}b"])
+def test_a_name_that_holds_a_header_or_a_records_end_gives_no_other_jobs(saved, name):
+    with suppress(InputError):
+        assert (
+            triples(read_jobs(saved(HEADER + "".join(ROWS).replace("|b|", f"|{name}|")))) == THREE
+        )
 
 
 @pytest.mark.parametrize("at", range(4))

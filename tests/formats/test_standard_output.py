@@ -34,12 +34,17 @@ def test_a_file_that_fills_up_part_way_is_an_error(tmp_path, words, unbuffered):
         assert "too large" in run(words, file, little_room, PYTHONUNBUFFERED=unbuffered)
 
 
-def test_a_closed_output_or_pipe_is_an_error():
+def test_a_closed_output_is_an_error():
     assert "closed" in run(EXPORT, None, lambda: os.close(1))
+
+
+def test_a_reader_that_leaves_early_ends_the_command_quietly():
     reader, writer = os.pipe()
     os.close(reader)
     with os.fdopen(writer) as pipe:
-        assert "Broken pipe" in run(["--version"], pipe)
+        words = [sys.executable, "-m", "lightloom", "schedule", "presets"]
+        done = subprocess.run(words, stdout=pipe, stderr=subprocess.PIPE, check=False)
+    assert (done.returncode, done.stderr) == (1, b"")
 
 
 def test_a_letter_that_the_locale_lacks_is_an_error_that_names_the_remedy(saved):

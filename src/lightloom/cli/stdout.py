@@ -34,6 +34,8 @@ class _Whole(io.RawIOBase):
                 if not (count := self._stream.write(rest)):
                     raise OSError(errno.EAGAIN, os.strerror(errno.EAGAIN))
                 rest = rest[count:]
+        except BrokenPipeError:
+            raise  # The reader has had enough, as with `| head`. The parser exits quietly.
         except OSError as error:
             raise _unwritten(error.strerror) from None
         return len(data)

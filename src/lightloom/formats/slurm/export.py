@@ -20,7 +20,7 @@ _OWN = {"JobID", "JobIDRaw", "JobName", "Elapsed", "ElapsedRaw", "AllocTRES", "N
 _UNMISTAKABLE = {"JobName", "AllocTRES", "NNodes", "NodeName"}
 _SPELT = {name.lower(): name for name in FIELDS}
 _FIELD = re.compile("|".join(sorted(FIELDS, key=len, reverse=True)), re.IGNORECASE)
-_HEADING = re.compile(r"\w+(?: \w+)?")
+_HEADING = re.compile(r"[A-Za-z]\w*(?: \w+)?")
 _RULER = re.compile(r" *-+(?: +-+)+ *")
 _TIME = re.compile(ISO_TIME)
 _UNIX_TIME = re.compile(r"\b1\d{9}\b")
@@ -28,6 +28,7 @@ _QUOTED = re.compile(r'[,;\t]"(?:billing|cpu|gres/gpu)[\w:]*=\d+,')
 _LONGEST_HEADER, _HEAD_CHARACTERS = 4_000, 2**16
 # These bound the search for the end of a record.
 _MOST_LINES, _LONGEST_LINE = 1_000, 2**17
+_TWO_WAYS = "reads in more than one way"
 _PARSABLE = "export it again with --parsable2"
 
 
@@ -152,6 +153,7 @@ class _Parsable:
     def __init__(self, export: Export, used: list[str], found: _Records) -> None:
         self._used, self._found = used, found
         self._doubted: list[tuple[int, str, list[str]]] = []
+        self._header_changed = False
         self._start(export)
 
     def _start(self, export: Export) -> None:
@@ -177,10 +179,16 @@ class _Parsable:
             elif (other := _header(line)) and other != (export.headings, export.delimiter):
                 self._settle(row, "")
                 self._found.skipped["repeated header"] += 1
+                self._header_changed = True
                 self._start(Export(export.name, export.text, row, *other))
             else:
                 self._loose.append((row, line))
         self._settle(0, "")
+        if self._header_changed and self._found.bad.counts:
+            # The new header may have been free text, and the records after it sound.
+            self._refuse(
+                self._export.row, self._export.delimiter.join(self._export.headings), _TWO_WAYS
+            )
         self._check_doubted_ids()
 
     def _keep(self, row: int, text: str, values: Values) -> None:
@@ -194,7 +202,7 @@ class _Parsable:
             ids = [at for at, name in enumerate(self._layout.used) if name.startswith("JobID")]
             rest = {tuple(v for at, v in enumerate(way) if at not in ids) for way in readings}
             if len(rest) > 1:
-                self._refuse(row, text, "reads in more than one way")
+                self._refuse(row, text, _TWO_WAYS)
             # A record that is cut short reads as the start of the next, with only its id at stake.
             self._doubted.append((row, text, [way[at] for way in readings for at in ids]))
         return readings[-1] if readings else None
@@ -261,7 +269,7 @@ class _Parsable:
             counts = Counter(values[at] for values in self._found.values)
             for row, text, ids in self._doubted:
                 if len({"." in name for name in ids}) > 1 or counts[ids[-1]] > 1:
-                    self._refuse(row, text, "reads in more than one way")
+                    self._refuse(row, text, _TWO_WAYS)
 
     def _refuse(self, row: int, text: str, problem: str) -> NoReturn:
         raise InputError(
