@@ -9,6 +9,7 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,14 @@ from lightloom.formats.foreign import refuse_foreign_archive
 
 FilePath = str | os.PathLike[str]
 
-_PACKERS: dict[str, tuple[re.Pattern[bytes], Callable[[io.BytesIO], io.BufferedIOBase]]] = {
+_Unpacker = Callable[[io.BytesIO], io.BufferedIOBase]
+_PACKERS: dict[str, tuple[re.Pattern[bytes], _Unpacker]] = {
     "gzip": (re.compile(b"\x1f\x8b"), lambda packed: gzip.GzipFile(fileobj=packed)),
     "xz": (re.compile(b"\xfd7zXZ\0"), lzma.LZMAFile),
     "bzip2": (re.compile(b"BZh[1-9](?:1AY&SY|\x17rE8P)"), bz2.BZ2File),
 }
 _SPACE = re.compile(r"\s*")
-_CHUNK_BYTES = 2**22
+_CHUNK_BYTES, _CHUNKS_KEPT = 2**22, 16
 # Comments, a code fence, or the command as a shell echoed it, may stand above a JSON document.
 _JSON_START = re.compile(r"((?:\s*+(?:[#$]|//|```).*+)*+)\s*(?:\[\s*[\[\]{]|\{)")
 
@@ -43,10 +45,7 @@ def read_bytes(path: FilePath, limit: limits.Limit = limits.FILE_BYTES) -> bytes
     for packer, (magic, unpack) in _PACKERS.items():
         if magic.match(content):
             try:
-                # Measured before it is kept, so that a refusal takes no memory.
-                for _ in _chunks(unpack(io.BytesIO(content)), limit, path):
-                    pass
-                content = unpack(io.BytesIO(content)).read()
+                content = _unpacked(content, unpack, limit, path)
             except (OSError, EOFError, zlib.error, lzma.LZMAError):
                 raise InputError(
                     f"{path}: the {packer} data is damaged or cut short; copy it again"
@@ -54,6 +53,13 @@ def read_bytes(path: FilePath, limit: limits.Limit = limits.FILE_BYTES) -> bytes
             break
     refuse_foreign_archive(content, path)
     return content
+
+
+def _unpacked(packed: bytes, unpack: _Unpacker, limit: limits.Limit, path: FilePath) -> bytes:
+    """Large content is measured before it is kept, so that a refusal takes little memory."""
+    chunks = _chunks(unpack(io.BytesIO(packed)), limit, path)
+    first = list(islice(chunks, _CHUNKS_KEPT))
+    return unpack(io.BytesIO(packed)).read() if sum(1 for _ in chunks) else b"".join(first)
 
 
 def unpacked_name(path: object) -> str:
