@@ -180,13 +180,15 @@ def _on_down_parts(geometry: Geometry, view: SliceView, down: set[Part]) -> _Fau
     if not view.running or not down:
         return
     used = {Part("chip", chip) for chip in view.chips}
-    used |= {Part("server", chip // geometry.server_chips) for chip in view.chips}
+    servers = {chip // geometry.server_chips for chip in view.chips}
+    used |= {Part("server", server, lit) for server in servers for lit in (False, True)}
     for circuit in view.circuits:
         used |= {Part("server", server) for server in circuit.via}
         for strand in circuit.strands:
             port = geometry.switch_port(strand)
             # A wrap-around fiber goes by its low lead, which is numbered just before the high one.
-            used.add(Part("fiber", strand - (port[2] % 2 if port else 0)))
+            high = port is not None and port[2] % geometry.rack.ports_per_switch == 1
+            used.add(Part("fiber", strand - high))
             used.add(Part("switch port", strand))
     for part in used & down:
         yield "down", f"it uses {part.kind} {part.index}, which is down"

@@ -1,7 +1,8 @@
 """The parts that can fail, and their names.
 
 `r3.s5` is a server and `r3.s5.c0` one of its chips. `r3.s5-s7.f2` is a fiber between two servers.
-`r3.w12.p0` and `r3.w12.p1` are rack 3's ports on switch 12, for its low and its high face.
+`r3.w12.p0` and `r3.w12.p1` are rack 3's ports on switch 12, for its low and its high face, and
+`r3.w12.p2` a spare lead's. `r3.s5.chips` is a server that fails and leaves its interposer working.
 """
 
 import re
@@ -16,6 +17,8 @@ from lightloom.errors import InputError
 
 PartKind = Literal["chip", "server", "fiber", "switch port"]
 
+_CHIPS_ONLY = ".chips"
+
 
 @dataclass(frozen=True, slots=True)
 class Part:
@@ -23,6 +26,8 @@ class Part:
 
     kind: PartKind
     index: int
+    passes_light: bool = False
+    """For a server: its chips fail, and its interposer goes on carrying circuits."""
 
 
 def footprint(geometry: Geometry, part: Part) -> Hold:
@@ -33,7 +38,11 @@ def footprint(geometry: Geometry, part: Part) -> Hold:
         case "chip":
             return rack, 1 << number, 0
         case "server":
-            return rack, layout.chips_of(number), layout.strands_at[number]
+            return (
+                rack,
+                layout.chips_of(number),
+                0 if part.passes_light else layout.strands_at[number],
+            )
         case "fiber" if (switch := layout.strands[number].switch) is not None:
             return rack, 0, sum(1 << lead for lead in layout.switches[switch])
         case _:
@@ -42,13 +51,17 @@ def footprint(geometry: Geometry, part: Part) -> Hold:
 
 def part_name(geometry: Geometry, part: Part) -> str:
     rack, number = divmod(part.index, _stride(geometry, part.kind))
-    return f"r{rack}.{_names(geometry.rack)[part.kind, number]}"
+    return f"r{rack}.{_names(geometry.rack)[part.kind, number]}" + _CHIPS_ONLY * part.passes_light
 
 
 def parse_part(geometry: Geometry, name: str, kind: PartKind | None = None) -> Part:
     """Find the part with this name, which must be of `kind` if that is given."""
     match = re.fullmatch(r"r([0-9]{1,9})\.(.+)", name.strip().lower())
     found = _parts(geometry.rack).get(match[2]) if match else None
+    if match and not found and not kind and geometry.equipment.interposers:
+        server = _parts(geometry.rack).get(match[2].removesuffix(_CHIPS_ONLY))
+        if server and server[0] == "server" and int(match[1]) < geometry.racks:
+            return Part("server", int(match[1]) * geometry.rack_slots + server[1], True)
     if not match or not found or int(match[1]) >= geometry.racks or kind not in (None, found[0]):
         examples = {each: text for (each, _), text in reversed(_names(geometry.rack).items())}
         like = ", ".join(f"r0.{text}" for each, text in examples.items() if kind in (None, each))
@@ -75,9 +88,9 @@ def _names(rack: Rack) -> dict[tuple[PartKind, int], str]:
         for number, strands in enumerate(fibers):
             names["fiber", min(strands)] = f"s{near}-s{far}.f{number}"
     if rack.equipment.circuit_switches:
-        for switch, leads in enumerate(rack.switches):
-            for face, lead in enumerate(leads):
-                names["switch port", lead] = f"w{switch}.p{face}"
+        for switch, leads in enumerate(rack.switch_leads):
+            for port, lead in enumerate(leads):
+                names["switch port", lead] = f"w{switch}.p{port}"
     return names
 
 

@@ -11,7 +11,6 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import prod
 
-from lightloom.cluster.collective import lit_ports
 from lightloom.cluster.geometry import Geometry
 from lightloom.cluster.links import Link as Link
 from lightloom.cluster.links import Lit as Lit
@@ -203,23 +202,18 @@ class Listed(Placement):
 
 
 class Patched(Placement):
-    """A placement after repairs: `base`, except for some chips, some routes and any dark links."""
+    """`base`, except for some chips and some routes."""
 
-    __slots__ = ("base", "dark", "moved", "rerouted")
+    __slots__ = ("base", "moved", "rerouted")
 
     def __init__(
-        self,
-        base: Placement,
-        moved: Mapping[int, int],
-        rerouted: Mapping[Link, Route],
-        dark: frozenset[Link] = frozenset(),
+        self, base: Placement, moved: Mapping[int, int], rerouted: Mapping[Link, Route]
     ) -> None:
         self.geometry, self.dims, self.twisted = base.geometry, base.dims, base.twisted
-        self.base, self.dark = base, dark
+        self.base, self.lit = base, base.lit
         self.moved = {at: chip for at, chip in moved.items() if chip != base.chip(at)}
-        homes = {link: base.route(link) for link in (*rerouted, *dark)}
+        homes = {link: base.route(link) for link in rerouted}
         self.rerouted = {link: way for link, way in rerouted.items() if way != homes[link]}
-        self.lit = lit_ports(self.dims, self.links()) if dark else base.lit
         left = holds_of(self.geometry, map(base.chip, self.moved), homes.values())
         taken = holds_of(self.geometry, self.moved.values(), rerouted.values())
         self.holds = joined(without(base.holds, left), taken)
@@ -231,7 +225,7 @@ class Patched(Placement):
         return self.rerouted[link] if link in self.rerouted else self.base.route(link)
 
     def links(self) -> Iterable[Link]:
-        return [link for link in self.base.links() if link not in self.dark]
+        return self.base.links()
 
     def positions_on(self, rack: int, chips: int) -> list[int]:
         stride = self.geometry.chip_stride
@@ -241,12 +235,11 @@ class Patched(Placement):
         )
 
     def links_at(self, positions: Collection[int]) -> list[Link]:
-        return [link for link in self.base.links_at(positions) if link not in self.dark]
+        return self.base.links_at(positions)
 
     def links_on(self, rack: int, strands: int) -> list[Link]:
-        changed = self.dark.union(self.rerouted)
         return sorted(
-            [link for link in self.base.links_on(rack, strands) if link not in changed]
+            [link for link in self.base.links_on(rack, strands) if link not in self.rerouted]
             + [link for link, way in self.rerouted.items() if self._crosses(way, rack, strands)]
         )
 

@@ -2,7 +2,7 @@
 
 A strand is a piece of glass that carries one circuit: a plain fiber between two servers, or the
 lead from a face of the rack to one port of a circuit switch. A wrap-around fiber is the two leads
-that the rack has on one switch.
+that the rack's faces have on one switch. A spare server may have a lead there too.
 """
 
 from collections.abc import Iterator
@@ -94,6 +94,7 @@ class Rack:
 
         self.ordinary_chips = (1 << self.chips) - 1
         self.all_chips = (1 << self.slots * self.server_chips) - 1
+        self.spare_chips = self.all_chips ^ self.ordinary_chips
         self.server_mask = (1 << self.server_chips) - 1
 
         self.strands: list[Strand] = []
@@ -107,7 +108,6 @@ class Rack:
         """For each switch, this rack's leads: from the low face, and from the high face."""
         if equipment.torus:
             self._lay_torus()
-        self.leads = sum(1 << lead for pair in self.switches for lead in pair)
         self.torus_strands = (1 << len(self.strands)) - 1
         if equipment.interposers:
             self._lay_extra_fibers()
@@ -115,6 +115,15 @@ class Rack:
         for spare, server in product(range(self.servers, self.slots), range(self.servers)):
             for _ in range(spec.spare_fibers):
                 self._lay_fiber(server, spare)
+        self.switch_leads = [list(pair) for pair in self.switches]
+        """For each switch, those two leads and then any of the spare servers, in order of port."""
+        for spare in range(self.servers, self.slots) if spec.spare_leads else ():
+            for switch, leads in enumerate(self.switch_leads):
+                leads.append(len(self.strands))
+                self.strands.append(Strand(spare, switch=switch))
+        self.ports_per_switch = max(map(len, self.switch_leads), default=0)
+        self.leads = sum(1 << lead for leads in self.switch_leads for lead in leads)
+        self.spare_leads = self.leads & ~self.torus_strands
         self.all_strands = (1 << len(self.strands)) - 1
 
         self.chip_places = {self.chip_at(at): at for at in cells(self.shape)}
@@ -143,6 +152,10 @@ class Rack:
     def servers_in(self, chips: int) -> list[int]:
         """The servers that have any of `chips`."""
         return [server for server in range(self.slots) if chips & self.chips_of(server)]
+
+    def whole_servers(self, chips: int) -> int:
+        """Those of `chips` that make up whole servers."""
+        return sum(own for own in map(self.chips_of, range(self.slots)) if chips & own == own)
 
     def _lay_torus(self) -> None:
         for axis, at in product(range(3), cells(self.shape)):

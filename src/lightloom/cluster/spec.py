@@ -10,6 +10,9 @@ FabricName = str
 
 PORTS_PER_CHIP = 6
 
+SliceShapes = Literal["cubic", "flat", "thin"]
+"""How a bare count of chips lays out its racks: as a box, in one layer, or in one row."""
+
 
 @dataclass(frozen=True, slots=True)
 class Equipment:
@@ -44,8 +47,10 @@ class ClusterSpec:
     """Spare servers in a `photonic` rack."""
     spare_fibers: int = 4
     """Fibers from a spare server to each ordinary server of its rack."""
+    spare_leads: bool = False
+    """Whether each spare server has a lead of its own to every circuit switch."""
     switch_ports: int | None = None
-    """Ports on each circuit switch; None is two for each rack of the pod."""
+    """Ports on each circuit switch; None is one for each lead that the pod has to it."""
     max_hops: int = 7
     """The loss budget of a circuit, in steps from one server to the next."""
     switch_hops: int = 1
@@ -54,3 +59,4 @@ class ClusterSpec:
     stitch: bool = True
     repair_in_place: bool = True
     stitcher: Literal["fast", "exact"] = "fast"
+    slice_shapes: SliceShapes = "cubic"

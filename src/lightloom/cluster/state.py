@@ -1,14 +1,26 @@
 """What is held, what is down and what is free, indexed for best fit."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from lightloom.cluster.geometry import Geometry
 from lightloom.cluster.placement import Hold
 from lightloom.cluster.rack import bits
 
 
+class Stock(NamedTuple):
+    """The chips and strands of a rack that are neither held nor blocked, spare ones included."""
+
+    chips: int
+    strands: int
+
+
 class ClusterState:
-    """Masks for each rack. A set of racks is a mask too."""
+    """Masks for each rack. A set of racks is a mask too.
+
+    A rack calls up one spare server for each ordinary server that is out of service. New slices may
+    use those, so their chips count as free. The other spare servers stand by for repairs.
+    """
 
     def __init__(self, geometry: Geometry) -> None:
         layout, racks = geometry.rack, geometry.racks
@@ -19,11 +31,15 @@ class ClusterState:
         """Down or drained, whether held or not."""
         self.blocked_strands = [0] * racks
         self.free = [layout.ordinary_chips] * racks
-        """Ordinary chips that are neither held nor blocked."""
+        """Chips that a new slice could have."""
         self.whole = [layout.ordinary_chips] * racks
         """The free chips of wholly free servers."""
-        self.standby = [layout.all_chips ^ layout.ordinary_chips] * racks
-        """Spare chips that are neither held nor blocked."""
+        self.standby = [layout.spare_chips] * racks
+        """Spare chips that are not held, blocked or called up."""
+        self.damaged = 0
+        """The racks with an ordinary chip out of service."""
+        self._offered_strands = [layout.ordinary_strands] * racks
+        self._ordinary_chips = layout.ordinary_chips
         self.by_free_servers = [0] * layout.servers + [(1 << racks) - 1]
         """For each count, the racks with that many wholly free servers."""
         self.with_loose_chips = 0
@@ -31,12 +47,12 @@ class ClusterState:
         self.free_chips = racks * layout.chips
         self.standby_chips = geometry.chips - self.free_chips
         self.pod_free_chips = [geometry.spec.racks * layout.chips] * geometry.spec.pods
-        first_chips = layout.ordinary_chips // layout.server_mask
+        first_chips = layout.all_chips // layout.server_mask
         last_chips = first_chips << layout.server_chips - 1
         self._masks = (
             first_chips,
             last_chips,
-            layout.ordinary_chips ^ last_chips,
+            layout.all_chips ^ last_chips,
             layout.server_mask,
         )
 
@@ -59,39 +75,40 @@ class ClusterState:
             self.held_chips[rack] |= chips
             if strands:
                 self.held_strands[rack] |= strands
-            if lost := self.free[rack] & chips:
+            if chips > self._ordinary_chips:
+                self._recount(rack)
+            elif lost := self.free[rack] & chips:
                 self._flip(rack, lost, -lost.bit_count())
-            if lost != chips:
-                self._set_standby(rack, self.standby[rack] & ~chips)
 
     def give(self, holds: Iterable[Hold]) -> None:
-        ordinary = self.geometry.rack.ordinary_chips
         for rack, chips, strands in holds:
             chips &= self.held_chips[rack]
             self.held_chips[rack] ^= chips
             if strands:
                 self.held_strands[rack] &= ~strands
+            if chips > self._ordinary_chips:
+                self._recount(rack)
+                continue
             if blocked := self.blocked_chips[rack]:
                 chips ^= chips & blocked
-            if chips > ordinary:
-                self._set_standby(rack, self.standby[rack] | chips & ~ordinary)
-                chips &= ordinary
             self._flip(rack, chips, chips.bit_count())
 
     def block(self, rack: int, chips: int, strands: int) -> None:
         """Set all that is out of service in a rack."""
-        layout = self.geometry.rack
         self.blocked_chips[rack] = chips
         self.blocked_strands[rack] = strands
-        usable = layout.all_chips & ~(self.held_chips[rack] | chips)
-        free, before = usable & layout.ordinary_chips, self.free[rack]
-        self._set_standby(rack, usable ^ free)
-        self._flip(rack, free ^ before, free.bit_count() - before.bit_count())
+        self.damaged = self.damaged & ~(1 << rack) | bool(chips & self._ordinary_chips) << rack
+        self._recount(rack)
 
     def free_strands(self, rack: int) -> int:
-        """Strands that a new slice may use, which leaves out the spares' fibers."""
+        """Strands that a new slice may use: those of a spare server only if it is called up."""
         taken = self.held_strands[rack] | self.blocked_strands[rack]
-        return self.geometry.rack.ordinary_strands & ~taken
+        return self._offered_strands[rack] & ~taken
+
+    def stock(self, rack: int) -> Stock:
+        """All that a repair may use."""
+        taken = self.held_strands[rack] | self.blocked_strands[rack]
+        return Stock(self.free[rack] | self.standby[rack], self.geometry.rack.all_strands & ~taken)
 
     def is_free(self, holds: Iterable[Hold]) -> bool:
         return not any(
@@ -117,9 +134,34 @@ class ClusterState:
             if racks & among:
                 yield from bits(racks & among)
 
-    def _set_standby(self, rack: int, chips: int) -> None:
-        self.standby_chips += chips.bit_count() - self.standby[rack].bit_count()
-        self.standby[rack] = chips
+    def _recount(self, rack: int) -> None:
+        """Work out afresh which chips of a rack are free, and which stand by."""
+        layout = self.geometry.rack
+        chips, strands = layout.ordinary_chips, layout.ordinary_strands
+        for server in self._called_up(rack):
+            chips |= layout.chips_of(server)
+            strands |= layout.strands_at[server]
+        self._offered_strands[rack] = strands
+        usable = layout.all_chips & ~(self.held_chips[rack] | self.blocked_chips[rack])
+        free, standby, before = usable & chips, usable & ~chips, self.free[rack]
+        self.standby_chips += standby.bit_count() - self.standby[rack].bit_count()
+        self.standby[rack] = standby
+        self._flip(rack, free ^ before, free.bit_count() - before.bit_count())
+
+    def _called_up(self, rack: int) -> list[int]:
+        """Spare servers that are at work already count first, and then the healthiest."""
+        layout, held, blocked = self.geometry.rack, self.held_chips[rack], self.blocked_chips[rack]
+        lost, working = blocked & layout.ordinary_chips, held & layout.spare_chips & ~blocked
+        if not layout.spec.repair_in_place or lost.bit_count() <= working.bit_count():
+            return []
+        spares = sorted(
+            range(layout.servers, layout.slots),
+            key=lambda at: (
+                not working & layout.chips_of(at),
+                (blocked & layout.chips_of(at)).bit_count(),
+            ),
+        )
+        return spares[: len(layout.servers_in(lost))]
 
     def _flip(self, rack: int, chips: int, gained: int) -> None:
         """Turn these chips from free to not, or back, and bring the indexes up to date."""

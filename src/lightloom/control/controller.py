@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from lightloom.cluster.parts import Part, part_name
-from lightloom.cluster.placement import Placement, holds_of, joined, without
+from lightloom.cluster.placement import Hold, Placement, holds_of, joined, without
 from lightloom.cluster.shapes import Shape, SliceRequest
 from lightloom.cluster.spec import ClusterSpec
 from lightloom.cluster.state import ClusterState
@@ -12,9 +12,11 @@ from lightloom.control.events import (
     Allocate,
     Drain,
     Event,
+    Outage,
     PartDown,
     PartUp,
     Release,
+    Retry,
     Undrain,
     Unwired,
     Wired,
@@ -38,8 +40,8 @@ class Controller:
         self.outages = Outages(self.fabric)
         self.slices: dict[str, Slice] = {}
         self._residents: list[dict[str, Slice]] = [{} for _ in range(self.geometry.racks)]
-        # Slices that sit on down or drained hardware, and wait for room to leave it.
-        self._stranded: dict[str, Slice] = {}
+        # Slices that wait for room: to leave down or drained hardware, or to be widened.
+        self._needy: dict[str, Slice] = {}
         self._requests: dict[int | Shape, SliceRequest | None] = {}
 
     def handle(self, event: Event) -> Decision:
@@ -55,11 +57,14 @@ class Controller:
             return self._unwired(event)
         if type(event) is WiringFailed:
             return self._wiring_failed(event)
-        assert isinstance(event, PartDown | PartUp | Drain | Undrain)
+        if type(event) is Retry:
+            everywhere = tuple((rack, 0, 0) for rack in range(self.geometry.racks))
+            return Decision(self._offer(everywhere), "there is room for it now")
+        assert isinstance(event, Outage)
         return self._outage(event)
 
     def restore(self, snapshot: Snapshot) -> None:
-        """Take up stored slices, faults and drains as they are, deciding nothing afresh."""
+        """Take up stored slices, faults and drains as they are. `Retry` then decides afresh."""
         for fault, part in snapshot.faults.items():
             self.outages.apply(PartDown(fault, part), self.state)
         for server in snapshot.drains:
@@ -68,8 +73,7 @@ class Controller:
             slice_ = self.slices[record.name] = restored_slice(self.fabric, record)
             self.state.take(slice_.retiring)
             self._move_in(slice_)
-            if slice_.state != "unwiring" and self.state.blocked_racks(slice_.placement.holds):
-                self._stranded[slice_.name] = slice_
+            self._note_need(slice_)
 
     def request_for(self, size: int | Shape) -> SliceRequest | None:
         """What a chip count or a shape asks for, or None if it could never be placed here."""
@@ -114,7 +118,13 @@ class Controller:
         geometry, size = self.geometry, self.geometry.server_chips
         chips = [server * size + chip for server in servers for chip in range(size)]
         everything = [(rack, geometry.rack.all_chips, 0) for rack in range(geometry.racks)]
-        return self.state.without(without(everything, holds_of(geometry, chips, ())))
+        state = self.state.copy()
+        for rack, others, _ in without(everything, holds_of(geometry, chips, ())):
+            state.take([(rack, others & geometry.rack.ordinary_chips, 0)])
+            # A spare server that is taken would count as one that stands in already.
+            if spares := others & (state.standby[rack] | state.free[rack]):
+                state.block(rack, state.blocked_chips[rack] | spares, state.blocked_strands[rack])
+        return state
 
     def _wired(self, event: Wired) -> Decision:
         slice_ = self.slices.get(event.name)
@@ -124,10 +134,10 @@ class Controller:
         if slice_.state != "broken" or not self.outages.breaks(slice_.placement.holds):
             slice_.state = "ready"
             changes = (("ready", slice_),)
-        if slice_.retiring:
-            self.state.give(slice_.retiring)
+        if freed := slice_.retiring:
+            self.state.give(freed)
             slice_.retiring = ()
-            changes += self._rescue()
+            changes += self._offer(freed)
         return Decision(changes, "the devices hold its circuits")
 
     def _wiring_failed(self, event: WiringFailed) -> Decision:
@@ -143,8 +153,8 @@ class Controller:
             return Decision((), "it is already released")
         slice_.state = "unwiring"
         slice_.generation += 1
-        if self._stranded:
-            self._stranded.pop(event.name, None)
+        if self._needy:
+            self._needy.pop(event.name, None)
         return Decision((("released", slice_),), "the tenant is done")
 
     def _unwired(self, event: Unwired) -> Decision:
@@ -157,26 +167,23 @@ class Controller:
         self.state.give(slice_.placement.holds)
         if slice_.retiring:
             self.state.give(slice_.retiring)
-        if self._stranded:
-            return Decision((("freed", slice_), *self._rescue()), "its hardware is free")
+        if self._needy:
+            offered = self._offer(joined(slice_.placement.holds, slice_.retiring))
+            return Decision((("freed", slice_), *offered), "its hardware is free")
         return Decision((("freed", slice_),), "its hardware is free")
 
-    def _outage(self, event: PartDown | PartUp | Drain | Undrain) -> Decision:
+    def _outage(self, event: Outage) -> Decision:
         applied = self.outages.apply(event, self.state)
         if applied is None:
             return Decision((), "nothing changes")
         part, rack = applied
-        residents = [each for each in self._residents[rack].values() if each.state != "unwiring"]
-        if isinstance(event, PartDown | Drain):
-            hit = [each for each in residents if self.state.blocked_racks(each.placement.holds)]
-            self._stranded |= {each.name: each for each in hit}
-            changes = self._rescue(hit)
-        else:
-            changes = self._rescue()
-            for slice_ in residents:
-                changes += self._improve(slice_, rack)
-            if changes and self._stranded:
-                changes += self._rescue()
+        hit = [
+            each
+            for each in self._residents[rack].values()
+            if each.state != "unwiring" and self.state.blocked_racks(each.placement.holds)
+        ]
+        self._needy |= {each.name: each for each in hit}
+        changes = self._offer(((rack, 0, 0),))
         return Decision(changes, self._outage_reason(event, part, changes))
 
     def _outage_reason(self, event: Event, part: Part, changes: _Changes) -> str:
@@ -186,47 +193,57 @@ class Controller:
             return f"{reason}, and nothing free can be wired in its place"
         return reason
 
-    def _rescue(self, slices: Iterable[Slice] | None = None) -> _Changes:
-        """Try to get stranded slices onto hardware that is in service."""
-        changes: list[tuple[Action, Slice]] = []
-        for slice_ in list(self._stranded.values() if slices is None else slices):
-            holds = slice_.placement.holds
-            failed = self.outages.breaks(holds)
-            mended: Placement | None = slice_.placement
-            if self.state.blocked_racks(holds):
-                mended = self.fabric.repair(
-                    self._without(slice_), slice_.placement, may_narrow=failed
-                )
-            elif slice_.state != "broken":
-                del self._stranded[slice_.name]
-                continue
-            if mended:
-                del self._stranded[slice_.name]
-                changes.append(
-                    ("repaired" if failed or slice_.state == "broken" else "moved", slice_)
-                )
-                self._rewire(slice_, mended)
-            elif failed and slice_.state != "broken":
-                slice_.state = "broken"
-                changes.append(("broken", slice_))
-            elif not failed and slice_.state == "broken":
-                # Its fault is over and only a drain is left, so it can run where it is.
-                changes.append(("repaired", slice_))
-                self._rewire(slice_, slice_.placement)
-        return tuple(changes)
+    def _offer(self, freed: tuple[Hold, ...]) -> _Changes:
+        """Give hardware to the slices that it can help, before any new request sees it.
 
-    def _improve(self, slice_: Slice, rack: int) -> _Changes:
-        if (
-            slice_.name in self._stranded
-            or slice_.state == "broken"
-            or not self.fabric.may_improve(slice_.placement)
-        ):
+        Those are the needy slices of its racks, and any others that there may be room for there.
+        """
+        if not self._needy:
             return ()
-        placement = self.fabric.improve(self._without(slice_), slice_.placement, rack)
-        if placement is None:
-            return ()
-        self._rewire(slice_, placement)
-        return (("moved", slice_),)
+        needy = self._needy
+        near = {name for rack, _, _ in freed for name in self._residents[rack] if name in needy}
+        room = self._room(freed)
+        far = [name for name, each in needy.items() if each.request.chips <= room] if room else []
+        changes: _Changes = ()
+        refused: set[Shape] = set()
+        for slice_ in sorted((needy[name] for name in near.union(far)), key=self._urgency):
+            shape = slice_.placement.shape
+            if slice_.name not in near and (shape.chips > room or shape in refused):
+                continue
+            if helped := self._help(slice_):
+                changes += helped
+                room = self._room(freed)
+            elif shape.chips < self.geometry.rack.chips:
+                refused.add(shape)
+        return changes
+
+    def _room(self, freed: tuple[Hold, ...]) -> float:
+        return max(self.fabric.room_after(self.state, (hold,)) for hold in freed)
+
+    def _urgency(self, slice_: Slice) -> tuple[bool, bool, int, str]:
+        """Broken slices, then drained, then narrow. The order must survive a restart."""
+        holds = slice_.placement.holds
+        runs = slice_.state != "broken" and not self.outages.breaks(holds)
+        return runs, not self.state.blocked_racks(holds), -slice_.request.chips, slice_.name
+
+    def _help(self, slice_: Slice) -> _Changes:
+        """Get a slice onto hardware that is in service, or else give it back its bandwidth."""
+        placement, broken = slice_.placement, slice_.state == "broken"
+        failed, better = self.outages.breaks(placement.holds), None
+        if self.state.blocked_racks(placement.holds):
+            better = self.fabric.repair(self._without(slice_), placement, may_narrow=failed)
+        elif slice_.generation > 1 and self.fabric.is_narrow(placement):
+            better = self.fabric.widen(self._without(slice_), placement)
+        changes: _Changes = ()
+        if better or (broken and not failed):
+            # With its fault over, a broken slice can run where it is, even on a drained server.
+            self._rewire(slice_, better or placement)
+            changes = (("repaired" if failed or broken else "moved", slice_),)
+        elif failed and not broken:
+            slice_.state = "broken"
+            changes = (("broken", slice_),)
+        self._note_need(slice_)
+        return changes
 
     def _without(self, slice_: Slice) -> ClusterState:
         state = self.state.copy()
@@ -242,6 +259,17 @@ class Controller:
         slice_.generation += 1
         slice_.state = "repairing"
         self._move_in(slice_)
+
+    def _note_need(self, slice_: Slice) -> None:
+        """Going by the slice as it stands, so that a restored one waits as the live one did."""
+        placement = slice_.placement
+        if slice_.state != "unwiring" and (
+            self.state.blocked_racks(placement.holds)
+            or (slice_.generation > 1 and self.fabric.is_narrow(placement))
+        ):
+            self._needy[slice_.name] = slice_
+        else:
+            self._needy.pop(slice_.name, None)
 
     def _move_in(self, slice_: Slice) -> None:
         self.state.take(slice_.placement.holds)

@@ -14,7 +14,7 @@ Action = Literal["placed", "repaired", "moved", "broken", "released", "ready", "
 
 - `placed`: wire it, and answer `Wired` or `WiringFailed`.
 - `repaired`: the same, after a fault. Work since the last checkpoint is lost.
-- `moved`: the same, with nothing broken: for a drain, or to give a spare back.
+- `moved`: the same, with nothing broken: for a drain, or to widen a slice that a repair narrowed.
 - `broken`: it cannot run, and keeps its hardware until it is repaired or released.
 - `released`: unwire it, and answer `Unwired`.
 - `ready`, `freed`: nothing; these follow `Wired` and `Unwired`.

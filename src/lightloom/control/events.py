@@ -82,4 +82,10 @@ class Undrain:
     server: int
 
 
-Event = Allocate | Release | Wired | Unwired | WiringFailed | PartDown | PartUp | Drain | Undrain
+@dataclass(slots=True)
+class Retry:
+    """Try every broken, drained or narrowed slice again, as after `restore` onto more racks."""
+
+
+Outage = PartDown | PartUp | Drain | Undrain
+Event = Allocate | Release | Wired | Unwired | WiringFailed | Outage | Retry

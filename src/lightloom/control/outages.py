@@ -7,7 +7,7 @@ from lightloom.cluster.parts import Part, footprint
 from lightloom.cluster.placement import Hold
 from lightloom.cluster.shapes import SliceRequest
 from lightloom.cluster.state import ClusterState
-from lightloom.control.events import Drain, PartDown, PartUp, Undrain
+from lightloom.control.events import Drain, Outage, PartDown, PartUp
 from lightloom.errors import InputError
 from lightloom.fabrics import Fabric
 
@@ -29,9 +29,7 @@ class Outages:
         self._empty_cluster = ClusterState(geometry)
         self._fits: dict[SliceRequest, bool] = {}
 
-    def apply(
-        self, event: PartDown | PartUp | Drain | Undrain, state: ClusterState
-    ) -> tuple[Part, int] | None:
+    def apply(self, event: Outage, state: ClusterState) -> tuple[Part, int] | None:
         """Record `event` here and in `state`. Return its part and rack, or None for no news."""
         part = self._record(event)
         if part is None:
@@ -50,7 +48,7 @@ class Outages:
             self._fits.clear()
         return part, rack
 
-    def _record(self, event: PartDown | PartUp | Drain | Undrain) -> Part | None:
+    def _record(self, event: Outage) -> Part | None:
         if isinstance(event, PartUp):
             return self.faults.pop(event.fault, None)
         if isinstance(event, PartDown):

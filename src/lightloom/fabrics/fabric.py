@@ -125,12 +125,12 @@ class Fabric(ABC):
         """A placement off all that is down or drained. None leaves the slice to be requeued."""
         return None
 
-    def may_improve(self, placement: Placement) -> bool:
-        """Whether repairs have left a slice worse off in a way that `improve` might undo."""
+    def is_narrow(self, placement: Placement) -> bool:
+        """Whether a slice has less bandwidth than a new one of its shape would be given."""
         return False
 
-    def improve(self, state: ClusterState, placement: Placement, rack: int) -> Placement | None:
-        """A better placement, now that a part of `rack` is back."""
+    def widen(self, state: ClusterState, placement: Placement) -> Placement | None:
+        """A placement for a narrow slice with all its bandwidth, if there is one now."""
         return None
 
     # How long a collective takes there
@@ -145,8 +145,8 @@ class Fabric(ABC):
         """The fibers and switch ports of the first rack. Every rack has the same."""
         layout = self.geometry.rack
         fibers = [Part("fiber", min(each)) for bundle in layout.bundles.values() for each in bundle]
-        leads = layout.switches if self.geometry.has_switches else ()
-        return fibers + [Part("switch port", lead) for pair in leads for lead in pair]
+        leads = layout.switch_leads if self.geometry.has_switches else ()
+        return fibers + [Part("switch port", lead) for each in leads for lead in each]
 
     # What must be bought
 

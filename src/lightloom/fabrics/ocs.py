@@ -18,11 +18,9 @@ from lightloom.fabrics.interconnect import CircuitEnds, Interconnect, TorusLinks
 from lightloom.fabrics.refusal import Bottleneck
 from lightloom.fabrics.torus import TorusFabric
 from lightloom.slices.legal import grid_dims, rack_grids
-from lightloom.slices.place import in_one_rack, in_one_server, on_whole_racks
-from lightloom.slices.repair import leave_racks
-
-LOOSE_SERVERS = 2
-"""Loose chips are joined into slices no larger than this many servers."""
+from lightloom.slices.loose import LOOSE_SERVERS
+from lightloom.slices.place import in_one_rack, in_one_server
+from lightloom.slices.racks import on_whole_racks, repair_racks
 
 
 class Ocs(TorusFabric):
@@ -46,7 +44,7 @@ class Ocs(TorusFabric):
     ) -> Placement | None:
         if request.chips >= self.geometry.rack.chips:
             # Racks can be struck out without a copy of the state.
-            return on_whole_racks(state, request, avoid)
+            return on_whole_racks(state, request.shapes[0], avoid)
         return TorusFabric.place(self, state, request, stitch, avoid)
 
     def _place(self, state: ClusterState, request: SliceRequest, stitch: bool) -> Placement | None:
@@ -64,11 +62,11 @@ class Ocs(TorusFabric):
     def room_after(self, state: ClusterState, freed: tuple[Hold, ...]) -> float:
         """A slice lies within one rack, or takes whole ones."""
         geometry, rack = self.geometry, freed[0][0]
-        whole_chips = state.whole[rack].bit_count()
-        if len(freed) > 1 or whole_chips == geometry.rack.chips:
+        free_chips = state.free[rack].bit_count()
+        if len(freed) > 1 or free_chips >= geometry.rack.chips:
             return math.inf
-        loose_chips = min(state.free[rack].bit_count(), LOOSE_SERVERS * geometry.server_chips)
-        return max(whole_chips, loose_chips)
+        loose_chips = min(free_chips, LOOSE_SERVERS * geometry.server_chips)
+        return max(state.whole[rack].bit_count(), loose_chips)
 
     def servers_in_a_rack(self, request: SliceRequest) -> int:
         return min(request.chips, self.geometry.rack.chips) // self.geometry.server_chips
@@ -89,9 +87,9 @@ class Ocs(TorusFabric):
     def repair(
         self, state: ClusterState, placement: Placement, may_narrow: bool
     ) -> Placement | None:
-        if placement.shape.chips >= self.geometry.rack.chips:
-            return leave_racks(state, placement, in_place=False)
-        return self.place(state, self._request_like(placement))
+        whole_racks = placement.shape.chips >= self.geometry.rack.chips
+        repaired = repair_racks(state, placement) if whole_racks else None
+        return repaired or self.place(state, self._request_like(placement))
 
     def _request_like(self, placement: Placement) -> SliceRequest:
         request = self.request_for(placement.shape)

@@ -6,16 +6,17 @@ server in a failed one's place.
 
 from collections.abc import Iterator
 
-from lightloom.cluster.placement import Placement
+from lightloom.cluster.placement import Placement, joined
 from lightloom.cluster.rack import bits
 from lightloom.cluster.shapes import SliceRequest
-from lightloom.cluster.spec import PORTS_PER_CHIP, Equipment
+from lightloom.cluster.spec import Equipment
 from lightloom.cluster.state import ClusterState
 from lightloom.fabrics.interconnect import CircuitEnds
-from lightloom.fabrics.ocs import LOOSE_SERVERS, Ocs
+from lightloom.fabrics.ocs import Ocs
 from lightloom.fabrics.refusal import Bottleneck
+from lightloom.slices.loose import LOOSE_SERVERS
 from lightloom.slices.place import in_one_rack, in_one_server, on_loose_chips
-from lightloom.slices.repair import give_spares_back, leave_racks, mend_in_place, owes
+from lightloom.slices.repair import is_narrow, mend_in_place, narrow, rearrange
 
 
 class Photonic(Ocs):
@@ -49,31 +50,36 @@ class Photonic(Ocs):
         self, state: ClusterState, placement: Placement, may_narrow: bool
     ) -> Placement | None:
         """Try free chips, then spare servers, then other hardware, and last fewer links."""
-        if not self.geometry.spec.repair_in_place:
+        layout = self.geometry.rack
+        if placement.shape.chips >= layout.chips or not layout.spec.repair_in_place:
             return super().repair(state, placement, may_narrow)
-        if placement.shape.chips >= self.geometry.rack.chips:
-            return leave_racks(state, placement, in_place=True)
         return next(filter(None, self._repairs_in_a_rack(state, placement, may_narrow)), None)
 
     def _repairs_in_a_rack(
         self, state: ClusterState, placement: Placement, may_narrow: bool
     ) -> Iterator[Placement | None]:
         layout, ((rack, chips, _),) = self.geometry.rack, placement.holds
-        request = self._request_like(placement)
-        if not chips & ~state.blocked_chips[rack]:
+        request, stock = self._request_like(placement), state.stock(rack)
+        if not chips & stock.chips:
             # No circuit can be kept, so a box in any rack in use saves the spare server for free.
-            empty = tuple((each, layout.all_chips, 0) for each in bits(state.by_free_servers[-1]))
-            yield self.place(state, request, stitch=False, avoid=empty)
-        yield mend_in_place(state, placement, rack)
+            empty = [(each, layout.all_chips, 0) for each in bits(state.by_free_servers[-1])]
+            avoid = joined(empty, [(rack, layout.spare_chips, 0)])
+            yield self.place(state, request, stitch=False, avoid=avoid)
+        if is_narrow(placement):
+            yield self.widen(state, placement)
+        yield mend_in_place(placement, stock)
+        yield rearrange(placement, stock)
         yield self.place(state, request)
-        for width in range(PORTS_PER_CHIP - 1, 0, -1) if may_narrow else ():
-            yield mend_in_place(state, placement, rack, width)
+        if may_narrow:
+            yield narrow(placement, stock)
 
-    def may_improve(self, placement: Placement) -> bool:
-        return owes(placement)
+    def is_narrow(self, placement: Placement) -> bool:
+        return is_narrow(placement)
 
-    def improve(self, state: ClusterState, placement: Placement, rack: int) -> Placement | None:
-        return give_spares_back(state, placement, rack)
+    def widen(self, state: ClusterState, placement: Placement) -> Placement | None:
+        found = rearrange(placement, state.stock(placement.holds[0][0]))
+        found = found or self.place(state, self._request_like(placement))
+        return None if found is None or is_narrow(found) else found
 
     def _circuit_ends(self, placement: Placement) -> CircuitEnds | None:
         if self.geometry.spec.turn_ports and not placement.holds[0][2]:

@@ -12,7 +12,9 @@ from lightloom.cluster.state import ClusterState
 from lightloom.fabrics.fabric import Fabric
 from lightloom.fabrics.interconnect import Interconnect, TorusLinks
 from lightloom.fabrics.refusal import Bottleneck
-from lightloom.slices.legal import grid_dims, legal_sizes, shapes_inside
+from lightloom.slices.legal import grid_dims, legal_sizes, rack_layout, shapes_inside
+
+_AXES_ACROSS_RACKS = {"cubic": 3, "flat": 2, "thin": 1}
 
 
 class TorusFabric(Fabric):
@@ -43,8 +45,10 @@ class TorusFabric(Fabric):
             for box in most_cubic_boxes(racks)
             for grid in Shape(box).orientations()
         }
-        legal = filter(self._joins_racks_as, shapes)
-        return tuple(sorted(legal, key=lambda shape: (surface(shape.dims), shape.dims)))
+        legal = list(filter(self._joins_racks_as, shapes))
+        layout, most = self.geometry.rack, _AXES_ACROSS_RACKS[self.geometry.spec.slice_shapes]
+        wanted = [shape for shape in legal if 3 - rack_layout(layout, shape)[0].count(1) <= most]
+        return tuple(sorted(wanted or legal, key=lambda shape: (surface(shape.dims), shape.dims)))
 
     def _sizes(self, most_chips: int) -> Sequence[int]:
         return legal_sizes(self.geometry, most_chips)

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator
 
 from lightloom import limits
 from lightloom.cluster.shapes import Shape
-from lightloom.cluster.spec import ClusterSpec, FabricName
+from lightloom.cluster.spec import ClusterSpec, FabricName, SliceShapes
 from lightloom.errors import InputError
 from lightloom.fabrics import FABRICS
 from lightloom.scenario.section import (
@@ -64,8 +64,11 @@ class Cluster(Section):
     spare_fibers: int = setting(
         _SPEC.spare_fibers, "Fibers from a spare to each server of its rack.", ASSUMED, ge=0
     )
+    spare_leads: bool = setting(
+        _SPEC.spare_leads, "Whether each spare server has a lead to every circuit switch."
+    )
     switch_ports: int | None = setting(
-        None, "Ports on each circuit switch; two a rack unless set.", TPU_V4, ge=0, examples=[136]
+        None, "Ports on each circuit switch; just enough unless set.", TPU_V4, ge=0, examples=[136]
     )
     max_hops: int = setting(
         _SPEC.max_hops, "A circuit's loss budget, in server-to-server hops.", ASSUMED, ge=1
@@ -78,9 +81,12 @@ class Cluster(Section):
     )
     stitch: bool = setting(_SPEC.stitch, "Whether `photonic` joins scattered servers into a slice.")
     repair_in_place: bool = setting(
-        _SPEC.repair_in_place, "Whether `photonic` swaps a failed server in place."
+        _SPEC.repair_in_place, "Whether `photonic` puts spare servers in failed ones' place."
     )
     stitcher: Literal["fast", "exact"] = setting(_SPEC.stitcher, "How to stitch: fast or exact.")
+    slice_shapes: SliceShapes = setting(
+        _SPEC.slice_shapes, "The racks of a job with no shape: cubic, flat (a layer), thin (a row)."
+    )
 
 
 class Run(Section):
@@ -124,6 +130,9 @@ class Faults(Section):
     )
     population: int | None = setting(
         None, "Servers that the trace watched.", ge=1, le=limits.POPULATION.most, examples=[400]
+    )
+    interposer_survives: Share = setting(
+        0.0, "Share of server faults that leave the interposer passing light.", ASSUMED
     )
     fiber_rate_per_day: Share = setting(0.0, "Failures a day of each fiber.", ASSUMED)
     switch_port_rate_per_day: Share = setting(0.0, "Failures a day of each switch port.", ASSUMED)

@@ -22,6 +22,7 @@ _FIXED = (
     "fibers_per_pair",
     "spare_servers",
     "spare_fibers",
+    "spare_leads",
 )
 
 
@@ -39,7 +40,9 @@ def cluster_text(spec: ClusterSpec) -> str:
 
 def refuse_contradiction(stored_text: str, spec: ClusterSpec, where: str) -> None:
     """Refuse settings under which a stored name would mean another part, or none."""
-    stored, now = from_json(stored_text), from_json(cluster_text(spec))
+    # A store from before a setting existed was made with that setting's default.
+    stored = from_json(cluster_text(ClusterSpec())) | from_json(stored_text)
+    now = from_json(cluster_text(spec))
     for key, was in stored.items():
         if now[key] == was or (key in ("racks", "pods") and now[key] > was):
             continue

@@ -35,7 +35,7 @@ class Names:
         self.rack_strands = [
             part_name(geometry, Part("fiber", number)).removeprefix("r0.")
             if strand.switch is None
-            else f"w{strand.switch}.p{layout.switches[strand.switch].index(number)}"
+            else f"w{strand.switch}.p{layout.switch_leads[strand.switch].index(number)}"
             for number, strand in enumerate(layout.strands)
         ]
         self._strand_numbers = {name: number for number, name in enumerate(self.rack_strands)}

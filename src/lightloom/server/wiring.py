@@ -2,7 +2,7 @@
 
 Server `r3.s5` has an interposer of that name. Its ports are `c0.p0` for a chip's port, `s7.f2` for
 a fiber to server 7, and `w12.p0` for a lead to switch 12. That switch is `pod0.w12`, and its ports
-for rack 3 are `r3.p0` and `r3.p1`.
+for rack 3 are `r3.p0` and `r3.p1`, then `r3.p2` and up for spare leads.
 """
 
 from collections import defaultdict
@@ -49,7 +49,8 @@ class Wiring:
         geometry, names, layout = self._geometry, self._names, self._geometry.rack
         found = []
         for pod in range(geometry.spec.pods if geometry.has_switches else 0):
-            ports = [f"r{rack}.p{face}" for rack in geometry.pod_racks(pod) for face in (0, 1)]
+            each = range(layout.ports_per_switch)
+            ports = [f"r{rack}.p{port}" for rack in geometry.pod_racks(pod) for port in each]
             found += [
                 Socket(f"pod{pod}.w{switch}", ports, {"pod": pod, "switch": switch})
                 for switch in range(len(layout.switches))
@@ -116,7 +117,7 @@ class Wiring:
         geometry, layout = self._geometry, self._geometry.rack
         found: Ports = {}
         for part in down:
-            if part.kind == "server" and self._interposers:
+            if part.kind == "server" and self._interposers and not part.passes_light:
                 rack, server = divmod(part.index, layout.slots)
                 name = self._names.servers[part.index]
                 hold = (rack, layout.chips_of(server), layout.strands_at[server])
@@ -130,4 +131,5 @@ class Wiring:
         place = self._geometry.switch_port(strand)
         assert place is not None
         pod, switch, port = place
-        return f"pod{pod}.w{switch}", f"r{strand // self._geometry.strand_stride}.p{port % 2}"
+        rack = strand // self._geometry.strand_stride
+        return f"pod{pod}.w{switch}", f"r{rack}.p{port % self._geometry.rack.ports_per_switch}"

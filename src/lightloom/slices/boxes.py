@@ -31,7 +31,7 @@ def server_boxes(rack: Rack, request: SliceRequest, whole: int) -> tuple[Wiring,
 def box_in_loose_chips(rack: Rack, request: SliceRequest, loose: int) -> Wiring | None:
     """A box for a request smaller than a server, in the server with the fewest chips in `loose`."""
     best, fewest = None, rack.server_chips + 1
-    for server in range(rack.servers):
+    for server in range(rack.slots):
         pattern = loose >> server * rack.server_chips & rack.server_mask
         if request.chips <= pattern.bit_count() < fewest and (
             box := _box_in_server(rack, request, server, pattern)
@@ -43,13 +43,17 @@ def box_in_loose_chips(rack: Rack, request: SliceRequest, loose: int) -> Wiring 
 @lru_cache(maxsize=1 << 16)
 def box_in_new_server(rack: Rack, request: SliceRequest, whole: int) -> Wiring | None:
     """The same, in whichever of the free servers in `whole` will be missed least."""
-    server = max(rack.servers_in(whole), key=lambda at: _room(rack, whole ^ rack.chips_of(at)))
+    servers = rack.servers_in(whole & rack.ordinary_chips or whole)
+    server = max(servers, key=lambda at: _room(rack, whole ^ rack.chips_of(at)))
     return _box_in_server(rack, request, server, rack.server_mask)
 
 
 @lru_cache(maxsize=1 << 12)
 def _box_in_server(rack: Rack, request: SliceRequest, server: int, pattern: int) -> Wiring | None:
     free = pattern << server * rack.server_chips
+    if server >= rack.servers:
+        # A spare server stands nowhere in the torus, so it has no boxes of its own.
+        return stitch_chips(rack, request.shapes[0], free, 0)
     fitting = (box for _, box in _wirings(rack, request) if not box.chip_mask & ~free)
     return next(fitting, None)
 

@@ -13,6 +13,9 @@ from lightloom.slices.network import UNREACHABLE, Network
 from lightloom.slices.stitch import wire
 from lightloom.slices.templates import spanning_axes, torus_links
 
+LOOSE_SERVERS = 2
+"""Loose chips are joined into slices no larger than this many servers."""
+
 _GROUPS_TRIED = 3
 
 
@@ -30,7 +33,7 @@ def stitch_chips(rack: Rack, shape: Shape, chips: int, strands: int) -> Wiring |
     for chosen in list(distinct.values())[:_GROUPS_TRIED]:
         servers = [chip // rack.server_chips for chip in chosen]
         tiles = tuple(map(servers.index, servers))
-        if wiring := wire(network, shape.dims, chosen, _fastest_links(rack, shape.dims, tiles)):
+        if wiring := wire(network, shape.dims, chosen, fastest_links(rack, shape.dims, tiles)):
             return wiring
     return None
 
@@ -55,7 +58,7 @@ def _gather(
 
 
 @lru_cache(maxsize=1 << 12)
-def _fastest_links(rack: Rack, dims: Dims, tiles: tuple[int, ...]) -> list[Link]:
+def fastest_links(rack: Rack, dims: Dims, tiles: tuple[int, ...]) -> list[Link]:
     """Of the fastest sets of links, that with fewest between servers. Each position has a tile."""
     return min(
         (time, sum(tiles[link.a] != tiles[link.b] for link in links), -len(links), links)

@@ -1,35 +1,16 @@
 """Ways to choose hardware for a slice of a torus, from which each fabric picks its own.
 
 Each goes to the fullest rack that will do, and breaks into an empty rack last, so that
-whole racks stay free for the slices and repairs that need them.
+whole racks stay free for the slices and repairs that need them. Of empty racks, one that is whole
+only with a spare server standing in goes first.
 """
 
-from lightloom.cluster.placement import Hold, InRack, Placement
-from lightloom.cluster.rack import bits
+from lightloom.cluster.placement import InRack, Placement
 from lightloom.cluster.shapes import SliceRequest
 from lightloom.cluster.state import ClusterState
-from lightloom.cluster.torus import TorusBox
 from lightloom.slices.boxes import box_in_loose_chips, box_in_new_server, server_boxes
-from lightloom.slices.legal import rack_layout
 from lightloom.slices.loose import stitch_chips
 from lightloom.slices.stitch import stitch_servers
-
-
-def healthy_racks(state: ClusterState, empty: int, most: int) -> list[int]:
-    """Up to `most` of the racks in `empty` that have every fiber of the torus free.
-
-    Those with their spares on standby come first, as a fault there can be mended in place.
-    """
-    layout, held, blocked = state.geometry.rack, state.held_strands, state.blocked_strands
-    spares = layout.all_chips ^ layout.ordinary_chips
-    covered: list[int] = []
-    bare: list[int] = []
-    for rack in bits(empty):
-        if not (held[rack] | blocked[rack]) & layout.torus_strands:
-            (covered if state.standby[rack] == spares else bare).append(rack)
-            if len(covered) == most:
-                return covered
-    return (covered + bare)[:most]
 
 
 def in_one_server(state: ClusterState, request: SliceRequest) -> Placement | None:
@@ -47,6 +28,8 @@ def in_one_server(state: ClusterState, request: SliceRequest) -> Placement | Non
             racks &= racks - 1
     for racks in state.by_free_servers[1:]:
         if racks:
+            if racks == state.by_free_servers[-1]:
+                racks = racks & state.damaged or racks
             rack = (racks & -racks).bit_length() - 1
             box = box_in_new_server(geometry.rack, request, state.whole[rack])
             return InRack(geometry, rack, box) if box else None
@@ -59,7 +42,7 @@ def in_one_rack(state: ClusterState, request: SliceRequest, stitch: bool) -> Pla
     if not any(state.by_free_servers[servers:]):
         return None
     empty = state.by_free_servers[-1]
-    for among in (~empty, empty):
+    for among in (~empty, empty & state.damaged, empty & ~state.damaged):
         if found := _in_a_box(state, request, servers, among):
             return found
         if stitch and (found := _on_scattered_servers(state, request, servers, among)):
@@ -104,22 +87,4 @@ def on_loose_chips(state: ClusterState, request: SliceRequest) -> Placement | No
             )
         ):
             return InRack(state.geometry, rack, wiring)
-    return None
-
-
-def on_whole_racks(
-    state: ClusterState, request: SliceRequest, avoid: tuple[Hold, ...]
-) -> Placement | None:
-    """Free racks of one pod, which the circuit switches make into a torus."""
-    geometry, shape = state.geometry, request.shapes[0]
-    needed, empty = request.chips // geometry.rack.chips, state.by_free_servers[-1]
-    if empty.bit_count() < needed:
-        return None
-    for rack, _, _ in avoid:
-        empty &= ~(1 << rack)
-    pods = [empty & state.pod_mask(pod) for pod in range(geometry.spec.pods)]
-    for pod in sorted(pods, key=int.bit_count):
-        if pod.bit_count() >= needed and len(racks := healthy_racks(state, pod, needed)) == needed:
-            grid, dims = rack_layout(geometry.rack, shape)
-            return TorusBox(geometry, tuple(racks), grid, dims, twisted=shape.twisted)
     return None

@@ -1,12 +1,13 @@
 """New routes for some of a slice's links, leaving the rest where they are."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from lightloom.cluster.links import Link
 from lightloom.cluster.placement import Patched, Route
-from lightloom.cluster.state import ClusterState
+from lightloom.cluster.rack import bits
+from lightloom.cluster.state import Stock
+from lightloom.slices.budget import Budget
 from lightloom.slices.network import Network
 from lightloom.slices.routing import Routing
 
@@ -22,98 +23,40 @@ class RewireOptions:
     spare_fibers: bool
     displace: bool = False
     """Whether it may move the slice's own working circuits out of the way."""
-    width: int | None = None
-    """If set, cut links stay dark where so many others already join the same two chips."""
 
 
 def rewire(
-    state: ClusterState,
     placement: Patched,
-    moved: Mapping[int, int],
-    cut: Iterable[Link],
+    stand_ins: Mapping[int, int],
+    cut: list[Link],
+    stocks: Mapping[int, Stock],
     options: RewireOptions,
-    homeward: Iterable[Link] = (),
+    budget: Budget,
 ) -> Patched | None:
-    """Stand the chips in `moved` at their positions, and find the links in `cut` new routes.
-
-    Those of `cut` and `homeward` that can have their first route back do. In `state`, the slice's
-    own hardware has been given back.
-    """
-    base, cut = placement.base, set(cut)
-    moved = {at: chip for at, chip in moved.items() if chip != base.chip(at)}
-    dark = placement.dark - cut
-    detours = {link: way for link, way in placement.rerouted.items() if link not in cut}
-    if options.width is not None:
-        dark |= _surplus(placement, cut, options.width)
-        cut -= dark
-    for link in _homecomers(state, placement, moved, cut.union(homeward), detours, options):
-        cut.discard(link)
-        detours.pop(link, None)
-    draft = Patched(base, moved, detours | dict.fromkeys(cut, ()), dark)
-    if not cut:
-        return draft
-    routes = _routes(state, draft, sorted(cut), options)
-    return None if routes is None else Patched(base, moved, detours | routes, dark)
-
-
-def _surplus(placement: Patched, cut: set[Link], width: int) -> set[Link]:
-    links = [link for link in placement.links() if link not in cut]
-    joins = Counter(frozenset((link.a, link.b)) for link in links)
-    surplus = set()
-    for link in sorted(cut):
-        pair = frozenset((link.a, link.b))
-        joins[pair] += 1
-        if joins[pair] > width:
-            surplus.add(link)
-    return surplus
-
-
-def _homecomers(
-    state: ClusterState,
-    placement: Patched,
-    moved: Mapping[int, int],
-    links: set[Link],
-    detours: Mapping[Link, Route],
-    options: RewireOptions,
-) -> set[Link]:
-    """Those of `links` that can have their first routes, with the other detours left in place."""
-    stride = state.geometry.strand_stride
-    homes = {
-        link: placement.base.route(link)
-        for link in links
-        if link.a not in moved and link.b not in moved
-    }
-    going = {
-        link
-        for link, route in homes.items()
-        if all(_usable(state, each // stride, options) >> each % stride & 1 for each in route)
-    }
-    while True:
-        staying = {each for link, route in detours.items() if link not in going for each in route}
-        stuck = {link for link in going if not staying.isdisjoint(homes[link])}
-        if not stuck:
-            return going
-        going -= stuck
-
-
-def _usable(state: ClusterState, rack: int, options: RewireOptions) -> int:
-    layout = state.geometry.rack
-    allowed = layout.all_strands if options.spare_fibers else layout.ordinary_strands
-    return allowed & ~(state.held_strands[rack] | state.blocked_strands[rack])
+    """Stand these chips at their positions, and find the links in `cut` new routes."""
+    base, moved = placement.base, {**placement.moved, **stand_ins}
+    draft = Patched(base, moved, placement.rerouted | dict.fromkeys(cut, ()))
+    routes = _routes(draft, cut, stocks, options, budget) if cut else {}
+    return None if routes is None else Patched(base, moved, placement.rerouted | routes)
 
 
 def _routes(
-    state: ClusterState, draft: Patched, cut: list[Link], options: RewireOptions
+    draft: Patched,
+    cut: list[Link],
+    stocks: Mapping[int, Stock],
+    options: RewireOptions,
+    budget: Budget,
 ) -> dict[Link, Route] | None:
     """Routes for `cut`, which have none in `draft`, and for any links that they displace."""
-    geometry = state.geometry
+    geometry = draft.geometry
+    allowed = geometry.rack.all_strands if options.spare_fibers else geometry.rack.ordinary_strands
     chips = {draft.chip(at) for link in cut for at in (link.a, link.b)}
     own = {rack: strands for rack, _, strands in draft.holds}
     free = {
-        rack: _usable(state, rack, options) & ~own.get(rack, 0)
+        rack: stocks[rack].strands & allowed & ~own.get(rack, 0)
         for rack in sorted({chip // geometry.chip_stride for chip in chips})
     }
-    movable = _movable(draft, list(free)) if options.displace else {}
+    movable = _movable(draft, list(free), stocks) if options.displace else {}
     for route in movable.values():
         for strand in route:
             free[strand // geometry.strand_stride] |= 1 << strand % geometry.strand_stride
@@ -130,7 +73,7 @@ def _routes(
         for at in (link.a, link.b)
     }
     ends = [(nodes[link.a], nodes[link.b]) for link in links]
-    routing = Routing(network, _DISPLACING_PRICE) if movable else Routing(network)
+    routing = Routing(network, budget, _DISPLACING_PRICE) if movable else Routing(network, budget)
     old_paths = network.paths_of(list(movable.values()))
     for each, path in zip(ends, old_paths, strict=False):
         routing.keep(each, path)
@@ -155,7 +98,7 @@ def _routes(
     return {links[number]: route for number, route in zip(changed, routes, strict=True)}
 
 
-def _movable(draft: Patched, racks: list[int]) -> dict[Link, Route]:
+def _movable(draft: Patched, racks: list[int], stocks: Mapping[int, Stock]) -> dict[Link, Route]:
     """The working circuits in these racks that could go another way.
 
     Between racks, what is scarce is switch ports. A circuit that closes a ring inside one rack can
@@ -163,10 +106,15 @@ def _movable(draft: Patched, racks: list[int]) -> dict[Link, Route]:
     """
     geometry = draft.geometry
     strands = geometry.rack.leads if len(racks) > 1 else geometry.rack.all_strands
+    # The network of one rack has no channel for a spare lead.
+    lacking = 0 if len(racks) > 1 else geometry.rack.spare_leads
     movable = {}
     for rack in racks:
+        first, (chips, usable) = rack * geometry.strand_stride, stocks[rack]
+        own = {first + strand for strand in bits(usable & ~lacking)}
         for link in draft.links_on(rack, strands):
             route = draft.route(link)
-            if all(strand // geometry.strand_stride == rack for strand in route):
+            ends = (draft.chip(at) % geometry.chip_stride for at in (link.a, link.b))
+            if own.issuperset(route) and all(chips >> chip & 1 for chip in ends):
                 movable[link] = route
     return movable

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from heapq import heappop, heappush
 
 from lightloom.cluster.placement import Route
+from lightloom.slices.budget import Budget
 from lightloom.slices.network import UNREACHABLE, Network, Path
 
 Ends = tuple[int, int]
@@ -23,8 +24,10 @@ _LOSS_PRICE = 1 / 64
 class Routing:
     """Circuits on a network, in the order given, which may overfill channels until settled."""
 
-    def __init__(self, network: Network, overfill_price: float = _OVERFILL_PRICE) -> None:
-        self.network = network
+    def __init__(
+        self, network: Network, budget: Budget, overfill_price: float = _OVERFILL_PRICE
+    ) -> None:
+        self.network, self._budget = network, budget
         self.ends: list[Ends] = []
         self.paths: list[Path] = []
         self.room = network.capacity.copy()
@@ -78,8 +81,8 @@ class Routing:
         room = self.room
         for _ in range(rounds):
             overfull = {channel for channel, left in enumerate(room) if left < 0}
-            if not overfull:
-                return True
+            if not overfull or self._budget.spent:
+                break
             for channel in overfull:
                 self.history[channel] += 1
             self._load(overfull, 0)
@@ -138,8 +141,10 @@ class Routing:
         # A dearer way to a node is worth going on with only if it has lost less light.
         least_loss = [network.max_hops + 0.25] * network.nodes
         frontier: list[tuple[float, float, float, int, Path]] = [(0.0, 0.0, 0.0, start, ())]
+        budget = self._budget
         while frontier:
             _, price, loss, node, path = heappop(frontier)
+            budget.steps -= 1
             if node == goal:
                 return path
             if loss >= least_loss[node]:

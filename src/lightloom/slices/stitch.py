@@ -18,6 +18,7 @@ from lightloom.cluster.links import Link, Lit
 from lightloom.cluster.placement import Route, Wiring
 from lightloom.cluster.rack import Rack
 from lightloom.cluster.shapes import Dims, Shape
+from lightloom.slices.budget import Budget
 from lightloom.slices.network import Network
 from lightloom.slices.routing import Routing
 from lightloom.slices.seating import FAR, Pattern, Seatings, best_seatings, distances
@@ -66,7 +67,7 @@ def wire(
     lit: Lit | None = None,
 ) -> Wiring | None:
     """Route `links` in one rack, with the chip at each position given."""
-    size, routing = network.layout.server_chips, Routing(network)
+    size, routing = network.layout.server_chips, Routing(network, Budget(10**9))
     links = list(links)
     ends = [(chips[link.a] // size, chips[link.b] // size) for link in links]
     if not (routing.lay(ends) and routing.negotiate(4)):
@@ -141,7 +142,7 @@ class _Search:
         return np.where(losses > self.network.max_hops, FAR, spans)
 
     def _route(self, seating: tuple[int, ...]) -> Stitching | None:
-        routing = Routing(self.network)
+        routing = Routing(self.network, Budget(10**9))
         ends = [
             (seating[a], seating[b]) for a, b, count in self.pattern.edges for _ in range(count)
         ]

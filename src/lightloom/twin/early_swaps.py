@@ -38,8 +38,7 @@ class EarlySwaps:
         self._most = scenario.early_swaps.servers
         self._refresh_s = scenario.hot_spares.refresh
         recovery, geometry = scenario.recovery, controller.geometry
-        # A slice that moves onto a spare moves back later, and both moves are paid for at once.
-        self._moves_s = 2 * (recovery.checkpoint + recovery.rewire + recovery.restart)
+        self._move_s = recovery.checkpoint + recovery.rewire + recovery.restart
         self._guard = Guard(
             scenario.early_swaps.credit * geometry.chips, scenario.prediction.epsilon
         )
@@ -111,14 +110,14 @@ class EarlySwaps:
         lost_chip_s = self._jobs.model.ledger.lost_work - self._lost_chip_s
         self._lost_chip_s += lost_chip_s
         self._guard.settle(lost_chip_s, lost_chip_s)
-        if self._guard.review(self._moves_s * sum(task.request.chips for task in turns)):
+        if self._guard.review(self._move_s * sum(task.request.chips for task in turns)):
             return
         self._drained.add(server)
         self._down.drained += self._controller.geometry.server_chips
         self._jobs.hardware_changed(self._controller.handle(Drain(server)))
         moved_chips = sum(task.request.chips for task, turn in turns.items() if task.turn != turn)
-        self._guard.settle(0.0, self._moves_s * moved_chips)
-        self._spent_chip_s += self._moves_s * moved_chips
+        self._guard.settle(0.0, self._move_s * moved_chips)
+        self._spent_chip_s += self._move_s * moved_chips
         if self._tasks_on(server):
             # Left drained, the job would move when room came, and not at a checkpoint.
             self._undrain(server)

@@ -10,6 +10,8 @@ from itertools import count
 from operator import itemgetter
 from typing import NamedTuple
 
+from numpy.random import Generator
+
 from lightloom.cluster.geometry import Geometry
 from lightloom.cluster.parts import Part, footprint
 from lightloom.cluster.placement import Hold
@@ -94,6 +96,8 @@ def outages(
     """
     geometry = fabric.geometry
     streams = _servers(trace, geometry, seed, jobs_span_s) if trace else []
+    if settings.interposer_survives and geometry.equipment.interposers:
+        streams = [_sparing(each, settings.interposer_survives, seed) for each in streams]
     for parts, rate_per_day in _failing_links(settings, fabric):
         streams.append(_links(parts, rate_per_day, settings, geometry, seed))
     return heapq.merge(*streams, key=itemgetter(0))
@@ -122,6 +126,18 @@ def _servers(
         _repeat(trace, geometry.racks * ordinary, server(0, ordinary), seed, "servers", own),
         _repeat(trace, geometry.racks * spares, server(ordinary, spares), seed, "spares"),
     ]
+
+
+def _sparing(faults: Iterator[Outage], share: float, seed: int) -> Iterator[Outage]:
+    """Leave the interposer working in a share of each server's faults."""
+    streams: dict[int, Generator] = {}
+    for outage in faults:
+        if outage.part.kind == "server":
+            server = outage.part.index
+            if server not in streams:
+                streams[server] = stream(seed, f"interposer {server}")
+            outage = outage._replace(part=Part("server", server, streams[server].random() < share))
+        yield outage
 
 
 def _links(

@@ -56,7 +56,7 @@ def _departures(
     """
     layout, slices = controller.geometry.rack, controller.slices
     servers = controller.fabric.servers_in_a_rack(request)
-    first_chips, shifts = layout.ordinary_chips // layout.server_mask, range(1, layout.server_chips)
+    first_chips, shifts = layout.all_chips // layout.server_mask, range(1, layout.server_chips)
     free, free_chips = controller.state.free.copy(), controller.state.free_chips
     held_back: defaultdict[int, list[str]] = defaultdict(list)
     heap, end_s = ends.copy(), now_s

@@ -1,0 +1,202 @@
+"""Slices of whole racks, in which spare servers may stand in for those that are out of service.
+
+Placement and repair both wire such a slice afresh, from the plain torus of its racks and what they
+have in stock. So the order in which faults came never decides whether it can be wired.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain, islice
+from math import prod
+
+from lightloom.cluster.geometry import Geometry
+from lightloom.cluster.placement import Hold, Patched, Placement, Route
+from lightloom.cluster.rack import Rack, bits, cells
+from lightloom.cluster.shapes import Dims, Shape
+from lightloom.cluster.state import ClusterState, Stock
+from lightloom.cluster.torus import TorusBox
+from lightloom.slices.budget import Budget
+from lightloom.slices.legal import grid_dims, rack_layout
+from lightloom.slices.mend import mend
+
+_STEPS_FOR_A_RACK = 30_000
+_MOST_CLASHES = 4
+"""How often racks that could each be wired alone may fail together, before the search ends."""
+
+
+def on_whole_racks(state: ClusterState, shape: Shape, avoid: tuple[Hold, ...]) -> Placement | None:
+    """Free racks of one pod, which the circuit switches make into a torus."""
+    geometry = state.geometry
+    needed, vacant = shape.chips // geometry.rack.chips, _vacant(state)
+    if vacant.bit_count() < needed:
+        return None
+    for rack, _, _ in avoid:
+        vacant &= ~(1 << rack)
+    grid, dims = rack_layout(geometry.rack, shape)
+    pods = [vacant & state.pod_mask(pod) for pod in range(geometry.spec.pods)]
+    for pod in sorted(pods, key=int.bit_count):
+        if pod.bit_count() < needed:
+            continue
+        offers = _best_first(state, pod, grid, shape.twisted)
+        racks = list(islice(offers, needed))
+        if len(racks) < needed:
+            continue
+        if _is_intact(state, racks[-1]):
+            return TorusBox(geometry, tuple(racks), grid, dims, twisted=shape.twisted)
+        racks = [racks[turn] for turn in _keeping_apart(grid)]
+        if found := _assemble(state, racks, offers, grid, shape.twisted):
+            return found
+    return None
+
+
+def repair_racks(state: ClusterState, placement: Placement) -> Placement | None:
+    """Wire a slice on the racks that it has, with free ones in place of any that will not do.
+
+    In `state`, the slice's own hardware has been given back.
+    """
+    box = placement.base if isinstance(placement, Patched) else placement
+    assert isinstance(box, TorusBox)
+    pod = state.pod_mask(box.racks[0] // state.geometry.spec.racks)
+    others = _vacant(state) & pod & ~sum(1 << rack for rack in box.racks)
+    offers = _best_first(state, others, box.grid, box.twisted)
+    racks = []
+    for own in box.racks:
+        rack = own if _will_do(state, own, box.grid, box.twisted) else next(offers, None)
+        if rack is None:
+            return None
+        racks.append(rack)
+    return _assemble(state, racks, offers, box.grid, box.twisted)
+
+
+def _vacant(state: ClusterState) -> int:
+    """The racks with as many free chips as a rack has, called-up spare servers included."""
+    vacant, chips = state.by_free_servers[-1], state.geometry.rack.chips
+    if odd := state.damaged & state.with_loose_chips & ~vacant:
+        vacant |= sum(1 << rack for rack in bits(odd) if state.free[rack].bit_count() >= chips)
+    return vacant
+
+
+def _is_intact(state: ClusterState, rack: int) -> bool:
+    layout = state.geometry.rack
+    taken = state.held_strands[rack] | state.blocked_strands[rack]
+    return not (taken & layout.torus_strands or layout.ordinary_chips & ~state.free[rack])
+
+
+def _will_do(state: ClusterState, rack: int, grid: Dims, twisted: bool) -> bool:
+    """Whether a rack could be part of such a slice, if the others were intact."""
+    layout = state.geometry.rack
+    return _is_intact(state, rack) or (
+        layout.equipment.interposers
+        and layout.spec.repair_in_place
+        and _patch(layout, grid, twisted, 0, state.stock(rack)) is not None
+    )
+
+
+def _best_first(state: ClusterState, racks: int, grid: Dims, twisted: bool) -> Iterator[int]:
+    """Intact racks with every spare server on standby, other intact ones, then any that will do."""
+    spares = state.geometry.rack.spare_chips
+    bare, damaged = [], []
+    for rack in bits(racks):
+        if not _is_intact(state, rack):
+            damaged.append(rack)
+        elif state.standby[rack] == spares:
+            yield rack
+        else:
+            bare.append(rack)
+    yield from bare
+    yield from (rack for rack in damaged if _will_do(state, rack, grid, twisted))
+
+
+@lru_cache(maxsize=1 << 10)
+def _keeping_apart(grid: Dims) -> list[int]:
+    """For each place in the grid, its turn to be filled, so that the last are not neighbours."""
+    places = cells(grid)
+    order = sorted(range(len(places)), key=lambda place: sum(places[place]) % 2)
+    return sorted(range(len(places)), key=order.__getitem__)
+
+
+def _assemble(
+    state: ClusterState, racks: list[int], offers: Iterator[int], grid: Dims, twisted: bool
+) -> Placement | None:
+    """Wire `racks`, taking the next of `offers` in place of one that does not go with the rest."""
+    for _ in range(_MOST_CLASHES):
+        stocks = tuple(map(state.stock, racks))
+        found = _wired(state.geometry, tuple(racks), grid, twisted, stocks)
+        if isinstance(found, Placement):
+            return found
+        if (offer := next(offers, None)) is None:
+            return None
+        racks[found] = offer
+    return None
+
+
+@lru_cache(maxsize=1 << 10)
+def _wired(
+    geometry: Geometry, racks: tuple[int, ...], grid: Dims, twisted: bool, stocks: tuple[Stock, ...]
+) -> Placement | int:
+    """The slice on these racks, or else the place in the grid of a rack that cannot be wired.
+
+    Each damaged rack gets the patch that it would have alone, if that is still to be had. Only
+    those whose patches clash need a search of their own.
+    """
+    layout = geometry.rack
+    box = TorusBox(geometry, racks, grid, grid_dims(layout, grid), twisted=twisted)
+    damaged = [
+        place
+        for place, stock in enumerate(stocks)
+        if layout.ordinary_chips & ~stock.chips or layout.torus_strands & ~stock.strands
+    ]
+    if not damaged:
+        return box
+    moved, rerouted, clashing = {}, {}, []
+    left = [stock.strands for stock in stocks]
+    for place in damaged:
+        patch = _patch(layout, grid, twisted, place, stocks[place])
+        if not patch or patch.rerouted.keys() & rerouted or not _fits(patch, stocks, left):
+            clashing.append(place)
+            continue
+        for strand in chain.from_iterable(patch.rerouted.values()):
+            left[strand // geometry.strand_stride] ^= 1 << strand % geometry.strand_stride
+        chips = _renumbered(tuple(patch.moved.values()), racks, geometry.chip_stride)
+        moved |= dict(zip(patch.moved, chips, strict=True))
+        for link, route in patch.rerouted.items():
+            rerouted[link] = _renumbered(route, racks, geometry.strand_stride)
+    draft, by_rack = Patched(box, moved, rerouted), dict(zip(racks, stocks, strict=True))
+    for place in clashing:
+        mended = mend(draft, racks[place], by_rack, Budget(_STEPS_FOR_A_RACK))
+        if mended is None:
+            return place
+        draft = mended
+    return draft
+
+
+@lru_cache(maxsize=1 << 12)
+def _patch(layout: Rack, grid: Dims, twisted: bool, place: int, stock: Stock) -> Patched | None:
+    """A slice on racks numbered as their places, all of them intact but the one at `place`."""
+    dims = grid_dims(layout, grid)
+    leaving = [axis for axis in range(3) if grid[axis] > 1 or twisted]
+    leads_needed = sum(2 * layout.chips // layout.shape[axis] for axis in leaving)
+    if (stock.strands & layout.leads).bit_count() < leads_needed:
+        return None
+    racks = tuple(range(prod(grid)))
+    box = TorusBox(Geometry(layout.spec, layout.equipment), racks, grid, dims, twisted=twisted)
+    stocks = dict.fromkeys(racks, Stock(layout.all_chips, layout.all_strands)) | {place: stock}
+    return mend(Patched(box, {}, {}), place, stocks, Budget(_STEPS_FOR_A_RACK))
+
+
+def _fits(patch: Patched, stocks: tuple[Stock, ...], strands: list[int]) -> bool:
+    """Whether the patch's new routes end on chips in stock, and pass only these strands."""
+    geometry = patch.geometry
+    ends = (patch.chip(at) for link in patch.rerouted for at in (link.a, link.b))
+    passed = chain.from_iterable(patch.rerouted.values())
+    return all(
+        stocks[chip // geometry.chip_stride].chips >> chip % geometry.chip_stride & 1
+        for chip in ends
+    ) and all(
+        strands[strand // geometry.strand_stride] >> strand % geometry.strand_stride & 1
+        for strand in passed
+    )
+
+
+def _renumbered(numbers: Route, racks: tuple[int, ...], stride: int) -> Route:
+    return tuple(racks[number // stride] * stride + number % stride for number in numbers)
