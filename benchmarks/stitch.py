@@ -104,7 +104,7 @@ def against_exact() -> bool:
         template = templates_for(rack, case.shape)[0]
         find_stitching.cache_clear()
         start_s = time.process_time()
-        fast = find_stitching(rack, template.pattern, case.chips, case.strands)
+        fast, _ = find_stitching(rack, template.pattern, case.chips, case.strands)
         wiring = wiring_from(rack, template, fast) if fast else None
         fast_s.append(time.process_time() - start_s)
         start_s = time.process_time()

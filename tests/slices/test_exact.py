@@ -72,7 +72,7 @@ def test_the_exact_program_agrees_with_brute_force(rack_shape, shape, fibers, ma
         answers.append(brute_force(rack, pattern.edges, pattern.tiles, servers, strands))
         exact = solve(rack, pattern, chips, strands)
         assert (exact.busiest, exact.proved) == (answers[-1], True)
-        for found in (exact.stitching, find_stitching(rack, pattern, chips, strands)):
+        for found in (exact.stitching, find_stitching(rack, pattern, chips, strands)[0]):
             assert (found is None) == (answers[-1] is None)
             if found:
                 wiring = wiring_from(rack, template, found)

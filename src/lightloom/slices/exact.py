@@ -50,7 +50,7 @@ def stitch_exactly(rack: Rack, shape: Shape, chips: int, strands: int) -> Wiring
         if first.stitching:
             found.append(solve(rack, template.pattern, chips, strands, first.busiest).stitching)
         elif not first.proved:
-            found.append(find_stitching(rack, template.pattern, chips, strands))
+            found.append(find_stitching(rack, template.pattern, chips, strands)[0])
         if wirings := [wiring_from(rack, template, each) for each in found if each]:
             return min(wirings, key=lambda wiring: wiring.strand_mask.bit_count())
     return None

@@ -5,12 +5,20 @@ whole racks stay free for the slices and repairs that need them. Of empty racks,
 only with a spare server standing in goes first.
 """
 
-from lightloom.cluster.placement import InRack, Placement
-from lightloom.cluster.shapes import SliceRequest
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+
+from lightloom.cluster.placement import InRack, Placement, Wiring
+from lightloom.cluster.rack import Rack
+from lightloom.cluster.shapes import Shape, SliceRequest
 from lightloom.cluster.state import ClusterState
 from lightloom.slices.boxes import box_in_loose_chips, box_in_new_server, server_boxes
+from lightloom.slices.budget import Budget
 from lightloom.slices.loose import stitch_chips
-from lightloom.slices.stitch import stitch_servers
+from lightloom.slices.stitch import SHARED_STEPS, stitch_servers
+
+_RACKS_TRIED_FOR_LOOSE_CHIPS = 16
 
 
 def in_one_server(state: ClusterState, request: SliceRequest) -> Placement | None:
@@ -63,7 +71,9 @@ def _in_a_box(
 def _on_scattered_servers(
     state: ClusterState, request: SliceRequest, servers: int, among: int
 ) -> Placement | None:
-    stitcher = stitch_servers
+    budget = Budget(SHARED_STEPS)
+    stitcher: Callable[[Rack, Shape, int, int], Wiring | None]
+    stitcher = partial(stitch_servers, budget=budget)
     if state.geometry.spec.stitcher == "exact":
         # SciPy's solvers take half a second to import.
         from lightloom.slices.exact import stitch_exactly
@@ -74,17 +84,17 @@ def _on_scattered_servers(
         for shape in request.shapes:
             if wiring := stitcher(state.geometry.rack, shape, chips, strands):
                 return InRack(state.geometry, rack, wiring)
+        if budget.spent:
+            break
     return None
 
 
 def on_loose_chips(state: ClusterState, request: SliceRequest) -> Placement | None:
     """Chips of several servers of one rack, joined by circuits."""
-    for rack in state.fullest_first(0, state.with_loose_chips):
-        chips = state.free[rack]
-        if chips.bit_count() >= request.chips and (
-            wiring := stitch_chips(
-                state.geometry.rack, request.shapes[0], chips, state.free_strands(rack)
-            )
-        ):
+    layout, racks = state.geometry.rack, state.fullest_first(0, state.with_loose_chips)
+    roomy = (rack for rack in racks if state.free[rack].bit_count() >= request.chips)
+    for rack in islice(roomy, _RACKS_TRIED_FOR_LOOSE_CHIPS):
+        chips, strands = state.free[rack], state.free_strands(rack)
+        if wiring := stitch_chips(layout, request.shapes[0], chips, strands):
             return InRack(state.geometry, rack, wiring)
     return None

@@ -28,6 +28,13 @@ from lightloom.slices.templates import Template, templates_for, wiring_of
 _PASSES = ((48, 2), (2048, 128))
 # Further rounds of negotiation, and how many circuits too many are worth going on with after them.
 _ROUNDS = ((1, 6), (3, 3), (4, 2), (16, 0))
+SHARED_STEPS = 20_000
+"""For all the racks that one request tries."""
+_BRIEF_BELOW = 14_000
+_STEPS = 12_000
+"""For one pattern in one rack."""
+# What the rest of a search costs, in steps of routing: a seating tried, and a tile in the beam.
+_TRY_STEPS, _BEAM_STEPS = 100, 0.1
 _WHOLE = 1 + 1e-9
 _SHARPNESS = 8
 _NEIGHBOUR_COST = 1 / 64
@@ -41,13 +48,29 @@ class Stitching:
     routes: Sequence[Route]
 
 
-@lru_cache(maxsize=1 << 12)
-def stitch_servers(rack: Rack, shape: Shape, chips: int, strands: int) -> Wiring | None:
-    """Wire `shape` on some of the whole servers in `chips`, using only `strands`."""
+def stitch_servers(
+    rack: Rack, shape: Shape, chips: int, strands: int, budget: Budget | None = None
+) -> Wiring | None:
+    """Wire `shape` on some of the whole servers in `chips`, using only `strands`.
+
+    Searches that share a budget are thorough at first, and brief once much of it is gone.
+    """
+    budget = budget or Budget(SHARED_STEPS)
     for template in templates_for(rack, shape):
-        if found := find_stitching(rack, template.pattern, chips, strands):
-            return wiring_from(rack, template, found)
+        passes = len(_PASSES) if budget.steps > _BRIEF_BELOW else 1
+        wiring, steps = _stitched(rack, template, chips, strands, passes)
+        budget.steps -= steps
+        if wiring:
+            return wiring
     return None
+
+
+@lru_cache(maxsize=1 << 12)
+def _stitched(
+    rack: Rack, template: Template, chips: int, strands: int, passes: int
+) -> tuple[Wiring | None, int]:
+    found, steps = find_stitching(rack, template.pattern, chips, strands, passes)
+    return found and wiring_from(rack, template, found), steps
 
 
 def wiring_from(rack: Rack, template: Template, stitching: Stitching) -> Wiring:
@@ -67,7 +90,7 @@ def wire(
     lit: Lit | None = None,
 ) -> Wiring | None:
     """Route `links` in one rack, with the chip at each position given."""
-    size, routing = network.layout.server_chips, Routing(network, Budget(10**9))
+    size, routing = network.layout.server_chips, Routing(network, Budget(_STEPS))
     links = list(links)
     ends = [(chips[link.a] // size, chips[link.b] // size) for link in links]
     if not (routing.lay(ends) and routing.negotiate(4)):
@@ -76,17 +99,20 @@ def wire(
 
 
 @lru_cache(maxsize=1 << 12)
-def find_stitching(rack: Rack, pattern: Pattern, chips: int, strands: int) -> Stitching | None:
-    """Seat and route a pattern. None is no proof: the search is bounded."""
+def find_stitching(
+    rack: Rack, pattern: Pattern, chips: int, strands: int, passes: int = len(_PASSES)
+) -> tuple[Stitching | None, int]:
+    """Seat and route a pattern, and count the steps. None is no proof: the search is bounded."""
     least = min(pattern.degrees)
     servers = [
         at for at in rack.servers_in(chips) if (strands & rack.strands_at[at]).bit_count() >= least
     ]
     if len(servers) < pattern.tiles:
-        return None
+        return None, 0
     if not pattern.edges:
-        return Stitching(servers[:1], ())
-    return _Search(Network(rack, {0: strands}), pattern, servers).run()
+        return Stitching(servers[:1], ()), 0
+    search = _Search(Network(rack, {0: strands}), pattern, servers)
+    return search.run(passes), _STEPS - search.budget.steps
 
 
 class _Search:
@@ -95,11 +121,13 @@ class _Search:
         self.scales: list[Floats] = []
         """Distances under some lengths of the channels, as shares of the free fibers' length."""
         self.tried: set[tuple[int, ...]] = set()
+        self.budget = Budget(_STEPS - _TRY_STEPS)
 
-    def run(self) -> Stitching | None:
+    def run(self, passes: int) -> Stitching | None:
         seat_costs, spans = self._seat_costs(), self._spans()
-        for width, tries in _PASSES:
+        for width, tries in _PASSES[:passes]:
             seatings = best_seatings(self.pattern, self.servers, seat_costs, spans, width)
+            self.budget.steps -= int(_BEAM_STEPS * width * self.pattern.tiles)
             strain, weighed = np.zeros(len(seatings)), 0
             for _ in range(tries):
                 for scales in self.scales[weighed:]:
@@ -112,7 +140,8 @@ class _Search:
                 if seating is None:
                     break
                 self.tried.add(seating)
-                if found := self._route(seating):
+                self.budget.steps -= _TRY_STEPS
+                if (found := self._route(seating)) or self.budget.spent:
                     return found
         return None
 
@@ -142,7 +171,7 @@ class _Search:
         return np.where(losses > self.network.max_hops, FAR, spans)
 
     def _route(self, seating: tuple[int, ...]) -> Stitching | None:
-        routing = Routing(self.network, Budget(10**9))
+        routing = Routing(self.network, self.budget)
         ends = [
             (seating[a], seating[b]) for a, b, count in self.pattern.edges for _ in range(count)
         ]
