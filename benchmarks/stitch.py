@@ -79,7 +79,7 @@ def busy_cases(seed: int) -> Iterator[Case]:
         assert request
         for at in range(RACKS) if request.chips >= 4 * rack.server_chips else ():
             case = Case(request.shapes[0], state.whole[at], state.free_strands(at))
-            scattered = not server_boxes(rack, request, case.chips)
+            scattered = not any(server_boxes(rack, request, case.chips))
             enough = case.chips.bit_count() >= request.chips
             if enough and scattered and state.held_strands[at] and case not in seen:
                 seen.add(case)

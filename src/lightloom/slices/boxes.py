@@ -1,30 +1,57 @@
-"""Every box inside a rack, wired in advance and ranked by the room that it leaves."""
+"""Every box inside a rack, ranked by its bandwidth and the room that it leaves."""
 
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
 from itertools import product
+from math import prod
 
 from lightloom.cluster.collective import transfer_time
 from lightloom.cluster.geometry import Geometry
 from lightloom.cluster.placement import Wiring
-from lightloom.cluster.rack import Rack, cells, remainder
+from lightloom.cluster.rack import Rack, cells, divided, index_of, remainder
 from lightloom.cluster.shapes import Dims, Shape, SliceRequest
 from lightloom.cluster.torus import TorusBox
 from lightloom.slices.legal import boxes_of_chips, boxes_of_servers
 from lightloom.slices.loose import stitch_chips
 from lightloom.slices.network import Network
-from lightloom.slices.stitch import stitch_servers, wire
+from lightloom.slices.stitch import stitch_fastest, wire
 from lightloom.slices.templates import wiring_of
 
 
-@lru_cache(maxsize=1 << 16)
-def server_boxes(rack: Rack, request: SliceRequest, whole: int) -> tuple[Wiring, ...]:
+class _Offer:
+    """One way to wire one box. Its circuits are routed only once it is wanted."""
+
+    def __init__(self, box: TorusBox, models: list[Wiring], model: Wiring | None) -> None:
+        self._box, self._models, self._model = box, models, model
+        ((_, self.chips, self.own_strands),) = box.holds
+        assert box.lit is not None
+        self.time = _time(model) if model else round(transfer_time(box.dims, box.lit), 9)
+
+    @cached_property
+    def wiring(self) -> Wiring | None:
+        """With no model, it is the plain box, for use only where no model can be routed."""
+        box = self._box
+        if self._model:
+            return _shifted(self._model, box)
+        if any(_shifted(model, box) for model in self._models):
+            return None
+        return wiring_of(box.dims, box.chips(), box.routes())
+
+
+def server_boxes(rack: Rack, request: SliceRequest, whole: int) -> Iterator[Wiring]:
     """The boxes for `request` among the free servers in `whole`, the best first."""
-    fitting = [
-        (time, -_room(rack, whole ^ box.chip_mask), box.strand_mask.bit_count(), index, box)
-        for index, (time, box) in enumerate(_wirings(rack, request))
-        if not box.chip_mask & ~whole
-    ]
-    return tuple(each[-1] for each in sorted(fitting))
+    return (offer.wiring for offer in _ranked(rack, request, whole) if offer.wiring)
+
+
+@lru_cache(maxsize=1 << 16)
+def _ranked(rack: Rack, request: SliceRequest, whole: int) -> tuple[_Offer, ...]:
+    def rank(offer: _Offer) -> tuple[float, int, int]:
+        return offer.time, -_room(rack, whole ^ offer.chips), offer.own_strands.bit_count()
+
+    return tuple(
+        sorted((each for each in _offers(rack, request) if not each.chips & ~whole), key=rank)
+    )
 
 
 @lru_cache(maxsize=1 << 16)
@@ -54,35 +81,47 @@ def _box_in_server(rack: Rack, request: SliceRequest, server: int, pattern: int)
     if server >= rack.servers:
         # A spare server stands nowhere in the torus, so it has no boxes of its own.
         return stitch_chips(rack, request.shapes[0], free, 0)
-    fitting = (box for _, box in _wirings(rack, request) if not box.chip_mask & ~free)
-    return next(fitting, None)
+    fitting = (offer.wiring for offer in _offers(rack, request) if not offer.chips & ~free)
+    return next(filter(None, fitting), None)
 
 
 @lru_cache(maxsize=1 << 17)
 def _room(rack: Rack, whole: int) -> int:
     """How much the free servers are worth: each box among them counts its size squared."""
-    return sum(worth for chips, worth in _box_worths(rack) if not chips & ~whole)
+    at_server, by_worth = _box_sets(rack)
+    lost = 0
+    for chips, boxes in at_server:
+        if not whole & chips:
+            lost |= boxes
+    return sum(worth * (boxes & ~lost).bit_count() for worth, boxes in by_worth.items())
+
+
+@lru_cache(maxsize=32)
+def _box_sets(rack: Rack) -> tuple[list[tuple[int, int]], dict[int, int]]:
+    """As masks over all boxes of servers: those at each server's chips, and those of each worth."""
+    at_server, by_worth = [0] * rack.servers, defaultdict[int, int](int)
+    boxes = ((dims, at) for dims in boxes_of_servers(rack) for at in _origins(rack, dims))
+    for number, (dims, origin) in enumerate(boxes):
+        by_worth[prod(dims) ** 2] |= 1 << number
+        grid, (wide, deep, high) = rack.server_grid, divided(origin, rack.server_shape)
+        for x, y, z in cells(divided(dims, rack.server_shape)):
+            at_server[index_of(remainder((x + wide, y + deep, z + high), grid), grid)] |= (
+                1 << number
+            )
+    return [(rack.chips_of(at), each) for at, each in enumerate(at_server)], by_worth
 
 
 @lru_cache(maxsize=1 << 12)
-def _box_worths(rack: Rack) -> list[tuple[int, int]]:
-    masks = [box.holds[0][1] for dims in boxes_of_servers(rack) for box in _boxes(rack, dims)]
-    return [(chips, chips.bit_count() ** 2) for chips in masks]
-
-
-@lru_cache(maxsize=1 << 12)
-def _wirings(rack: Rack, request: SliceRequest) -> list[tuple[float, Wiring]]:
-    """Each box for a request, with its AllReduce time. One box may be wired in two ways."""
-    wirings = []
+def _offers(rack: Rack, request: SliceRequest) -> list[_Offer]:
+    """Each box for a request. One box may be wired in several ways."""
+    offers = []
     turns = rack.equipment.interposers and rack.spec.turn_ports
     every = (*boxes_of_chips(rack), *boxes_of_servers(rack))
     for dims in (dims for shape in request.shapes for dims in every if Shape.of(*dims) == shape):
         boxes = _boxes(rack, dims)
         models = _turned(rack, request, boxes[0]) if turns else []
-        for box in boxes:
-            ways = [_shifted(rack, model, box) for model in models]
-            wirings += list(filter(None, ways)) or [wiring_of(dims, box.chips(), box.routes())]
-    return [(_time(way), way) for way in wirings]
+        offers += [_Offer(box, models, model) for box in boxes for model in (*models, None)]
+    return offers
 
 
 def _time(wiring: Wiring) -> float:
@@ -95,17 +134,22 @@ def _turned(rack: Rack, request: SliceRequest, box: TorusBox) -> list[Wiring]:
     The interposers may make it any of the request's shapes, so it takes the fastest.
     """
     ((_, chips, own),) = box.holds
-    stitch = stitch_chips if request.chips < rack.server_chips else stitch_servers
     best: dict[float, Wiring] = {}
     for strands in (own, rack.ordinary_strands):
-        ways = filter(None, (stitch(rack, shape, chips, strands) for shape in request.shapes))
-        if way := min(ways, key=_time, default=None):
+        if request.chips < rack.server_chips:
+            ways = [stitch_chips(rack, shape, chips, strands) for shape in request.shapes]
+            way = min(filter(None, ways), key=_time, default=None)
+        else:
+            way = stitch_fastest(rack, request.shapes, chips, strands)
+        if way:
             best.setdefault(_time(way), way)
     return list(best.values())
 
 
-def _shifted(rack: Rack, model: Wiring, box: TorusBox) -> Wiring | None:
+@lru_cache(maxsize=1 << 12)
+def _shifted(model: Wiring, box: TorusBox) -> Wiring | None:
     """The links of a box at the origin, routed for one of the same sides elsewhere."""
+    rack = box.geometry.rack
     places = dict(zip(_boxes(rack, box.dims)[0].chips(), box.chips(), strict=True))
     chips = [places[chip] for chip in model.chips]
     ways = (
@@ -118,8 +162,13 @@ def _shifted(rack: Rack, model: Wiring, box: TorusBox) -> Wiring | None:
 @lru_cache(maxsize=1 << 12)
 def _boxes(rack: Rack, dims: Dims) -> list[TorusBox]:
     """A box of this size at every offset, those that straddle the wrap-around included."""
+    alone = Geometry(rack.spec, rack.equipment)
+    return [TorusBox(alone, (0,), (1, 1, 1), dims, origin) for origin in _origins(rack, dims)]
+
+
+def _origins(rack: Rack, dims: Dims) -> list[Dims]:
     if dims in boxes_of_chips(rack):
-        origins = [
+        return [
             at
             for at in cells(rack.shape)
             if all(
@@ -129,11 +178,8 @@ def _boxes(rack: Rack, dims: Dims) -> list[TorusBox]:
                 )
             )
         ]
-    else:
-        x, y, z = (
-            range(0, extent if side < extent else 1, step)
-            for side, extent, step in zip(dims, rack.shape, rack.server_shape, strict=True)
-        )
-        origins = [(at[2], at[1], at[0]) for at in product(z, y, x)]
-    alone = Geometry(rack.spec, rack.equipment)
-    return [TorusBox(alone, (0,), (1, 1, 1), dims, origin) for origin in origins]
+    x, y, z = (
+        range(0, extent if side < extent else 1, step)
+        for side, extent, step in zip(dims, rack.shape, rack.server_shape, strict=True)
+    )
+    return [(at[2], at[1], at[0]) for at in product(z, y, x)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -17,40 +17,55 @@ Edge = tuple[int, int, int]
 FAR = 1e9
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Pattern:
     """The circuits between a slice's tiles. Get one from `pattern_of`."""
 
     tiles: int
     edges: tuple[Edge, ...]
     degrees: tuple[int, ...]
-    ordered: tuple[tuple[int, int], ...]
-    """Pairs of tiles whose servers must ascend, which leaves out mirror images."""
+
+    @cached_property
+    def ordered(self) -> tuple[tuple[int, int], ...]:
+        """Pairs of tiles whose servers must ascend, which leaves out mirror images."""
+        tiles, degrees, bonds = self.tiles, self.degrees, self._bonds()
+
+        def completes(images: list[int]) -> bool:
+            tile, image = len(images) - 1, images[-1]
+            if degrees[tile] != degrees[image] or any(
+                bonds[tile][earlier] != bonds[image][other] for earlier, other in enumerate(images)
+            ):
+                return False
+            rest = (each for each in range(tiles) if each not in images)
+            return len(images) == tiles or any(completes([*images, each]) for each in rest)
+
+        # If a symmetry fixes the tiles before `a` and takes `a` to `b`, it can put `a` on the lower
+        # server (Puget, 2005). Of each set of mirror images, these orders leave exactly one.
+        pairs = ((a, b) for b in range(tiles) for a in range(b))
+        return tuple(pair for pair in pairs if completes([*range(pair[0]), pair[1]]))
+
+    def _bonds(self) -> list[list[tuple[int, float]]]:
+        """What a symmetry keeps for each two tiles: their circuits, and their distance."""
+        widths = np.zeros((self.tiles, self.tiles), dtype=int)
+        for a, b, count in self.edges:
+            widths[a, b] = widths[b, a] = count
+        # Wide edges count as long, so that the distances tell the axes apart.
+        apart = np.where(widths > 0, 1 + widths / 1024, FAR)
+        np.fill_diagonal(apart, 0)
+        for via in range(self.tiles):
+            np.minimum(apart, apart[:, via, None] + apart[via], out=apart)
+        rows = zip(widths.tolist(), apart.tolist(), strict=True)
+        return [list(zip(*row, strict=True)) for row in rows]
 
 
 @lru_cache(maxsize=1 << 12)
 def pattern_of(tiles: int, edges: tuple[Edge, ...]) -> Pattern:
     """Shapes with the same circuits between tiles share one pattern, and so share its answers."""
-    widths = [[0] * tiles for _ in range(tiles)]
+    degrees = [0] * tiles
     for a, b, count in edges:
-        widths[a][b] = widths[b][a] = count
-    degrees = tuple(map(sum, widths))
-
-    def completes(images: list[int]) -> bool:
-        tile, image = len(images) - 1, images[-1]
-        if degrees[tile] != degrees[image] or any(
-            widths[tile][earlier] != widths[image][other] for earlier, other in enumerate(images)
-        ):
-            return False
-        rest = (each for each in range(tiles) if each not in images)
-        return len(images) == tiles or any(completes([*images, each]) for each in rest)
-
-    # If a symmetry fixes the tiles before `a` and takes `a` to `b`, it can put `a` on the lower
-    # server (Puget, 2005). Of each set of mirror images, these orders leave exactly one.
-    pairs = ((a, b) for b in range(tiles) for a in range(b))
-    return Pattern(
-        tiles, edges, degrees, tuple(p for p in pairs if completes([*range(p[0]), p[1]]))
-    )
+        degrees[a] += count
+        degrees[b] += count
+    return Pattern(tiles, edges, tuple(degrees))
 
 
 def distances(network: Network, lengths: Sequence[Sequence[float]] | Floats) -> Floats:

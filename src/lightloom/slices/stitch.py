@@ -14,6 +14,7 @@ from functools import lru_cache
 import numpy as np
 
 from lightloom.arrays import Floats
+from lightloom.cluster.collective import transfer_time
 from lightloom.cluster.links import Link, Lit
 from lightloom.cluster.placement import Route, Wiring
 from lightloom.cluster.rack import Rack
@@ -55,8 +56,21 @@ def stitch_servers(
 
     Searches that share a budget are thorough at first, and brief once much of it is gone.
     """
+    return _first_of(rack, templates_for(rack, shape), chips, strands, budget)
+
+
+def stitch_fastest(rack: Rack, shapes: Sequence[Shape], chips: int, strands: int) -> Wiring | None:
+    """The same, for whichever of `shapes` can be wired with the quickest AllReduce."""
+    templates = [template for shape in shapes for template in templates_for(rack, shape)]
+    templates.sort(key=lambda each: round(transfer_time(each.dims, each.lit), 9))
+    return _first_of(rack, templates, chips, strands, None)
+
+
+def _first_of(
+    rack: Rack, templates: Iterable[Template], chips: int, strands: int, budget: Budget | None
+) -> Wiring | None:
     budget = budget or Budget(SHARED_STEPS)
-    for template in templates_for(rack, shape):
+    for template in templates:
         passes = len(_PASSES) if budget.steps > _BRIEF_BELOW else 1
         wiring, steps = _stitched(rack, template, chips, strands, passes)
         budget.steps -= steps
