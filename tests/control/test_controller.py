@@ -109,15 +109,26 @@ def test_an_answer_for_an_older_generation_is_ignored():
     assert cluster.slices["a"].state == "ready"
 
 
-def test_a_failed_server_is_swapped_for_the_spare_which_is_later_given_back():
+def test_a_failed_server_is_swapped_for_the_spare_which_is_kept_until_the_slice_ends():
     cluster = Cluster()
     cluster.ask("a", 64)
-    before = cluster.slices["a"].placement.circuits()
     assert actions(cluster.fail("r0.s5")) == [("repaired", "a")]
+    assert actions(cluster.send(events.PartUp("r0.s5"))) == []
     assert cluster.servers("a") == {f"r0.s{number}" for number in range(17) if number != 5}
-    assert actions(cluster.send(events.PartUp("r0.s5"))) == [("moved", "a")]
-    assert cluster.slices["a"].placement.circuits() == before
-    assert cluster.state.standby_chips == 4
+    cluster.send(events.Release("a"))
+    assert (cluster.state.free_chips, cluster.state.standby_chips) == (64, 4)
+
+
+@pytest.mark.parametrize(
+    ("shapes", "given"), [("cubic", "8x8x8"), ("flat", "4x8x16"), ("thin", "4x4x32")]
+)
+def test_a_setting_decides_how_a_bare_count_lays_out_its_racks(shapes, given):
+    cluster = Cluster(racks=8, slice_shapes=shapes)
+    assert str(cluster.request_for(512).shapes[0]) == given
+    assert cluster.request_for(Shape.parse("8x8x8"))
+    assert (
+        str(Cluster("static", racks=8, slice_shapes=shapes).request_for(512).shapes[0]) == "8x8x8"
+    )
 
 
 def test_a_second_fault_during_a_repair_is_repaired_while_spares_last():

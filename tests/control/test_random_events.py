@@ -31,11 +31,21 @@ def pick(items, number):
     return items[number % len(items)]
 
 
+def outcome(decision):
+    return decision.reason, [
+        (action, each.name, each.state, each.generation, sorted(each.retiring))
+        + ((each.placement.circuits(),) if action in ("repaired", "moved") else ())
+        + tuple(sorted(each.placement.holds))
+        for action, each in decision.changes
+    ]
+
+
 class Cluster(RuleBasedStateMachine):
     def __init__(self, spec):
         super().__init__()
         self.spec = spec
         self.controller = Controller(spec)
+        self.restored = None
         self.owed = []
         self.count = 0
 
@@ -47,6 +57,8 @@ class Cluster(RuleBasedStateMachine):
             if action in ("placed", "repaired", "moved", "released"):
                 self.owed.append((action, tenant.name, tenant.generation))
         assert all(self.controller.slices[name].placement is was for name, was in before.items())
+        if self.restored:
+            assert outcome(self.restored.handle(event)) == outcome(decision)
         return decision
 
     @rule(sizes=st.lists(st.sampled_from(SIZES + SHAPES), min_size=1, max_size=4))
@@ -113,14 +125,20 @@ class Cluster(RuleBasedStateMachine):
         self.send(events.Undrain(pick(sorted(self.controller.outages.drains), which)))
 
     @rule()
-    def restart_from_records(self):
-        old, self.controller = self.controller, Controller(self.spec)
-        records = [SliceRecord.of(tenant) for tenant in old.slices.values()]
-        self.controller.restore(Snapshot(records, old.outages.faults, sorted(old.outages.drains)))
-        assert vars(self.controller.state) | {"geometry": 0} == vars(old.state) | {"geometry": 0}
+    def restore_a_copy_that_must_decide_alike_from_now_on(self):
+        old, new = self.controller, Controller(self.spec)
+        # A store gives its rows back in an order of its own.
+        records = [SliceRecord.of(tenant) for tenant in reversed(old.slices.values())]
+        new.restore(Snapshot(records, old.outages.faults, sorted(old.outages.drains)))
+        assert vars(new.state) | {"geometry": 0} == vars(old.state) | {"geometry": 0}
         for name, tenant in old.slices.items():
-            assert self.controller.slices[name].placement.circuits() == tenant.placement.circuits()
-            assert self.controller.slices[name].placement.lit == pytest.approx(tenant.placement.lit)
+            assert new.slices[name].placement.circuits() == tenant.placement.circuits()
+            assert new.slices[name].placement.lit == pytest.approx(tenant.placement.lit)
+        self.restored = new
+
+    @rule()
+    def retry(self):
+        self.send(events.Retry())
 
     @invariant()
     def the_checker_passes(self):
@@ -149,6 +167,7 @@ class Cluster(RuleBasedStateMachine):
 SPECS = [
     *(ClusterSpec(fabric, racks=3) for fabric in FABRICS),
     ClusterSpec("photonic", racks=1),
+    ClusterSpec("photonic", racks=4, spare_leads=True, spare_fibers=2),
     ClusterSpec("photonic", racks=2, pods=2, spare_servers=2, max_hops=3, fibers_per_pair=6),
     ClusterSpec("photonic", racks=2, rack_shape=(4, 2, 4), turn_ports=False),
     ClusterSpec("static", racks=4, pods=2),

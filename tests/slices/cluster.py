@@ -1,5 +1,7 @@
 """A Controller that answers for the devices, and runs the checker after every event."""
 
+from dataclasses import asdict
+
 from lightloom.cluster.parts import Part, parse_part, part_name
 from lightloom.cluster.shapes import Shape
 from lightloom.cluster.spec import ClusterSpec
@@ -12,11 +14,17 @@ class Cluster(Controller):
     def __init__(self, fabric="photonic", racks=1, **settings):
         super().__init__(ClusterSpec(fabric, racks=racks, **settings))
 
+    @classmethod
+    def of(cls, spec):
+        return cls(**asdict(spec))
+
     def send(self, event, answer=True):
         decision = self.handle(event)
-        for action, tenant in decision.changes if answer else ():
-            reply = events.Unwired if action == "released" else events.Wired
-            self.handle(reply(tenant.name, tenant.generation))
+        owed = list(decision.changes) if answer else []
+        for action, tenant in owed:
+            if action in ("placed", "repaired", "moved", "released"):
+                reply = events.Unwired if action == "released" else events.Wired
+                owed += self.handle(reply(tenant.name, tenant.generation)).changes
         assert audit(self) == []
         return decision
 

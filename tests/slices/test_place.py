@@ -43,3 +43,44 @@ def test_a_bare_count_gets_the_fastest_shape_that_its_servers_can_be_wired_as():
     cluster = Cluster()
     cluster.ask("a", 8, servers=(0, 1))
     assert str(cluster.slices["a"].placement.shape) == "2x2x2"
+
+
+@pytest.mark.parametrize(
+    "down", [["r0.s3"], ["r0.s0", "r0.s4", "r0.s9", "r0.s16"], ["r0.s1.c0"], ["r0.s0-s4.f1"]]
+)
+def test_spare_servers_stand_in_when_a_cube_is_placed(down):
+    cluster = Cluster(spare_servers=4)
+    for part in down:
+        cluster.fail(part)
+    assert cluster.fits_healthy(cluster.request_for(64))
+    assert cluster.ask("a", 64).changes
+    assert cluster.ask("b", 1).refusal
+
+
+def test_one_spare_server_stands_in_for_chips_of_several_servers():
+    cluster = Cluster()
+    for part in ("r0.s1.c0", "r0.s6.c3", "r0.s11.c1"):
+        cluster.fail(part)
+    assert cluster.ask("a", 64).changes
+
+
+@pytest.mark.parametrize("size", [1, 2, 4, 8, 16, 32])
+def test_a_rack_with_a_server_down_holds_as_many_small_slices_as_an_intact_one(size):
+    cluster = Cluster(spare_servers=2)
+    cluster.fail("r0.s6")
+    placed = [bool(cluster.ask(str(number), size).changes) for number in range(64 // size + 1)]
+    assert placed == [True] * (64 // size) + [False]
+
+
+def test_a_request_may_name_any_spare_server_in_place_of_one_that_is_down():
+    cluster = Cluster(spare_servers=3)
+    assert cluster.ask("a", 4, servers=(17,)).refusal
+    cluster.fail("r0.s0")
+    cluster.ask("a", 64, servers=(*range(1, 16), 17))
+    assert cluster.servers("a") == {f"r0.s{number}" for number in (*range(1, 16), 17)}
+
+
+def test_nothing_stands_in_with_repair_in_place_off():
+    cluster = Cluster(repair_in_place=False)
+    cluster.fail("r0.s3")
+    assert cluster.ask("a", 64).refusal.free_chips == 60

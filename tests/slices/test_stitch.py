@@ -60,7 +60,7 @@ def test_servers_out_of_reach_of_the_loss_budget_are_refused_for_fibers():
 
 
 def with_free_chips(chips, **settings):
-    cluster = Cluster(**settings)
+    cluster = Cluster(spare_servers=0, **settings)
     for chip in set(range(64)) - set(chips):
         cluster.handle(events.PartDown(str(chip), Part("chip", chip)))
     return cluster

@@ -18,6 +18,8 @@ from lightloom.cluster.torus import TorusBox
 from lightloom.slices.budget import Budget
 from lightloom.slices.legal import grid_dims, rack_layout
 from lightloom.slices.mend import mend
+from lightloom.slices.stitch import find_stitching, wiring_from
+from lightloom.slices.templates import template_of
 
 _STEPS_FOR_A_RACK = 30_000
 _MOST_CLASHES = 4
@@ -181,7 +183,23 @@ def _patch(layout: Rack, grid: Dims, twisted: bool, place: int, stock: Stock) ->
     racks = tuple(range(prod(grid)))
     box = TorusBox(Geometry(layout.spec, layout.equipment), racks, grid, dims, twisted=twisted)
     stocks = dict.fromkeys(racks, Stock(layout.all_chips, layout.all_strands)) | {place: stock}
-    return mend(Patched(box, {}, {}), place, stocks, Budget(_STEPS_FOR_A_RACK))
+    mended = mend(Patched(box, {}, {}), place, stocks, Budget(_STEPS_FOR_A_RACK))
+    return mended or (_reseated(box, stock) if len(racks) == 1 else None)
+
+
+def _reseated(box: TorusBox, stock: Stock) -> Patched | None:
+    """A slice of one rack with any of its servers in any other's place."""
+    layout = box.geometry.rack
+    servers = layout.whole_servers(stock.chips)
+    if servers.bit_count() < layout.chips:
+        return None
+    seats = tuple(divmod(chip, layout.server_chips) for chip in box.chips())
+    template = template_of(box.dims, seats, list(box.links()))
+    found, _ = find_stitching(layout, template.pattern, servers, stock.strands)
+    if found is None:
+        return None
+    wiring = wiring_from(layout, template, found)
+    return Patched(box, dict(enumerate(wiring.chips)), wiring.routes)
 
 
 def _fits(patch: Patched, stocks: tuple[Stock, ...], strands: list[int]) -> bool:

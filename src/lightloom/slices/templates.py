@@ -134,12 +134,18 @@ def _template(rack: Rack, dims: Dims, tile: Dims, closed: list[int]) -> Template
         (index_of(divided(at, tile), grid), index_of(remainder(at, tile), tile))
         for at in cells(dims)
     )
+    return template_of(dims, seats, links)
+
+
+def template_of(dims: Dims, seats: tuple[tuple[int, int], ...], links: Sequence[Link]) -> Template:
+    """These links, with each position's tile and its chip's number there."""
     edges: dict[tuple[int, int], list[tuple[Link, bool]]] = {}
     for link in links:
         a, b = seats[link.a][0], seats[link.b][0]
         if a != b:
             edges.setdefault((min(a, b), max(a, b)), []).append((link, a > b))
-    pattern = pattern_of(prod(grid), tuple((a, b, len(edges[a, b])) for a, b in sorted(edges)))
+    tiles = len({tile for tile, _ in seats})
+    pattern = pattern_of(tiles, tuple((a, b, len(edges[a, b])) for a, b in sorted(edges)))
     crossings = tuple(crossing for pair in sorted(edges) for crossing in edges[pair])
     return Template(dims, seats, tuple(links), lit_ports(dims, links), pattern, crossings)
 
