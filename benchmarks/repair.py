@@ -105,7 +105,10 @@ async def _refuse(port: int, pid: int, patterns: list[tuple[int, ...]]) -> tuple
 
 def clearing() -> bool:
     """Fill the racks with slices of one size, fail half the servers, and time their return."""
-    sizes = {chips: [afresh(_clear, racks, chips) for racks in (RACKS, 8)] for chips in (4, 16, 64)}
+    sizes = {
+        chips: [min(afresh(_clear, racks, chips) for _ in range(3)) for racks in (RACKS, 8)]
+        for chips in (4, 16, 64)
+    }
     results = [met(f"64 racks over 8, slices of {n}", *both, 12) for n, both in sizes.items()]
     return all(results)
 

@@ -50,6 +50,8 @@ def rearrange(placement: Placement, stock: Stock) -> Placement | None:
 @lru_cache(maxsize=1 << 10)
 def narrow(placement: Placement, stock: Stock) -> Placement | None:
     """Mend the slice without as few as possible of the cut links that only widened its torus."""
+    if stock.chips.bit_count() < placement.shape.chips:
+        return None
     routes, budget = placement.routes(), Budget(_STEPS)
     cut = cut_links(Patched(placement, {}, {}), placement.holds[0][0], stock)
     darks = (_surplus(list(routes), cut, width) for width in range(1, PORTS_PER_CHIP))
@@ -64,6 +66,7 @@ def narrow(placement: Placement, stock: Stock) -> Placement | None:
     return best
 
 
+@lru_cache(maxsize=1 << 10)
 def is_narrow(placement: Placement) -> bool:
     """Whether an AllReduce takes longer than on the links that placement gives this torus."""
     layout, dims = placement.geometry.rack, placement.dims

@@ -41,7 +41,7 @@ def rate_efficiency(variants: Variants) -> list[Efficiency]:
 
 
 def _yield(run: Run) -> float:
-    """Goodput of the ordinary chips. Spares take no jobs of their own, however long the queue."""
+    """Goodput of the chips that can take work, which leaves out spare servers on standby."""
     useful = run.ledger_chip_s["useful"]
     return useful and useful / (wanted_chip_s(run) - run.ledger_chip_s["spare"])
 
