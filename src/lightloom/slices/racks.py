@@ -10,6 +10,7 @@ from itertools import chain, islice
 from math import prod
 
 from lightloom.cluster.geometry import Geometry
+from lightloom.cluster.links import Link
 from lightloom.cluster.placement import Hold, Patched, Placement, Route
 from lightloom.cluster.rack import Rack, bits, cells
 from lightloom.cluster.shapes import Dims, Shape
@@ -150,7 +151,9 @@ def _wired(
     ]
     if not damaged:
         return box
-    moved, rerouted, clashing = {}, {}, []
+    moved: dict[int, int] = {}
+    rerouted: dict[Link, Route] = {}
+    clashing = []
     left = [stock.strands for stock in stocks]
     for place in damaged:
         patch = _patch(layout, grid, twisted, place, stocks[place])

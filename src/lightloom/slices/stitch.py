@@ -84,7 +84,7 @@ def _stitched(
     rack: Rack, template: Template, chips: int, strands: int, passes: int
 ) -> tuple[Wiring | None, int]:
     found, steps = find_stitching(rack, template.pattern, chips, strands, passes)
-    return found and wiring_from(rack, template, found), steps
+    return wiring_from(rack, template, found) if found else None, steps
 
 
 def wiring_from(rack: Rack, template: Template, stitching: Stitching) -> Wiring:

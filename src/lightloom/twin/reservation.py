@@ -8,6 +8,7 @@ from heapq import heappop
 from itertools import chain
 
 from lightloom.cluster.placement import Hold
+from lightloom.cluster.rack import bits
 from lightloom.cluster.shapes import SliceRequest
 from lightloom.control.controller import Controller
 from lightloom.twin.job_model import Task
@@ -52,12 +53,16 @@ def _departures(
     """Times in order, each with the chips free by then and the slices worth letting go then.
 
     Each slice that is let go costs a search. Where a fabric needs so many wholly free servers in
-    one rack, a rack's slices are held back until it would have them.
+    one rack, a rack's slices are held back until it would have them, or a whole rack's chips.
     """
     layout, slices = controller.geometry.rack, controller.slices
     servers = controller.fabric.servers_in_a_rack(request)
     first_chips, shifts = layout.all_chips // layout.server_mask, range(1, layout.server_chips)
-    free, free_chips = controller.state.free.copy(), controller.state.free_chips
+    state = controller.state
+    free, free_chips = state.free.copy(), state.free_chips
+    for rack in bits(state.damaged):
+        # A departure may call up a spare server that stands by now.
+        free[rack] |= state.standby[rack]
     held_back: defaultdict[int, list[str]] = defaultdict(list)
     heap, end_s = ends.copy(), now_s
     while heap:
@@ -72,7 +77,7 @@ def _departures(
             whole = mask & first_chips
             for shift in shifts:
                 whole &= mask >> shift
-            if whole.bit_count() < servers and len(holds) == 1:
+            if whole.bit_count() < servers and len(holds) == 1 and mask.bit_count() < layout.chips:
                 held_back[rack].append(name)
                 break
             if rack in held_back:
