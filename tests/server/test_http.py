@@ -200,7 +200,7 @@ def test_only_the_newest_events_are_kept(serve):
     assert [event["kind"] for event in server.listed("events")] == ["ready", "released", "freed"]
 
 
-def test_a_fault_is_repaired_on_the_spare_which_is_given_back_afterwards(serve):
+def test_a_fault_is_repaired_on_the_spare_which_the_slice_then_keeps(serve):
     server = serve({"cluster.racks": 1})
     made = server.create("a", "4x4x4")
     answer = server.put("/v1/faults/f1", json={"part": "r0.s5"})
@@ -215,7 +215,7 @@ def test_a_fault_is_repaired_on_the_spare_which_is_given_back_afterwards(serve):
         assert server.delete(f"/v1/faults/{fault}").status_code == 204
         assert server.slice("a")["state"] == "ready"
         assert server.is_lit_as_listed()
-    assert server.slice("a")["chips"] == made["chips"]
+    assert servers_of(server.slice("a")) == servers_of(made) - {"r0.s5"} | {"r0.s16"}
 
 
 def test_a_drain_moves_work_away_and_keeps_the_server_empty(server):
