@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import pytest
 
 from lightloom.cluster.parts import parse_part, part_name
 from lightloom.cluster.shapes import Shape
 from lightloom.cluster.spec import ClusterSpec
 from lightloom.errors import InputError
+from lightloom.fabrics import build_fabric
 from tests.support import geometry_of
 
 
@@ -29,13 +32,17 @@ def test_the_static_torus_is_the_most_nearly_cubic_box(racks, torus):
     assert geometry_of(ClusterSpec("static", racks=racks)).static_torus == torus
 
 
-@pytest.mark.parametrize("name", ["r3.s5", "r3.s16.c3", "r1.s5-s7.f3", "r0.s0-s16.f0", "r2.w47.p1"])
+@pytest.mark.parametrize(
+    "name", ["r3.s5", "r3.s16.c3", "r1.s5-s7.f3", "r0.s0-s16.f0", "r2.w47.p1", "r1.s5.chips"]
+)
 def test_a_part_keeps_its_name(name):
     geometry = geometry_of(ClusterSpec(racks=4))
     assert part_name(geometry, parse_part(geometry, name.upper())) == name
 
 
-@pytest.mark.parametrize("name", ["r4.s0", "r0.s17", "r0.s1.c4", "r0.s0-s3.f0", "", "s1"])
+@pytest.mark.parametrize(
+    "name", ["r4.s0", "r0.s17", "r0.s1.c4", "r0.s0-s3.f0", "", "s1", "r0.w0.p2", "r0.s1.c0.chips"]
+)
 def test_a_part_that_does_not_exist_is_refused_by_name(name):
     with pytest.raises(InputError, match=repr(name)):
         parse_part(geometry_of(ClusterSpec(racks=4)), name)
@@ -66,3 +73,21 @@ def test_axis_order_and_spelling_do_not_matter():
 def test_hardware_that_cannot_be_built_is_refused_by_setting(setting):
     with pytest.raises(InputError, match=next(iter(setting))):
         geometry_of(ClusterSpec(**setting))
+
+
+@pytest.mark.parametrize("spares", [0, 1, 2])
+def test_spare_leads_cost_each_spare_server_a_port_and_a_fiber_on_every_switch(spares):
+    spec = ClusterSpec(racks=4, spare_servers=spares, spare_leads=True)
+    fabric = build_fabric(spec)
+    bill, geometry = fabric.bill(), fabric.geometry
+    assert bill.switch_ports == 4 * 48 * (2 + spares)
+    assert bill.fibers == 4 * (128 + spares * (64 + 48))
+    assert sum(part.kind == "switch port" for part in fabric.fallible_links()) == 48 * (2 + spares)
+    ports = set(map(geometry.switch_port, range(4 * geometry.strand_stride))) - {None}
+    assert ports == {(0, switch, port) for switch in range(48) for port in range(4 * (2 + spares))}
+    assert build_fabric(replace(spec, fabric="ocs")).bill().switch_ports == 4 * 48 * 2
+
+
+def test_switches_too_small_for_spare_leads_are_refused():
+    with pytest.raises(InputError, match="64 racks with spare leads need 192"):
+        geometry_of(ClusterSpec(switch_ports=136, spare_leads=True))

@@ -224,7 +224,6 @@ def test_a_spare_lead_fails_like_any_other_port():
     cluster.fail("r0.w7.p0")
     assert cluster.slices["a"].state == "ready"
     assert actions(cluster.fail("r0.w8.p2")) == []
-    # The rack has 142 ports left for 96 links, but only one on switch 7.
     assert actions(cluster.fail("r0.w7.p2")) == [("repaired", "a")]
 
 

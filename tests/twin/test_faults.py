@@ -1,6 +1,6 @@
 import math
 from collections import Counter
-from itertools import takewhile
+from itertools import islice, takewhile
 
 import pytest
 
@@ -103,3 +103,16 @@ def test_links_fail_with_no_trace_of_server_faults_and_jobs_checkpoint_for_it(se
 def test_a_job_inside_one_server_makes_no_checkpoint_for_links():
     result = run("ocs", [Job(0, 1e6, 4)], None, 1, {"faults.fiber_rate_per_day": 0.01})
     assert result.faults > 0 == result.ledger_chip_s["checkpoint"]
+
+
+@pytest.mark.parametrize(("fabric", "share"), [("photonic", 0.3), ("ocs", 0)])
+def test_a_share_of_server_faults_leaves_the_interposer_working(fabric, share):
+    built = build_fabric(ClusterSpec(fabric, racks=8))
+    plain, sparing = (
+        list(islice(outages(TRACE, Faults(interposer_survives=each), built, 0, None), 3000))
+        for each in (0, 0.3)
+    )
+    assert [(*each[:2], each.part.index) for each in sparing] == [
+        (*each[:2], each.part.index) for each in plain
+    ]
+    assert sum(each.part.passes_light for each in sparing) / 3000 == pytest.approx(share, abs=0.03)
