@@ -29,10 +29,10 @@ from lightloom.slices.templates import Template, templates_for, wiring_of
 _PASSES = ((48, 2), (2048, 128))
 # Further rounds of negotiation, and how many circuits too many are worth going on with after them.
 _ROUNDS = ((1, 6), (3, 3), (4, 2), (16, 0))
-SHARED_STEPS = 20_000
+SHARED_STEPS = 24_000
 """For all the racks that one request tries."""
-_BRIEF_BELOW = 14_000
-_STEPS = 12_000
+_BRIEF_BELOW = 18_000
+_STEPS = 16_000
 """For one pattern in one rack."""
 # What the rest of a search costs, in steps of routing: a seating tried, and a tile in the beam.
 _TRY_STEPS, _BEAM_STEPS = 100, 0.1
