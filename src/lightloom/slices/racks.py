@@ -23,6 +23,7 @@ from lightloom.slices.stitch import find_stitching, wiring_from
 from lightloom.slices.templates import template_of
 
 _STEPS_FOR_A_RACK = 30_000
+_STEPS_FOR_A_CLASH = 10_000
 _MOST_CLASHES = 4
 """How often racks that could each be wired alone may fail together, before the search ends."""
 
@@ -91,7 +92,7 @@ def _will_do(state: ClusterState, rack: int, grid: Dims, twisted: bool) -> bool:
     return _is_intact(state, rack) or (
         layout.equipment.interposers
         and layout.spec.repair_in_place
-        and _patch(layout, grid, twisted, 0, state.stock(rack)) is not None
+        and _patch(_model(layout, grid, twisted), 0, state.stock(rack)) is not None
     )
 
 
@@ -124,9 +125,9 @@ def _assemble(
     """Wire `racks`, taking the next of `offers` in place of one that does not go with the rest."""
     for _ in range(_MOST_CLASHES):
         stocks = tuple(map(state.stock, racks))
-        found = _wired(state.geometry, tuple(racks), grid, twisted, stocks)
-        if isinstance(found, Placement):
-            return found
+        found = _wired(_model(state.geometry.rack, grid, twisted), stocks)
+        if isinstance(found, Patched):
+            return _on_racks(state.geometry, tuple(racks), found)
         if (offer := next(offers, None)) is None:
             return None
         racks[found] = offer
@@ -134,41 +135,63 @@ def _assemble(
 
 
 @lru_cache(maxsize=1 << 10)
-def _wired(
-    geometry: Geometry, racks: tuple[int, ...], grid: Dims, twisted: bool, stocks: tuple[Stock, ...]
-) -> Placement | int:
-    """The slice on these racks, or else the place in the grid of a rack that cannot be wired.
+def _on_racks(geometry: Geometry, racks: tuple[int, ...], wired: Patched) -> Placement:
+    """A wired model, with these racks in its places."""
+    assert isinstance(wired.base, TorusBox)
+    box = TorusBox(geometry, racks, wired.base.grid, wired.dims, twisted=wired.twisted)
+    chips = _renumbered(tuple(wired.moved.values()), racks, geometry.chip_stride)
+    routes = {
+        link: _renumbered(route, racks, geometry.strand_stride)
+        for link, route in wired.rerouted.items()
+    }
+    return Patched(box, dict(zip(wired.moved, chips, strict=True)), routes)
+
+
+class _Model(TorusBox):
+    """A slice on racks that are numbered as their places in its grid. Searches ask it much."""
+
+    __slots__ = ()
+
+    chip = lru_cache(maxsize=1 << 14)(TorusBox.chip)  # type: ignore[assignment]
+    route = lru_cache(maxsize=1 << 14)(TorusBox.route)  # type: ignore[assignment]
+    links_on = lru_cache(maxsize=1 << 9)(TorusBox.links_on)  # type: ignore[assignment]
+
+
+@lru_cache(maxsize=1 << 8)
+def _model(layout: Rack, grid: Dims, twisted: bool) -> _Model:
+    geometry, racks = Geometry(layout.spec, layout.equipment), tuple(range(prod(grid)))
+    return _Model(geometry, racks, grid, grid_dims(layout, grid), twisted=twisted)
+
+
+@lru_cache(maxsize=1 << 12)
+def _wired(box: _Model, stocks: tuple[Stock, ...]) -> Patched | int:
+    """The slice on racks with these stocks, or else the place of one that cannot be wired.
 
     Each damaged rack gets the patch that it would have alone, if that is still to be had. Only
     those whose patches clash need a search of their own.
     """
-    layout = geometry.rack
-    box = TorusBox(geometry, racks, grid, grid_dims(layout, grid), twisted=twisted)
+    geometry, layout = box.geometry, box.geometry.rack
     damaged = [
         place
         for place, stock in enumerate(stocks)
         if layout.ordinary_chips & ~stock.chips or layout.torus_strands & ~stock.strands
     ]
-    if not damaged:
-        return box
     moved: dict[int, int] = {}
     rerouted: dict[Link, Route] = {}
     clashing = []
     left = [stock.strands for stock in stocks]
     for place in damaged:
-        patch = _patch(layout, grid, twisted, place, stocks[place])
+        patch = _patch(box, place, stocks[place])
         if not patch or patch.rerouted.keys() & rerouted or not _fits(patch, stocks, left):
             clashing.append(place)
             continue
         for strand in chain.from_iterable(patch.rerouted.values()):
             left[strand // geometry.strand_stride] ^= 1 << strand % geometry.strand_stride
-        chips = _renumbered(tuple(patch.moved.values()), racks, geometry.chip_stride)
-        moved |= dict(zip(patch.moved, chips, strict=True))
-        for link, route in patch.rerouted.items():
-            rerouted[link] = _renumbered(route, racks, geometry.strand_stride)
-    draft, by_rack = Patched(box, moved, rerouted), dict(zip(racks, stocks, strict=True))
+        moved |= patch.moved
+        rerouted |= patch.rerouted
+    draft, by_rack = Patched(box, moved, rerouted), dict(enumerate(stocks))
     for place in clashing:
-        mended = mend(draft, racks[place], by_rack, Budget(_STEPS_FOR_A_RACK))
+        mended = mend(draft, place, by_rack, Budget(_STEPS_FOR_A_CLASH))
         if mended is None:
             return place
         draft = mended
@@ -176,15 +199,13 @@ def _wired(
 
 
 @lru_cache(maxsize=1 << 12)
-def _patch(layout: Rack, grid: Dims, twisted: bool, place: int, stock: Stock) -> Patched | None:
-    """A slice on racks numbered as their places, all of them intact but the one at `place`."""
-    dims = grid_dims(layout, grid)
-    leaving = [axis for axis in range(3) if grid[axis] > 1 or twisted]
+def _patch(box: _Model, place: int, stock: Stock) -> Patched | None:
+    """The slice with all its racks intact but the one at `place`."""
+    layout, racks = box.geometry.rack, box.racks
+    leaving = [axis for axis in range(3) if box.grid[axis] > 1 or box.twisted]
     leads_needed = sum(2 * layout.chips // layout.shape[axis] for axis in leaving)
     if (stock.strands & layout.leads).bit_count() < leads_needed:
         return None
-    racks = tuple(range(prod(grid)))
-    box = TorusBox(Geometry(layout.spec, layout.equipment), racks, grid, dims, twisted=twisted)
     stocks = dict.fromkeys(racks, Stock(layout.all_chips, layout.all_strands)) | {place: stock}
     mended = mend(Patched(box, {}, {}), place, stocks, Budget(_STEPS_FOR_A_RACK))
     return mended or (_reseated(box, stock) if len(racks) == 1 else None)
