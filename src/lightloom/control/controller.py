@@ -207,24 +207,25 @@ class Controller:
         changes: _Changes = ()
         refused: set[Shape] = set()
         for slice_ in sorted((needy[name] for name in near.union(far)), key=self._urgency):
-            shape = slice_.placement.shape
-            if slice_.name not in near and (shape.chips > room or shape in refused):
+            chips, placement = slice_.request.chips, slice_.placement
+            if slice_.name not in near and (chips > room or placement.shape in refused):
                 continue
             if helped := self._help(slice_):
                 changes += helped
                 room = self._room(freed)
-            elif shape.chips < self.geometry.rack.chips:
-                refused.add(shape)
+            elif chips < self.geometry.rack.chips:
+                refused.add(placement.shape)
         return changes
 
     def _room(self, freed: tuple[Hold, ...]) -> float:
         return max(self.fabric.room_after(self.state, (hold,)) for hold in freed)
 
-    def _urgency(self, slice_: Slice) -> tuple[bool, bool, int, str]:
+    def _urgency(self, slice_: Slice) -> tuple[int, int, str]:
         """Broken slices, then drained, then narrow. The order must survive a restart."""
         holds = slice_.placement.holds
-        runs = slice_.state != "broken" and not self.outages.breaks(holds)
-        return runs, not self.state.blocked_racks(holds), -slice_.request.chips, slice_.name
+        down = slice_.state == "broken" or self.outages.breaks(holds)
+        rank = 0 if down else 1 if self.state.blocked_racks(holds) else 2
+        return rank, -slice_.request.chips, slice_.name
 
     def _help(self, slice_: Slice) -> _Changes:
         """Get a slice onto hardware that is in service, or else give it back its bandwidth."""

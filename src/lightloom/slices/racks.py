@@ -152,9 +152,9 @@ class _Model(TorusBox):
 
     __slots__ = ()
 
-    chip = lru_cache(maxsize=1 << 14)(TorusBox.chip)  # type: ignore[assignment]
-    route = lru_cache(maxsize=1 << 14)(TorusBox.route)  # type: ignore[assignment]
-    links_on = lru_cache(maxsize=1 << 9)(TorusBox.links_on)  # type: ignore[assignment]
+    chip = lru_cache(maxsize=1 << 14)(TorusBox.chip)
+    route = lru_cache(maxsize=1 << 14)(TorusBox.route)
+    links_on = lru_cache(maxsize=1 << 9)(TorusBox.links_on)
 
 
 @lru_cache(maxsize=1 << 8)
