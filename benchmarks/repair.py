@@ -17,6 +17,7 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import combinations, islice
 from multiprocessing import get_context
 from pathlib import Path
+from statistics import fmean
 
 from server import Client, started
 
@@ -45,7 +46,9 @@ def met(name: str, ours_s: float, theirs_s: float, most: float) -> bool:
 
 
 def afresh(work: Callable[..., float], *arguments: object) -> float:
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+    context = get_context("forkserver")
+    context.set_forkserver_preload(["lightloom.twin.replay", "tests.control.histories"])
+    with ProcessPoolExecutor(1, context) as pool:
         return pool.submit(work, *arguments).result()
 
 
@@ -106,15 +109,18 @@ async def _refuse(port: int, pid: int, patterns: list[tuple[int, ...]]) -> tuple
 def clearing() -> bool:
     """Fill the racks with slices of one size, fail half the servers, and time their return."""
     sizes = {
-        chips: [min(afresh(_clear, racks, chips) for _ in range(3)) for racks in (RACKS, 8)]
+        chips: [
+            fmean(afresh(_clear, racks, chips, seed) for seed in range(draws))
+            for racks, draws in ((RACKS, 2), (8, 8))
+        ]
         for chips in (4, 16, 64)
     }
     results = [met(f"64 racks over 8, slices of {n}", *both, 12) for n, both in sizes.items()]
     return all(results)
 
 
-def _clear(racks: int, chips: int) -> float:
-    controller, draw = Controller(ClusterSpec(racks=racks)), random.Random(0)
+def _clear(racks: int, chips: int, seed: int) -> float:
+    controller, draw = Controller(ClusterSpec(racks=racks)), random.Random(seed)
     while ask(controller, chips):
         pass
     slots = controller.geometry.rack_slots
