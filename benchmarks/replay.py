@@ -11,7 +11,7 @@ import random
 import resource
 import sys
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -27,6 +27,7 @@ from lightloom.records import Fault, FaultTrace, Job
 from lightloom.scenario import Scenario
 from lightloom.studies.capacity import chip_s
 from lightloom.twin.replay import Workload, replay
+from lightloom.twin.synthetic import SLICE_MIX
 from lightloom.units import DAY_S
 
 RACKS, LARGE_RACKS = 8, 128
@@ -56,13 +57,25 @@ def twin(workload: Workload, racks: int, fabric: str = "photonic") -> None:
     replay(Scenario().changed({"cluster.racks": racks}), workload, fabric)
 
 
-def large_jobs() -> Workload:
-    """The synthetic jobs of 8 to 2,048 chips and their faults, at the usual load on 128 racks."""
-    scenario = Scenario().changed({"cluster.racks": LARGE_RACKS, "synthetic.jobs": 6_000})
-    whole = load_workload(scenario).workload
-    jobs = [job for job in whole.jobs if 8 <= job.chips <= 2_048]
-    sooner = chip_s(jobs) / chip_s(whole.jobs)
-    return replace(whole, jobs=[replace(job, submit_s=job.submit_s * sooner) for job in jobs])
+def large_jobs(sizes: Mapping[int, float]) -> Workload:
+    """Jobs of 8 to 2,048 chips by these weights, and otherwise the synthetic scenario's."""
+    scenario, draw = Scenario().changed({"cluster.racks": LARGE_RACKS}), random.Random(0)
+    weights = {chips: weight for chips, weight in sizes.items() if 8 <= chips <= 2_048}
+    drawn = draw.choices(list(weights), list(weights.values()), k=5_000)
+    median_s, sigma = scenario.synthetic.median_duration, scenario.synthetic.duration_sigma
+    jobs = [Job(0, median_s * draw.lognormvariate(0, sigma), chips) for chips in drawn]
+    span_s = chip_s(jobs) / (scenario.synthetic.load * 64 * LARGE_RACKS)
+    for job, submit_s in zip(jobs, sorted(draw.uniform(0, span_s) for _ in jobs), strict=True):
+        job.submit_s = submit_s
+    return replace(load_workload(scenario).workload, jobs=jobs)
+
+
+def over_ocs(mix: str, sizes: Mapping[int, float]) -> list[tuple[str, float, int]]:
+    times_s = {name: cold(twin, large_jobs(sizes), LARGE_RACKS, name)[0] for name in FABRICS}
+    ocs_s = times_s.pop("ocs")
+    return [
+        (f"{name} over ocs ({ocs_s:.2f} s), {mix}", at / ocs_s, 4) for name, at in times_s.items()
+    ]
 
 
 def open_faults(count: int) -> None:
@@ -99,16 +112,14 @@ def main(data: Path) -> int:
     philly = Workload(jobs, read_faults(data / "faults/infinitehbd.json", population=400))
     (twin_s, peak_mib), (simpy_s, _) = cold(twin, philly, RACKS), cold(bare_simpy, jobs)
     large_s, _ = cold(twin, replace(philly, jobs=tenfold(jobs)), 10 * RACKS, rounds=1)
-    fabrics_s = {name: cold(twin, large_jobs(), LARGE_RACKS, name)[0] for name in FABRICS}
     few_s, many_s = (cold(open_faults, count)[0] for count in (8_000, 20_000))
     print(f"twin {twin_s:.2f} s, SimPy {simpy_s:.2f} s, twin at ten times the size {large_s:.1f} s")
-    ocs_s = fabrics_s.pop("ocs")
-    print(f"ocs on {LARGE_RACKS} racks {ocs_s:.2f} s, 8,000 open faults {few_s:.2f} s")
     figures = [
         ("twin over SimPy", twin_s / simpy_s, 3),
         ("peak memory on Philly, MiB", peak_mib, 1024),
         ("ten times the jobs and racks, over Philly", large_s / twin_s, 12),
-        *((f"{name} over ocs", each_s / ocs_s, 4) for name, each_s in fabrics_s.items()),
+        *over_ocs("powers of two", {8 << power: 1 for power in range(9)}),
+        *over_ocs("TPU v4's sizes", SLICE_MIX),
         ("20,000 open faults over 8,000", many_s / few_s, 3),
     ]
     for name, figure, most in figures:

@@ -126,6 +126,7 @@ def _plan(rack: Rack, grid: Dims, dims: Dims, origin: Dims) -> tuple[Dims, Lit, 
     return extent, (x_lit, y_lit, z_lit), blocks
 
 
+@lru_cache(maxsize=1 << 12)
 def _spans(rack_side: int, racks: int, side: int, start: int) -> dict[int, _Span]:
     extent = rack_side * racks
     inside = [(start + step) % extent for step in range(side)]

@@ -27,7 +27,8 @@ class Outages:
         self._down: list[tuple[int, int]] = [(0, 0)] * geometry.racks
         """The chips and strands of each rack that faults, and not only drains, have taken."""
         self._empty_cluster = ClusterState(geometry)
-        self._fits: dict[SliceRequest, bool] = {}
+        self._fits: dict[SliceRequest, int | None] = {}
+        """The racks in which each request was found to fit, as a mask, or None if it did not."""
 
     def apply(self, event: Outage, state: ClusterState) -> tuple[Part, int] | None:
         """Record `event` here and in `state`. Return its part and rack, or None for no news."""
@@ -45,7 +46,12 @@ class Outages:
             chips, strands = _union([(rack, *down), *self._drained[rack]])
             state.block(rack, chips, strands)
             self._empty_cluster.block(rack, chips, strands)
-            self._fits.clear()
+            # Less hardware spoils only a fit in this rack, and more changes only a refusal.
+            self._fits = {
+                request: racks
+                for request, racks in self._fits.items()
+                if (not (racks or 0) >> rack & 1 if begins else racks is not None)
+            }
         return part, rack
 
     def _record(self, event: Outage) -> Part | None:
@@ -71,8 +77,9 @@ class Outages:
     def fits(self, request: SliceRequest) -> bool:
         """Whether `request` fits what is in service, with no slice in the way."""
         if request not in self._fits:
-            self._fits[request] = self._place(self._empty_cluster, request) is not None
-        return self._fits[request]
+            found = self._place(self._empty_cluster, request)
+            self._fits[request] = sum(1 << hold[0] for hold in found.holds) if found else None
+        return self._fits[request] is not None
 
 
 def _union(holds: Iterable[Hold]) -> tuple[int, int]:

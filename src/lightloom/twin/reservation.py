@@ -64,24 +64,31 @@ def _departures(
         # A departure may call up a spare server that stands by now.
         free[rack] |= state.standby[rack]
     held_back: defaultdict[int, list[str]] = defaultdict(list)
-    heap, end_s = ends.copy(), now_s
+    heap, end_s, least_chips = ends.copy(), now_s, servers * layout.server_chips
+
+    def has_room(chips: int) -> bool:
+        whole = chips & first_chips
+        for shift in shifts:
+            whole &= chips >> shift
+        return whole.bit_count() >= servers or chips.bit_count() >= layout.chips
+
     while heap:
         at_s, number, turn, task = heappop(heap)
         if turn != task.turn:
             continue
         end_s, name = at_s, str(number)
         free_chips += task.request.chips
-        holds, names = slices[name].placement.holds, [name]
-        for rack, chips, _ in holds if servers else ():
-            mask = free[rack] = free[rack] | chips
-            whole = mask & first_chips
-            for shift in shifts:
-                whole &= mask >> shift
-            if whole.bit_count() < servers and len(holds) == 1 and mask.bit_count() < layout.chips:
-                held_back[rack].append(name)
-                break
-            if rack in held_back:
-                names = held_back.pop(rack) + names
-        else:
-            yield end_s, free_chips, names
+        holds = slices[name].placement.holds if servers else ()
+        if len(holds) == 1:
+            rack, chips, _ = holds[0]
+            chips = free[rack] = free[rack] | chips
+            held_back[rack].append(name)
+            if chips.bit_count() >= least_chips and has_room(chips):
+                yield end_s, free_chips, held_back.pop(rack)
+            continue
+        names = [name]
+        for rack, chips, _ in holds:
+            free[rack] |= chips
+            names = held_back.pop(rack, []) + names
+        yield end_s, free_chips, names
     yield end_s, free_chips, [*chain.from_iterable(held_back.values())]
