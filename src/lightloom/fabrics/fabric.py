@@ -150,6 +150,13 @@ class Fabric(ABC):
 
     # What must be bought
 
+    def choices(self, spans_racks: bool) -> list[dict[str, object]]:
+        """Fields of the spec that a buyer is free to choose: as they stand, then one step away.
+
+        `spans_racks` is whether slices of several racks matter to the work.
+        """
+        return []
+
     def bill(self) -> Bill:
         built, equipment = self.geometry, self.equipment
         return Bill(

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from lightloom.cluster.placement import Placement, joined
 from lightloom.cluster.rack import bits
 from lightloom.cluster.shapes import SliceRequest
-from lightloom.cluster.spec import Equipment
+from lightloom.cluster.spec import Equipment, SliceShapes
 from lightloom.cluster.state import ClusterState
 from lightloom.fabrics.interconnect import CircuitEnds
 from lightloom.fabrics.ocs import Ocs
@@ -17,6 +17,10 @@ from lightloom.fabrics.refusal import Bottleneck
 from lightloom.slices.loose import LOOSE_SERVERS
 from lightloom.slices.place import in_one_rack, in_one_server, on_loose_chips
 from lightloom.slices.repair import is_narrow, mend_in_place, narrow, rearrange
+
+_Way = tuple[bool, SliceShapes]
+_PLAIN: _Way = (False, "cubic")
+_WAYS_ACROSS_RACKS: list[_Way] = [(True, "cubic"), (False, "flat"), (False, "thin")]
 
 
 class Photonic(Ocs):
@@ -37,11 +41,8 @@ class Photonic(Ocs):
 
     def _bottleneck(self, state: ClusterState, request: SliceRequest) -> Bottleneck:
         """Where a rack has the chips, only a lack of fibers keeps them from being stitched."""
-        found, layout, chips = (
-            super()._bottleneck(state, request),
-            self.geometry.rack,
-            request.chips,
-        )
+        found = super()._bottleneck(state, request)
+        layout, chips = self.geometry.rack, request.chips
         usable = state.free if chips <= LOOSE_SERVERS * layout.server_chips else state.whole
         enough = chips < layout.chips and max(map(int.bit_count, usable)) >= chips
         return "fibers" if found == "contiguity" and layout.spec.stitch and enough else found
@@ -85,3 +86,16 @@ class Photonic(Ocs):
         if self.geometry.spec.turn_ports and not placement.holds[0][2]:
             return "chips"
         return super()._circuit_ends(placement)
+
+    def choices(self, spans_racks: bool) -> list[dict[str, object]]:
+        """Spare servers, and how they reach a slice of several racks: by leads, or by its shape."""
+        spec = self.geometry.spec
+        count, way = spec.spare_servers, (spec.spare_leads, spec.slice_shapes)
+        steps = [(count, way), (count - 1, way if count > 1 else _PLAIN), (count + 1, way)]
+        if spans_racks and count:
+            steps += [(count, other) for other in (_PLAIN, *_WAYS_ACROSS_RACKS) if other != way]
+        return [
+            {"spare_servers": spares, "spare_leads": leads, "slice_shapes": shapes}
+            for spares, (leads, shapes) in steps
+            if spares >= 0
+        ]

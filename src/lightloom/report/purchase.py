@@ -30,6 +30,11 @@ def print_purchase(result: Purchase) -> None:
     for each in result.designs:
         if each.cannot_win:
             say(f"* {each.name} cannot win: {each.cannot_win}.")
+    for each in result.designs:
+        for tuned, words in ((True, "Tuned for"), (False, "Not tuned, as you set them for")):
+            if chosen := [at for at in each.choices if at.tuned == tuned]:
+                settings = (f"{at.setting} = {str(at.value).lower()}" for at in chosen)
+                say(f"{words} {each.name}: {', '.join(settings)}.")
     if result.premiums:
         say()
         header = [f"{result.premium_for} costs the same as", "with an interposer at, $ a server"]

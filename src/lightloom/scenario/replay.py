@@ -59,13 +59,19 @@ class Cluster(Section):
         _SPEC.fibers_per_pair, "Fibers between neighbouring servers.", MORPHLUX, ge=0
     )
     spare_servers: int = setting(
-        _SPEC.spare_servers, "Spare servers in a `photonic` rack.", ASSUMED, ge=0
+        _SPEC.spare_servers,
+        "Spare servers in a `photonic` rack. `compare` tunes it unless set.",
+        ASSUMED,
+        ge=0,
+        examples=[_SPEC.spare_servers],
     )
     spare_fibers: int = setting(
         _SPEC.spare_fibers, "Fibers from a spare to each server of its rack.", ASSUMED, ge=0
     )
     spare_leads: bool = setting(
-        _SPEC.spare_leads, "Whether each spare server has a lead to every circuit switch."
+        _SPEC.spare_leads,
+        "Whether each spare server has a lead to each switch. `compare` tunes it unless set.",
+        examples=[_SPEC.spare_leads],
     )
     switch_ports: int | None = setting(
         None, "Ports on each circuit switch; just enough unless set.", TPU_V4, ge=0, examples=[136]
@@ -85,7 +91,10 @@ class Cluster(Section):
     )
     stitcher: Literal["fast", "exact"] = setting(_SPEC.stitcher, "How to stitch: fast or exact.")
     slice_shapes: SliceShapes = setting(
-        _SPEC.slice_shapes, "The racks of a job with no shape: cubic, flat (a layer), thin (a row)."
+        _SPEC.slice_shapes,
+        "The racks of a job with no shape: cubic, flat (a layer), thin (a row). "
+        "`compare` tunes it unless set.",
+        examples=[_SPEC.slice_shapes],
     )
 
 

@@ -13,8 +13,9 @@ from lightloom.studies.capacity import Measured, Work, chip_s, measure, periods_
 from lightloom.studies.cost import price, usd_per_hour
 from lightloom.studies.designs import Design
 from lightloom.studies.paired import Estimate
-from lightloom.studies.results import DesignResult, InterposerPremium, Purchase, SizeWait
+from lightloom.studies.results import Choice, DesignResult, InterposerPremium, Purchase, SizeWait
 from lightloom.studies.runner import Runner
+from lightloom.studies.tuning import TUNING_SEEDS, tune
 from lightloom.twin.replay import Workload
 from lightloom.twin.results import Inputs
 from lightloom.units import HOUR_S, format_duration
@@ -55,7 +56,11 @@ def compare_designs(
     """Measure on `seeds` seeds, or else on more and more until the intervals are narrow."""
     jobs = work.workload.jobs
     periods = periods_for(scenario, jobs, max(design.chips for design in designs))
-    measured = {design.name: Measured(design, periods) for design in designs}
+    few = min(seeds or TUNING_SEEDS, TUNING_SEEDS)
+    tuned = {
+        each.name: tune(each, work.workload, control, periods, few, runner) for each in designs
+    }
+    measured = {name: Measured(design, periods) for name, (design, _) in tuned.items()}
     unrunnable = {design.name: _unrunnable(design, jobs) for design in designs}
     confidence = paired.CONFIDENCE if seeds else _CONFIDENCE_WITH_LOOKS
     for count in (seeds,) if seeds else LOOKS:
@@ -73,7 +78,7 @@ def compare_designs(
 
     close = [name for name in may_win if name != leader and verdict.side(leads[name]) < 1]
     results = {
-        name: _result(each, bars[name], merits[leader], confidence)
+        name: _result(each, tuned[name][1], bars[name], merits[leader], confidence)
         for name, each in measured.items()
     }
     seller = _seller(measured, merits)
@@ -139,7 +144,11 @@ def _is_narrow(lead: Estimate, scenario: Scenario, is_gap: bool) -> bool:
 
 
 def _result(
-    measured: Measured, bar: str | None, leader: Sequence[float], confidence: float
+    measured: Measured,
+    choices: list[Choice],
+    bar: str | None,
+    leader: Sequence[float],
+    confidence: float,
 ) -> DesignResult:
     design, capacity = measured.design, paired.estimate(measured.capacities, confidence)
     chips, usd = design.build().geometry.chips, design.usd_per_hour
@@ -165,6 +174,7 @@ def _result(
         usd_per_chip_hour=Estimate(*costs),
         cost_over_leader=paired.ratio(leader, _hours_per_usd(measured), confidence),
         cannot_win=bar,
+        choices=choices,
         hardware=price(design.scenario, design.fabric),
         measured_s=measured.periods.measured_s,
         waits_by_size=waits,

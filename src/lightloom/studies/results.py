@@ -94,6 +94,15 @@ class SizeWait:
 
 
 @dataclass(frozen=True, slots=True)
+class Choice:
+    """A setting that a buyer is free to choose. One that the user has set is not `tuned`."""
+
+    setting: str
+    value: object
+    tuned: bool
+
+
+@dataclass(frozen=True, slots=True)
 class DesignResult:
     """One design's capacity and cost. `chips` counts those of spare servers too."""
 
@@ -107,6 +116,7 @@ class DesignResult:
     """That cost, over the lowest of any design that may win, compared seed by seed."""
     cannot_win: str | None
     """The reason, if there is one."""
+    choices: list[Choice]
     hardware: Hardware
     measured_s: float
     """The time measured under each seed."""
