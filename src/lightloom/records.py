@@ -1,9 +1,20 @@
 """What the readers hand to the models."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from lightloom.cluster.shapes import Shape
+
+
+class JobPlan(NamedTuple):
+    """What a job's row says of its training. A size that it leaves out is 0."""
+
+    model: str = ""
+    tp: int = 0
+    cp: int = 0
+    dp: int = 0
+    pp: int = 0
+    ep: int = 0
 
 
 @dataclass(slots=True)
@@ -15,6 +26,7 @@ class Job:
     chips: int
     shape: Shape | None = None
     comm_share: float | None = None
+    plan: JobPlan | None = None
 
 
 @dataclass(frozen=True, slots=True)

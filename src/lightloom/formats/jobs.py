@@ -14,6 +14,7 @@ from lightloom.formats.bad_records import BadRecords
 from lightloom.formats.cells import DEFAULT_OPTIONS, ReadOptions
 from lightloom.formats.documents import is_json
 from lightloom.formats.headers import find_header, fold, missing_column
+from lightloom.formats.job_plans import PLAN_COLUMNS, job_plans, unused_plans
 from lightloom.formats.slurm import sacct
 from lightloom.formats.slurm.export import find_export, slurm_table
 from lightloom.formats.sources import Source, open_sheets
@@ -33,6 +34,7 @@ _SPELLINGS = {
     ),
     "shape": ("slice_shape", "topology"),
     "comm_share": ("communication_share",),
+    **dict.fromkeys(PLAN_COLUMNS, ()),
     "start": ("start_time", "started", "started_at"),
     "end": ("end_time", "ended", "finish_time", "finished_at"),
     "job": ("job_id", "job_id_raw"),
@@ -87,8 +89,10 @@ def read_jobs(
         shares = np.where(np.isnan(given), shares, given)
     order = np.argsort(submit_s, kind="stable")
     columns = (submit_s, _durations(table), scaled.astype(np.int64), shapes[kept], shares)
-    jobs = list(map(Job, *(column[order].tolist() for column in columns)))
+    plans = job_plans(table, size_scale != 1)
+    jobs = list(map(Job, *(column[order].tolist() for column in (*columns, plans))))
     unused = unused_columns(table.header, _SPELLINGS, _OF_A_JOB)
+    unused |= unused_plans(table, size_scale != 1)
     if size_scale != 1:
         for job in jobs:
             if job.shape and job.shape.chips != job.chips:

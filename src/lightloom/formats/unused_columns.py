@@ -9,7 +9,6 @@ from lightloom.formats.headers import Header, Wanted, fold, split_unit
 # Words that give away a column which is spelt in no known way.
 _HINTS = {"comm_share": {"comm", "comms", "communication"}, "shape": {"shape", "shapes", "topo"}}
 _NO_EFFECT = {
-    "jobs are timed by comm_share": ("model", "tp", "pp", "dp", "cp", "ep"),
     "the queue is first come, first served": ("priority", "preemptible"),
     "jobs keep their size": ("min_chips",),
 }

@@ -145,7 +145,7 @@ def _digest(workload: Workload) -> str:
     digest = hashlib.sha256()
     for job in workload.jobs:
         fields = (job.submit_s, job.duration_s, job.chips, str(job.shape), job.comm_share)
-        digest.update(repr(fields).encode())
+        digest.update(repr((*fields, *job.plan) if job.plan else fields).encode())
     if trace := workload.faults:
         watch = (trace.population, trace.start_s, trace.end_s)
         digest.update(repr((watch, *map(astuple, trace.faults))).encode())
