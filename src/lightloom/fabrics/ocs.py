@@ -100,7 +100,7 @@ class Ocs(TorusFabric):
         assert placement.lit is not None
         crosses_switch = bool(placement.holds[0][2] & self.geometry.rack.leads)
         ends = self._circuit_ends(placement)
-        return TorusLinks(placement.dims, placement.lit, crosses_switch, ends)
+        return TorusLinks(placement.dims, placement.lit, crosses_switch, ends, placement.twisted)
 
     def _circuit_ends(self, placement: Placement) -> CircuitEnds | None:
         """Between servers of a rack, a circuit crosses the same fibers as forwarded data would."""
