@@ -9,6 +9,8 @@ from functools import lru_cache
 from itertools import combinations
 from math import prod
 
+import numpy as np
+
 from lightloom.cluster.links import Link, Lit
 from lightloom.cluster.shapes import Dims
 from lightloom.cluster.spec import PORTS_PER_CHIP
@@ -62,13 +64,51 @@ def direct_time(chips: int) -> float:
     return (chips - 1) / chips / PORTS_PER_CHIP
 
 
-def forwarding_time(dims: Dims, lit: Lit) -> float:
-    """The same along one axis after another. The busiest link is at an axis's middle."""
-    times = [0.0]
-    for side, ports in zip(dims, lit, strict=True):
-        if side > 1:
-            # A closed ring lights the same whole number of ports in each direction.
-            closed = side > 2 and ports % 2 == 0
-            links_across = ports if closed else ports * side / (2 * (side - 1))
-            times.append(side * side // 4 / side / links_across)
-    return max(times)
+def ring(side: int, ports: float) -> tuple[bool, float]:
+    """Whether an axis with so many lit ports is closed, and the links at each of its steps."""
+    # A closed ring lights the same whole number of ports in each direction.
+    if side > 2 and ports % 2 == 0:
+        return True, ports / 2
+    return False, ports * side / (2 * (side - 1)) if side > 1 else 0.0
+
+
+def forwarding_time(dims: Dims, links_across: Lit) -> float:
+    """The same along one axis after another. The busiest links cross an axis's middle."""
+    axes = zip(dims, links_across, strict=True)
+    return max((side * side // 4 / side / links for side, links in axes if side > 1), default=0.0)
+
+
+@lru_cache(maxsize=256)
+def twisted_loads(dims: Dims) -> Lit:
+    """What each link of each axis of a twisted torus carries, spread over all shortest paths.
+
+    Wrapping round a short axis lands halfway along each long one (Camara and others, 2010). Every
+    chip sees the same, so the paths from one are enough.
+    """
+    short, chips = min(dims), prod(dims)
+    numbers = np.arange(chips).reshape(dims)
+    long_axes = tuple(axis for axis in range(3) if dims[axis] > short)
+    steps = []
+    for axis in range(3):
+        onward = np.roll(numbers, -1, axis)
+        if axis not in long_axes:
+            last = (slice(None),) * axis + (slice(-1, None),)
+            onward[last] = np.roll(onward[last], short, long_axes)
+        steps += [onward.ravel(), onward.ravel().argsort()]
+    neighbours = np.array(steps)
+    # Count shortest paths outward, then carry each flow back along them.
+    depth, paths, shells = np.full(chips, -1), np.zeros(chips), [np.array([0])]
+    depth[0], paths[0] = 0, 1
+    while (depth < 0).any():
+        reached = np.unique(neighbours[:, shells[-1]])
+        shell = reached[depth[reached] < 0]
+        depth[shell], paths[shell] = len(shells), paths[neighbours[:, shell]].sum(axis=0)
+        shells.append(shell)
+    flows, loads = np.ones(chips), np.zeros(6)
+    for shell in shells[:0:-1]:
+        near = neighbours[:, shell]
+        carried = (depth[near] < depth[shell]) * paths[near] * flows[shell] / paths[shell]
+        np.add.at(flows, near, carried)
+        loads += carried.sum(axis=1)
+    x, y, z = (loads.reshape(3, 2).mean(axis=1) / chips).tolist()
+    return x, y, z

@@ -3,8 +3,9 @@
 from math import prod
 from typing import Literal, NamedTuple, Protocol
 
-from lightloom.cluster.collective import direct_time, forwarding_time, slowdown
+from lightloom.cluster.collective import slowdown
 from lightloom.cluster.links import Lit
+from lightloom.cluster.networks import Network, Switch, Tiers, Torus
 from lightloom.cluster.shapes import Dims
 
 CircuitEnds = Literal["chips", "racks"]
@@ -29,8 +30,9 @@ class Interconnect(Protocol):
     ) -> float:
         """AllReduce time, over its time with every port at work."""
 
-    def all_to_all_time(self) -> float:
-        """Without new circuits, in multiples of one port's time for one chip's data."""
+    @property
+    def network(self) -> Network:
+        """What times the collectives of any group of its chips, without new circuits."""
 
 
 class TorusLinks(NamedTuple):
@@ -38,6 +40,7 @@ class TorusLinks(NamedTuple):
     lit: Lit
     crosses_switch: bool = False
     circuit_ends: CircuitEnds | None = None
+    twisted: bool = False
 
     @property
     def chips(self) -> int:
@@ -48,8 +51,9 @@ class TorusLinks(NamedTuple):
     ) -> float:
         return slowdown(self.dims, self.lit, port_bytes_per_s, message_bytes, latency_s)
 
-    def all_to_all_time(self) -> float:
-        return forwarding_time(self.dims, self.lit)
+    @property
+    def network(self) -> Network:
+        return Torus(self.dims, self.lit, self.twisted)
 
 
 class PacketLinks(NamedTuple):
@@ -71,5 +75,43 @@ class PacketLinks(NamedTuple):
     ) -> float:
         return self.oversubscription
 
-    def all_to_all_time(self) -> float:
-        return direct_time(self.chips) * self.oversubscription
+    @property
+    def network(self) -> Network:
+        return Switch(self.chips, self.oversubscription)
+
+
+class TieredLinks(NamedTuple):
+    """`domains` equal parts, such as switched servers or the slices of several pods.
+
+    A packet network joins them. `outer_ports` is a chip's bandwidth there, after any
+    oversubscription, as a multiple of one port's.
+    """
+
+    domain: Interconnect
+    domains: int
+    outer_ports: float
+
+    @property
+    def chips(self) -> int:
+        return self.domain.chips * self.domains
+
+    @property
+    def crosses_switch(self) -> bool:
+        return self.domain.crosses_switch
+
+    @property
+    def circuit_ends(self) -> None:
+        return None
+
+    def allreduce_slowdown(
+        self, port_bytes_per_s: float, message_bytes: float, latency_s: float
+    ) -> float:
+        inside = self.domain.allreduce_slowdown(port_bytes_per_s, message_bytes, latency_s)
+        if self.domains == 1:
+            return inside
+        outside = self.network.cost("all_reduce", self.chips).outer
+        return max(inside, outside / Switch(self.chips).cost("all_reduce", self.chips).inner)
+
+    @property
+    def network(self) -> Network:
+        return Tiers(self.domain.network, self.domains, self.outer_ports)

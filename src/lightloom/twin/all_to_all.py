@@ -42,9 +42,8 @@ class Circuits:
     def between_racks(cls, geometry: Geometry, racks: int, delay_s: float) -> "Circuits":
         rack = geometry.rack
         # The circuits take the wrap-around links, which leaves each rack an open mesh.
-        x, y, z = (2 * (side - 1) / side for side in rack.shape)
         links = min(2 * len(rack.switches), limits.SWITCHES.most)
-        inside_time = forwarding_time(rack.shape, (x, y, z))
+        inside_time = forwarding_time(rack.shape, (1, 1, 1))
         return cls(racks, prod(rack.shape), Switches(delay_s, links), inside_time)
 
     @property

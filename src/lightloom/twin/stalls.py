@@ -37,54 +37,54 @@ class Optics:
     def __init__(self, scenario: Scenario, geometry: Geometry, control: Control) -> None:
         self._scenario = scenario
         self._geometry = geometry
+        self._one_port_s = scenario.switching.all_to_all_bytes / scenario.network.port_bytes_per_s
         self.lossy = control != "ideal" and geometry.has_switches
         self._interposers = geometry.equipment.interposers
         self._prediction = scenario.prediction if control == "predictive" else None
         if self.lossy and self._interposers:
             check_trace(scenario.rings)
 
-    def all_to_all_slowdown(self, links: Interconnect) -> float:
-        """Its time with instant switches, over its time with a path to every other chip."""
-        circuits = self._faster_circuits(links)
-        time = circuits.time if circuits else links.all_to_all_time()
-        return max(time / direct_time(links.chips), 1.0)
+    def all_to_all_slowdown(self, links: Interconnect, group: int) -> float:
+        """Its time, less any switching, over its time with a path to every other chip."""
+        if group == 1:
+            return 1.0
+        circuits = self._winning_circuits(links, group)
+        time = circuits.time if circuits else _forwarding_time(links, group)
+        return max(time / direct_time(group), 1.0)
 
-    def stalls(self, links: Interconnect, all_to_all_share: float) -> Stalls | None:
+    def stalls(
+        self, links: Interconnect, all_to_all_share: float = 0, group: int = 1
+    ) -> Stalls | None:
         if not self.lossy:
             return None
         switching = self._scenario.switching
         wiring_s = switching.server_delay if self._interposers else 0.0
         if links.crosses_switch:
             wiring_s = max(wiring_s, switching.pod_delay)
-        excess = self._switching(links) if all_to_all_share else Stall()
-        stall = Stall(*(all_to_all_share * each for each in excess))
+        stall = Stall()
+        if all_to_all_share and (circuits := self._winning_circuits(links, group)):
+            stalls_s = scheduled_stalls_s(circuits, self._one_port_s, self._prediction)
+            direct_s = direct_time(group) * self._one_port_s
+            stall = Stall(*(all_to_all_share * each_s / direct_s for each_s in stalls_s))
         return Stalls(wiring_s, stall, self._rings(links.chips))
 
-    def _switching(self, links: Interconnect) -> Stall:
-        """What real switches add to an all-to-all, over its time with a path to every chip."""
-        circuits, scenario = self._faster_circuits(links), self._scenario
-        if circuits is None:
-            return Stall()
-        # Forwarding is always there, so a switch can cost no more than the circuits save.
-        saved = links.all_to_all_time() - circuits.time
-        stall = Stall(saved, saved, saved)
-        one_port_s = scenario.switching.all_to_all_bytes / scenario.network.port_bytes_per_s
-        if circuits.least_stall_s(one_port_s) < saved * one_port_s:
-            stalls_s = scheduled_stalls_s(circuits, one_port_s, self._prediction)
-            stall = Stall(*(min(each_s / one_port_s, saved) for each_s in stalls_s))
-        return Stall(*(each / direct_time(links.chips) for each in stall))
+    def _winning_circuits(self, links: Interconnect, group: int) -> Circuits | None:
+        """Circuits that beat forwarding at the real switch delay, under the deployed policy.
 
-    def _faster_circuits(self, links: Interconnect) -> Circuits | None:
-        """Circuits that would beat forwarding, if switches changed at once."""
+        Every control makes this same choice, so they differ only in what the switching costs.
+        """
         geometry, switching = self._geometry, self._scenario.switching
-        if links.circuit_ends == "racks":
-            racks = links.chips // geometry.rack.chips
+        if links.circuit_ends == "racks" and (racks := group // geometry.rack.chips) > 1:
             circuits = Circuits.between_racks(geometry, racks, switching.pod_delay)
-        elif links.circuit_ends == "chips":
-            circuits = Circuits.in_server(links.chips, switching.server_delay)
+        elif links.circuit_ends == "chips" and group > 1:
+            circuits = Circuits.in_server(group, switching.server_delay)
         else:
             return None
-        return circuits if circuits.time < links.all_to_all_time() else None
+        one_port_s = self._one_port_s
+        saved_s = (_forwarding_time(links, group) - circuits.time) * one_port_s
+        if saved_s <= max(circuits.least_stall_s(one_port_s), 0.0):
+            return None
+        return circuits if scheduled_stalls_s(circuits, one_port_s, None)[1] < saved_s else None
 
     def _rings(self, chips: int) -> Stall:
         if not self._interposers:
@@ -94,3 +94,8 @@ class Optics:
         # A ring starts in lock, so the share out of it is below one.
         bound = min(unlocked.bound, 1 - 1 / settings.samples)
         return Stall(*(share / (1 - share) for share in (unlocked.guarded, unlocked.dither, bound)))
+
+
+def _forwarding_time(links: Interconnect, group: int) -> float:
+    network = links.network
+    return min(network.cost("all_to_all", group, 1, way).time for way in range(network.layouts))

@@ -29,7 +29,8 @@ def claims(seed: int) -> Iterator[Claim]:
         yield _TPU.near(
             f"All-to-all throughput of a twisted {shape}, over a plain one",
             gain,
-            _link_load(Shape.parse(shape)) / _link_load(Shape.parse(f"{shape}-twisted")),
+            _all_to_all_time(Shape.parse(shape))
+            / _all_to_all_time(Shape.parse(f"{shape}-twisted")),
             0.005,
             "x",
             "The paper's is measured on hardware. Ours is the load on the busiest links, with "
@@ -54,27 +55,7 @@ def _chips(entry: tuple[int, float]) -> float:
     return entry[0] * entry[1]
 
 
-def _link_load(shape: Shape) -> float:
-    """All-to-all flows on each link of the busiest axis. Every chip of a torus sees the same."""
-    placement = with_slice(ClusterSpec("ocs"), shape).slices["slice"].placement
-    neighbours: list[list[tuple[int, int]]] = [[] for _ in range(shape.chips)]
-    for link in placement.links():
-        neighbours[link.a].append((link.b, link.axis))
-        neighbours[link.b].append((link.a, link.axis))
-    # Count shortest paths outward from one chip, then carry each flow back along them.
-    depth, paths, order = {0: 0}, [1] + [0] * (shape.chips - 1), [0]
-    for chip in order:
-        for far, _ in neighbours[chip]:
-            if far not in depth:
-                depth[far] = depth[chip] + 1
-                order.append(far)
-            if depth[far] > depth[chip]:
-                paths[far] += paths[chip]
-    flows, loads = [1.0] * shape.chips, [0.0] * 3
-    for chip in reversed(order):
-        for near, axis in neighbours[chip]:
-            if depth[near] < depth[chip]:
-                share = flows[chip] * paths[near] / paths[chip]
-                flows[near] += share
-                loads[axis] += share
-    return max(loads) / 2
+def _all_to_all_time(shape: Shape) -> float:
+    spec = ClusterSpec("ocs")
+    links = build_fabric(spec).interconnect(with_slice(spec, shape).slices["slice"].placement)
+    return links.network.cost("all_to_all", shape.chips).time
