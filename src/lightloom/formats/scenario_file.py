@@ -9,6 +9,7 @@ import tomlkit
 from lightloom import limits
 from lightloom.errors import InputError
 from lightloom.formats.documents import check_nesting, read_text
+from lightloom.formats.model_config import with_configs
 from lightloom.scenario import Scenario
 
 _SCENARIO_BYTES = limits.Limit("bytes in a scenario file", 2**24)
@@ -39,6 +40,8 @@ def read_scenario(path: Path) -> Scenario:
             changes |= {f"{name}.{key}": value for key, value in table.items()}
         else:
             changes[name] = table
+    if "training.models" in changes:
+        changes["training.models"] = with_configs(changes["training.models"], path.parent)
     scenario = Scenario().changed(changes, path)
     files = [entry for entry in scenario.settings() if isinstance(entry.value, Path)]
     return scenario.changed({entry.key: path.parent / str(entry.value) for entry in files})

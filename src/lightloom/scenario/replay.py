@@ -120,6 +120,12 @@ class Jobs(Section):
 
     file: Path | None = setting(None, "The job trace; synthetic unless set.", examples=["jobs.csv"])
     size_scale: float = setting(1.0, "Multiplies the size of each job in the file.", gt=0, le=1e6)
+    profile: Literal["share", "llm"] | None = setting(
+        None,
+        "How to time a job that names no model: by comm_share, or as an `llm` that suits its size. "
+        "Unless set, `share`, except for the synthetic jobs of `compare`.",
+        examples=["share"],
+    )
     comm_share: Share = setting(
         0.3, "Share of run time spent communicating, where the trace gives none.", ASSUMED
     )

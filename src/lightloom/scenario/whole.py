@@ -16,6 +16,7 @@ from lightloom.scenario.live import LiveSections
 from lightloom.scenario.optics import OpticalSections
 from lightloom.scenario.replay import ReplaySections
 from lightloom.scenario.section import Section
+from lightloom.scenario.training import TrainingSections
 
 # These are long, or hold token hashes and logins, so an error names only the entry.
 _PRIVATE = ("server.tenants", "devices.real", "compare.designs")
@@ -31,7 +32,7 @@ class Setting:
     source: str
 
 
-class Scenario(LiveSections, OpticalSections, CompareSections, ReplaySections):
+class Scenario(LiveSections, OpticalSections, CompareSections, TrainingSections, ReplaySections):
     """Everything that decides an answer."""
 
     version: Literal[1] = 1

@@ -1,0 +1,164 @@
+"""The settings of jobs that are timed by a model and a plan."""
+
+from collections.abc import Mapping
+from math import ceil
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, StringConstraints, ValidationInfo, field_validator
+
+from lightloom.scenario.section import ASSUMED, Section, entries, setting
+from lightloom.training.chips import Chip, find_chip
+from lightloom.training.models import Model, find_model
+from lightloom.training.plans import LARGEST, PRECISION_BITS
+from lightloom.training.search import Training
+
+_Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+-]{0,62}$")]
+_Size = Annotated[int, Field(ge=1, le=LARGEST)]
+_SizeOrDefault = Annotated[int, Field(ge=0, le=LARGEST)]
+_Rate = Annotated[float, Field(ge=1e-6, le=1e12)]
+
+
+class OwnChip(Section):
+    """A chip of your own. `like` names the chip whose fitted constants it takes."""
+
+    name: _Name
+    bf16_tflops: _Rate
+    memory_gb: _Rate
+    memory_gb_per_s: _Rate
+    scale_up_gb_per_s: _Rate
+    scale_out_gbps: _Rate = 400
+    domain_chips: _Size = 8
+    torus_axes: Literal[0, 2, 3] = 0
+    eight_bit_tflops: _Rate | None = None
+    four_bit_tflops: _Rate | None = None
+    like: str | None = None
+
+    def chip(self) -> Chip:
+        family = find_chip(self.like).family if self.like else ""
+        return Chip(**self.model_dump(exclude={"name", "like"}), family=family)
+
+    def model_post_init(self, _: Any) -> None:
+        self.chip()
+
+
+class OwnModel(Section):
+    """A model of your own."""
+
+    name: _Name
+    layers: _Size
+    hidden: _Size
+    heads: _Size
+    ffn: _SizeOrDefault = 0
+    gated_mlp: bool = False
+    kv_heads: _SizeOrDefault = 0
+    head_dim: _SizeOrDefault = 0
+    vocab: _SizeOrDefault = 0
+    experts: _SizeOrDefault = 0
+    top_k: _SizeOrDefault = 0
+    moe_ffn: _SizeOrDefault = 0
+    shared_ffn: _SizeOrDefault = 0
+    dense_layers: _SizeOrDefault = 0
+    attention_weights: int = Field(0, ge=0, le=LARGEST**2)
+    tied_embeddings: bool = False
+
+    def model(self) -> Model:
+        return Model(**self.model_dump(exclude={"name"}))
+
+    def model_post_init(self, _: Any) -> None:
+        self.model()
+
+
+class Rung(Section):
+    """The model that the `llm` profile gives to jobs of so many chips and more."""
+
+    chips: _Size
+    model: str
+
+
+class TrainingSettings(Section):
+    """Jobs that are timed by a model: those that name one, and all under jobs.profile = "llm"."""
+
+    chips: Annotated[tuple[OwnChip, ...], BeforeValidator(entries(OwnChip))] = setting(
+        (),
+        "Chips of your own, beside the catalogue's.",
+        examples=[
+            [
+                {"name": "x1", "bf16_tflops": 900, "memory_gb": 96}
+                | {"memory_gb_per_s": 4000, "scale_up_gb_per_s": 450}
+            ]
+        ],
+    )
+    models: Annotated[tuple[OwnModel, ...], BeforeValidator(entries(OwnModel))] = setting(
+        (),
+        "Models of your own: sizes, or in a file, config = the path of a Hugging Face config.json.",
+        examples=[[{"name": "ours-13b", "layers": 40, "hidden": 5120, "heads": 40}]],
+    )
+    chip: str = setting(
+        "A100-80GB",
+        "The chip of every design. Its six ports have the rate network.port_bytes_per_s.",
+        "the catalogue's chip that has 6 x 50 GB/s and draws costs.chip_w",
+    )
+    reference_chip: str | None = setting(
+        None,
+        "A recorded run time is taken to be on this chip, with its own bandwidth, on `switched`. "
+        "Unless set, training.chip.",
+        examples=["A100-80GB"],
+    )
+    framework: str = setting("megatron", "Whose fitted constants apply.", ASSUMED)
+    precision: Literal["bf16", "fp8", "fp4"] = setting("bf16", "bf16, fp8 or fp4.", ASSUMED)
+    seq_len: _Size = setting(4_096, "Tokens in a sequence.", ASSUMED)
+    global_batch: _Size | None = setting(
+        None, "Sequences in a step. Unless set, the next three settings give it.", examples=[1024]
+    )
+    batch_tokens: _Size = setting(2**22, "Tokens in a step.", "Llama 2's")
+    most_tokens_per_chip: _Size = setting(2**15, "A small job's step has no more.", ASSUMED)
+    least_tokens_per_chip: _Size = setting(2**10, "A large job's has no fewer.", "Llama 3's")
+    profile_models: Annotated[tuple[Rung, ...], BeforeValidator(entries(Rung))] = setting(
+        [
+            {"chips": 1, "model": "llama3.2-1b"},
+            {"chips": 8, "model": "llama3-8b"},
+            {"chips": 64, "model": "llama3-70b"},
+            {"chips": 512, "model": "mixtral-8x22b"},
+            {"chips": 1024, "model": "llama3.1-405b"},
+        ],
+        "The `llm` profile gives a job the last of these that it has the chips and the memory for.",
+        ASSUMED,
+    )
+
+    @field_validator("chip", "reference_chip")
+    @classmethod
+    def _known_chip(cls, name: str | None, info: ValidationInfo) -> str | None:
+        if name is not None:
+            find_chip(name, {own.name: own.chip() for own in info.data.get("chips", ())})
+        return name
+
+    @field_validator("profile_models")
+    @classmethod
+    def _known_models(cls, rungs: tuple[Rung, ...], info: ValidationInfo) -> tuple[Rung, ...]:
+        for rung in rungs:
+            find_model(rung.model, {own.name: own.model() for own in info.data.get("models", ())})
+        return tuple(sorted(rungs, key=lambda rung: rung.chips))
+
+    @property
+    def own_chips(self) -> Mapping[str, Chip]:
+        return {own.name: own.chip() for own in self.chips}
+
+    def find_model(self, name: str) -> Model:
+        return find_model(name, {own.name: own.model() for own in self.models})
+
+    def as_recorded(self) -> Self:
+        return self.model_copy(update={"chip": self.reference_chip or self.chip})
+
+    def job(self, model: Model, chips: int) -> Training:
+        """What so many chips are taken to do with this model."""
+        tokens = min(self.batch_tokens, chips * self.most_tokens_per_chip)
+        tokens = max(tokens, chips * self.least_tokens_per_chip)
+        batch = self.global_batch or ceil(tokens / self.seq_len)
+        chip, bits = find_chip(self.chip, self.own_chips), PRECISION_BITS[self.precision]
+        return Training(model, chip, chips, self.framework, self.seq_len, batch, bits)
+
+
+class TrainingSections(Section):
+    """The table of the step model."""
+
+    training: TrainingSettings = TrainingSettings()
