@@ -49,10 +49,12 @@ def compare(
     if str(control).lower() not in get_args(Control):
         checks.refuse("--control", control, f"use {', '.join(get_args(Control))}")
     base = without_live_settings(resolve_scenario(scenario, options))
+    if options.get("jobs") is None and not (base.jobs.file or base.jobs.profile):
+        base = base.changed({"jobs.profile": "llm"})
     chosen = choose_designs(base, cast(tuple[str, ...], split_names(designs or ())), chips)
     # Synthetic jobs are drawn for the size of the cluster.
     sized = min(chosen, key=lambda design: design.chips).scenario
-    loaded = load_workload(sized, options.get("jobs"), options.get("faults"))
+    loaded = load_workload(sized, options.get("jobs"), options.get("faults"), llm=True)
     work = work_for(base, loaded.workload, chosen)
     if workers is None and not (scheduler or has_dask()):
         workers = 1

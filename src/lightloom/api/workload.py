@@ -13,9 +13,10 @@ from lightloom.formats.table import ReadOptions, Source, check_columns
 from lightloom.records import FaultTrace, JobTrace
 from lightloom.scenario import Scenario
 from lightloom.seeds import stream
+from lightloom.twin.model_timing import check_models
 from lightloom.twin.replay import Workload
-from lightloom.twin.results import Inputs
-from lightloom.twin.synthetic import random_faults, synthetic_jobs
+from lightloom.twin.results import SYNTHETIC_LLM, Inputs
+from lightloom.twin.synthetic import llm_jobs, random_faults, synthetic_jobs
 from lightloom.units import format_duration
 
 
@@ -29,9 +30,12 @@ class LoadedWorkload:
 
 
 def load_workload(
-    scenario: Scenario, jobs: Source | None = None, faults: Source | None = None
+    scenario: Scenario, jobs: Source | None = None, faults: Source | None = None, llm: bool = False
 ) -> LoadedWorkload:
-    """Read or generate the traces. `jobs` and `faults` take the place of the scenario's files."""
+    """Read or generate the traces. `jobs` and `faults` take the place of the scenario's files.
+
+    Synthetic jobs have TPU v4's sizes, or with `llm`, an LLM cluster's.
+    """
     jobs = scenario.jobs.file if jobs is None else jobs
     faults = scenario.faults.file if faults is None else faults
     if faults is None:
@@ -41,26 +45,27 @@ def load_workload(
     check_columns(options, JOB_COLUMNS, FAULT_COLUMNS)
     warnings: list[str] = []
     fault_trace = _faults(scenario, faults, options, warnings)
-    job_trace = _jobs(scenario, jobs, options, warnings)
+    job_trace = _jobs(scenario, jobs, options, warnings, llm)
+    warnings += check_models(scenario.training, job_trace.jobs)
     inputs = Inputs(
         replayed=len(job_trace.jobs),
         skipped=sum(job_trace.skipped.values()),
         skipped_reasons=job_trace.skipped,
-        jobs=_name(jobs),
+        jobs=SYNTHETIC_LLM if llm and jobs is None else _name(jobs),
         faults=_name(faults),
     )
     return LoadedWorkload(Workload(job_trace.jobs, fault_trace), inputs, warnings)
 
 
 def _jobs(
-    scenario: Scenario, source: Source | None, options: ReadOptions, warnings: list[str]
+    scenario: Scenario, source: Source | None, options: ReadOptions, warnings: list[str], llm: bool
 ) -> JobTrace:
     if source is None:
         if scenario.jobs.size_scale != 1:
             raise InputError("--size-scale scales the jobs of a file: pass --jobs, or leave it out")
         cluster = scenario.cluster
         pod_chips = cluster.racks * prod(cluster.rack_shape)
-        return synthetic_jobs(scenario.synthetic, pod_chips, cluster.pods)
+        return (llm_jobs if llm else synthetic_jobs)(scenario.synthetic, pod_chips, cluster.pods)
     trace = read_jobs(source, options, scenario.jobs.size_scale)
     warnings += left_out(_name(source), trace.skipped)
     warnings += [

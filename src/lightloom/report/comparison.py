@@ -6,6 +6,7 @@ from statistics import fmean
 from lightloom.report.console import print_table, say
 from lightloom.twin.ledger import OPTICAL_ENTRIES
 from lightloom.twin.results import (
+    SYNTHETIC_LLM,
     BreakEven,
     Comparison,
     Inputs,
@@ -61,6 +62,8 @@ def print_comparison(result: Comparison) -> None:
 def describe(inputs: Inputs) -> str:
     if inputs.jobs == "synthetic":
         jobs = f"{inputs.replayed:,} synthetic jobs, sized by the TPU v4 slice mix"
+    elif inputs.jobs == SYNTHETIC_LLM:
+        jobs = f"{inputs.replayed:,} synthetic jobs, sized as in two LLM clusters"
     else:
         jobs = f"{inputs.replayed:,} jobs from {inputs.jobs}"
     if inputs.skipped:

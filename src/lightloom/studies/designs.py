@@ -9,15 +9,18 @@ from lightloom.cluster.spec import FabricName
 from lightloom.errors import InputError
 from lightloom.fabrics import FABRICS, Fabric
 from lightloom.scenario import Scenario
+from lightloom.scenario.training import TrainingSettings
 from lightloom.studies.cost import usd_per_hour
 
 # Every design meets the same jobs and server faults, and is measured in the same way. It may have
 # its own `run.seed`, which shows what chance alone does.
-_SHARED = (
+_SHARED: tuple[str, ...] = (
     *("cluster.fabric", "run.fabrics", "run.controls", "run.seeds", "jobs.file", "jobs.size_scale"),
-    *("faults.file", "faults.population"),
+    *("faults.file", "faults.population", "jobs.profile"),
 )
 _SHARED_TABLES = ("tables.", "synthetic.", "compare.", "break_even.", "server.", "devices.")
+# A design may have a chip of its own, but every design trains the same models in the same way.
+_SHARED += tuple(f"training.{key}" for key in TrainingSettings.model_fields if key != "chip")
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +66,10 @@ def known_designs(scenario: Scenario) -> dict[str, Design]:
                 raise InputError(
                     f"design {name} cannot set {key}, which all designs share: set it outside"
                 )
-        designs[name] = replace(built_in[declared.base], name=name).changed(declared.settings)
+        settings = declared.settings
+        if "training.chip" in settings:
+            settings = settings | {"training.reference_chip": scenario.training.as_recorded().chip}
+        designs[name] = replace(built_in[declared.base], name=name).changed(settings)
     return designs
 
 

@@ -125,7 +125,7 @@ def _done_chip_s(jobs: Lifecycle) -> float:
         for task in chain(running, jobs.waiting.values())
     )
     now = (task.job.chips * model.stint_progress_s(task, jobs.now_s) for task in running)
-    return model.ledger.useful + math.fsum(chain(before, now))
+    return model.ledger.useful + model.gained_chip_s + math.fsum(chain(before, now))
 
 
 def _waits(jobs: Lifecycle) -> dict[int, tuple[int, float]]:

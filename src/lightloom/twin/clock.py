@@ -17,11 +17,11 @@ from lightloom.twin.faults import REPLAY_FAULTS, DownChips, FaultRates, Outage, 
 from lightloom.twin.job_model import JobModel
 from lightloom.twin.laser_pools import LaserPools
 from lightloom.twin.lifecycle import Lifecycle
+from lightloom.twin.model_timing import ModelTiming
 from lightloom.twin.results import LayerLoss
 from lightloom.twin.stalls import Optics
 from lightloom.twin.standby import StandbyModules
 from lightloom.twin.timeline import Timeline
-from lightloom.twin.timing import ShareTiming
 
 
 class Arrivals(Protocol):
@@ -67,7 +67,8 @@ class Twin:
 
         optics = Optics(scenario, geometry, control)
         self.lasers = LaserPools(scenario, geometry, seed, span_s) if optics.lossy else None
-        model, timing = JobModel(scenario, self.lasers), ShareTiming(scenario, optics)
+        model = JobModel(scenario, self.lasers)
+        timing = ModelTiming(scenario, controller.fabric, optics)
         self.jobs = Lifecycle(controller, model, rates, timing, Backfill, scenario)
         self._standby = (
             StandbyModules(scenario, geometry.servers, control) if geometry.has_switches else None

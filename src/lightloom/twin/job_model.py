@@ -57,6 +57,8 @@ class JobModel:
 
     def __init__(self, scenario: Scenario, lasers: LaserPools | None = None) -> None:
         self.ledger = Ledger()
+        self.gained_chip_s = 0.0
+        """Recorded time that finished jobs did not need, on hardware that beats their record's."""
         self._shadow, self._bound = Ledger(), Ledger()
         self._lasers = lasers
         self._checkpoint_s = scenario.recovery.checkpoint
@@ -103,9 +105,12 @@ class JobModel:
         ledger, job, chips = self.ledger, task.job, task.request.chips
         work_s = task.remaining_s * task.pace.stretch
         saving_s = task.owed_checkpoint_s + self._checkpoints(task, work_s) * self._checkpoint_s
-        ledger.useful += job.chips * job.duration_s
-        ledger.padding += (chips - job.chips) * job.duration_s
-        ledger.bandwidth += chips * (task.unlit_s + work_s - task.remaining_s)
+        slower_s = task.unlit_s + work_s - task.remaining_s
+        useful_s = job.duration_s + min(slower_s, 0.0)
+        self.gained_chip_s += job.chips * (job.duration_s - useful_s)
+        ledger.useful += job.chips * useful_s
+        ledger.padding += (chips - job.chips) * useful_s
+        ledger.bandwidth += chips * max(slower_s, 0.0)
         ledger.checkpoint += chips * saving_s
         ledger.recovery += chips * task.owed_recovery_s
 

@@ -87,7 +87,8 @@ class Lifecycle:
             self.rejected += 1
             self.shed_chip_s += job.chips * job.duration_s
             return
-        communicates = self._timing.communicates(job)
+        if communicates := self._timing.communicates(job):
+            request = self._timing.request(job, request)
         interval_s = self._intervals_s.get(request) or self._interval_s(request, ())
         self.queue.submit(Task(job, number, request, communicates, interval_s, job.duration_s))
 

@@ -130,6 +130,9 @@ class Summary:
     """Each loss as a share of everything but `idle`, the largest first."""
 
 
+SYNTHETIC_LLM = "synthetic LLM mix"
+
+
 @dataclass(frozen=True, slots=True)
 class Inputs:
     """What was replayed. `skipped` counts rows of the job trace that were left out."""
@@ -139,7 +142,7 @@ class Inputs:
     skipped_reasons: dict[str, int]
     jobs: str
     faults: str
-    """Where each came from: a file, `a data frame`, `synthetic` or `none`."""
+    """Where each came from: a file, `a data frame`, `synthetic`, `SYNTHETIC_LLM` or `none`."""
 
 
 @dataclass(frozen=True, slots=True)
