@@ -46,6 +46,10 @@ if TYPE_CHECKING:
     from lightloom.api.slices import delete_slice as delete_slice
     from lightloom.api.slices import list_slices as list_slices
     from lightloom.api.slices import show_slice as show_slice
+    from lightloom.api.step import StepPlans as StepPlans
+    from lightloom.api.step import StepPredictions as StepPredictions
+    from lightloom.api.step import plan_steps as plan_steps
+    from lightloom.api.step import predict_steps as predict_steps
     from lightloom.api.sweep import sweep as sweep
     from lightloom.api.telemetry import Readings as Readings
     from lightloom.api.telemetry import read_telemetry as read_telemetry
@@ -86,6 +90,7 @@ _NAMES = {
         "Slice SliceDeletion SliceList SliceRefusal "
         "create_slice delete_slice list_slices show_slice"
     ),
+    "api.step": "StepPlans StepPredictions plan_steps predict_steps",
     "api.sweep": "sweep",
     "api.telemetry": "Readings read_telemetry",
     "api.triage": "Ranking backtest_triage rank_risks",

@@ -25,6 +25,8 @@ from lightloom.limits import Limit
 
 MEMORY_BYTES = 3 * 2**29
 JOBS = "submit,duration,chips\n"
+RUNS = "id,accelerator,chips,layers,hidden,heads,seq_len,global_batch\n"
+DIVISIBLE = '{"n_layer": 720720, "n_embd": 720720, "n_head": 720720, "num_experts": 720720}'
 LOG = "time,pool,module,unit\n0,a,m,1\n1,b,m,1\n"
 SIZE = "lasers size --p 0.01 --rho 0.1 --target 0.9"
 PLAN = "schedule plan --rate 1 --delay 1ms"
@@ -215,6 +217,16 @@ TRIALS = [
             ("setting", lambda n: f"simulate --set cluster.fibers_per_pair={n}")
         ],
         "seeds": [("option", lambda n: f"simulate --seeds {n}")],
+        "chips that train one model": [
+            ("option", lambda n: f"step plan --model llama3-8b --chips {n}"),
+            ("run", lambda n: "step predict " + saved(f"{RUNS}a,H100,{n},1,8,1,8,1\n")),
+        ],
+        "training runs in a table": [
+            ("text", lambda n: "step predict " + saved(RUNS + "a,H100,1,1,8,1,8,1\n" * n))
+        ],
+        "ways to split one job over its chips": [
+            ("config", lambda _: "step plan --chips 720720 --model " + saved(DIVISIBLE, "c.json"))
+        ],
         "designs in a scenario": [
             (
                 "file",

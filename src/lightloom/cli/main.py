@@ -17,6 +17,7 @@ COMMANDS = {
     "simulate": "Replay jobs and faults, and show where the chip time went.",
     "sweep": "Replay at every combination of some settings.",
     "init": "Write a scenario file with every setting.",
+    "step": "Predict the time of a training step, and find the best plan.",
     "servers": "Size spare servers.",
     "lasers": "Fit laser failures, and size and cost spare lasers.",
     "schedule": "Schedule traffic on circuit switches.",
