@@ -5,6 +5,7 @@ from typing import Any
 
 from lightloom.errors import InputError
 from lightloom.formats.documents import read_json
+from lightloom.training.catalogue import folded
 from lightloom.training.models import Model
 from lightloom.training.plans import LARGEST
 
@@ -38,7 +39,8 @@ def model_sizes(path: Path) -> dict[str, Any]:
         key = next((key for key in keys if config.get(key) is not None), None)
         value = 0 if key is None else config[key]
         if type(value) not in (int, float) or not 0 <= value <= LARGEST or value % 1:
-            raise InputError(f"{path}: {key} is {str(value)[:40]!r}; write 0 to {LARGEST:,}")
+            remedy = f"write a whole number from 0 to {LARGEST:,}, without quotes"
+            raise InputError(f"{path}: {key} is {str(value)[:40]!r}; {remedy}")
         return int(value)
 
     sizes: dict[str, Any] = {name: size(*keys) for name, keys in _KEYS.items()}
@@ -59,7 +61,7 @@ def model_sizes(path: Path) -> dict[str, Any]:
             + heads * (key_rank * (plain + value) + value * hidden)
         )
     # No key says so. SiLU is used only in gated MLPs, and Gemma gates with GELU.
-    hints = " ".join(str(config.get(key)) for key in (*_ACTIVATIONS, "model_type")).lower()
+    hints = " ".join(folded(str(config.get(key))) for key in (*_ACTIVATIONS, "model_type"))
     sizes["gated_mlp"] = any(word in hints for word in ("silu", "swi", "glu", "gemma"))
     sizes["tied_embeddings"] = bool(config.get("tie_word_embeddings", True))
     return sizes
