@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from lightloom.errors import InputError
@@ -152,9 +153,7 @@ def _result(
 ) -> DesignResult:
     design, capacity = measured.design, paired.estimate(measured.capacities, confidence)
     chips, usd = design.build().geometry.chips, design.usd_per_hour
-    capacity = Estimate(
-        capacity.mean, max(capacity.low, 0.0), min(capacity.high, max(chips, capacity.mean))
-    )
+    capacity = replace(capacity, low=max(capacity.low, 0.0))
     costs = (
         usd / each if each else math.inf for each in (capacity.mean, capacity.high, capacity.low)
     )

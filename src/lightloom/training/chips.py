@@ -68,23 +68,34 @@ class Chip:
 
 _NVIDIA = "NVIDIA's specifications, second-hand"
 _CONFIGURATOR = "NVIDIA's aiconfigurator (Apache-2.0)"
-_GOOGLE = "Google Cloud's TPU pages (CC-BY-4.0)"
+_GOOGLE = "Google Cloud's TPU pages (CC-BY-4.0); 8-bit rates from JAX's scaling book (MIT)"
+_UNCHECKED = "the figures that differ are not checked against a source"
 _A100 = Chip(312, 80, 2039, 300, 200, family="A100", source="TPU v4 (ISCA 2023)")
 _H100 = Chip(989, 80, 3350, 450, 400, 8, 0, 1978, family="H100", source=_CONFIGURATOR)
 _B200 = Chip(2250, 180, 7700, 900, 800, 8, 0, 4500, 9000, "B200", _CONFIGURATOR)
 _GB200 = Chip(2450, 186, 8000, 900, 800, 72, 0, 4900, 9800, "B200", _NVIDIA)
 
 CHIPS = {
-    "A100-40GB": replace(_A100, memory_gb=40, memory_gb_per_s=1555, source=_NVIDIA),
+    "A100-40GB": replace(
+        _A100, memory_gb=40, memory_gb_per_s=1555, source=f"as A100-80GB; {_UNCHECKED}"
+    ),
     "A100-80GB": _A100,
     "H100": _H100,
     "H100-500W-HBM2e": replace(
-        _H100, memory_gb=96, memory_gb_per_s=2400, family="H100/500W", source="torchtitan's notes"
+        _H100,
+        memory_gb=96,
+        memory_gb_per_s=2400,
+        family="H100/500W",
+        source=f"as H100; {_UNCHECKED}",
     ),
     "H200": replace(_H100, memory_gb=141, memory_gb_per_s=4800, source=_NVIDIA),
     "B200": _B200,
     "B300": replace(
-        _B200, memory_gb=270, four_bit_tflops=14_000, family="B200/B300", source=_NVIDIA
+        _B200,
+        memory_gb=270,
+        four_bit_tflops=14_000,
+        family="B200/B300",
+        source=f"as B200; {_UNCHECKED}",
     ),
     "GB200": _GB200,
     "GB300": replace(_GB200, memory_gb=279, four_bit_tflops=15_000, family="B200/B300"),
