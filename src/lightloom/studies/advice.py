@@ -56,10 +56,8 @@ def _alternative(name: str, leader: str, premium: Estimate) -> str:
         return f"{name} would cost more than {leader} even with free interposers"
     most = f"${premium.high:,.0f}"
     if premium.low <= 0:
-        unless = f", and it does not above {most} a server" if premium.high < math.inf else ""
-        return (
-            f"whether {name} would beat {leader} with free interposers is too close to call{unless}"
-        )
+        above = f", but above {most} a server it does not" if premium.high < math.inf else ""
+        return f"{name} may or may not beat {leader} with free interposers{above}"
     least = f"${premium.low:,.0f}"
     return f"but {name} beats {leader} if you can get its interposer for under {least} a server"
 

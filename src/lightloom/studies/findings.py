@@ -74,6 +74,8 @@ def _caveats(variants: Variants, runs: list[Run], break_even: bool) -> list[str]
         caveats.append("early_swaps.servers has no effect without --control predictive")
     if scenario.prediction.forecasts != "learned" and "predictive" in scenario.run.controls:
         caveats.append(f"forecasts are {scenario.prediction.forecasts}, to test the guard")
-    if break_even and any(job.comm_share is not None for job in variants.workload.jobs):
-        caveats.append("jobs with a comm_share of their own keep it in every break-even row")
+    if break_even and not all(map(variants.follows_comm_share, variants.workload.jobs)):
+        caveats.append(
+            "jobs with a model or a comm_share of their own keep it in every break-even row"
+        )
     return caveats

@@ -84,7 +84,7 @@ def _communication(variants: Variants) -> Iterator[_Change]:
     ideal = [name for name in variants.equipment if FABRICS[name].is_ideal]
     if len(ideal) == len(variants.equipment):
         return
-    if any(job.comm_share is None and job.chips > 1 for job in variants.workload.jobs):
+    if any(job.chips > 1 and variants.follows_comm_share(job) for job in variants.workload.jobs):
         shares = {scenario.break_even.low_comm_share, scenario.break_even.high_comm_share}
         for share in sorted(shares - {scenario.jobs.comm_share}):
             yield _Change(f"comm_share {share:g}", {"jobs.comm_share": share}, ideal)

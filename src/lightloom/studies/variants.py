@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from lightloom.cluster.spec import Equipment, FabricName
 from lightloom.fabrics import FABRICS
+from lightloom.records import Job
 from lightloom.scenario import Control, Scenario, most_capable
 from lightloom.studies.runner import Runner, Trial
 from lightloom.twin.replay import Workload
@@ -21,6 +22,11 @@ class Variants:
         """The fabric that the others are baselines for, if it is among them."""
         self.warnings: list[str] = []
         """What had to be left out, and why."""
+
+    def follows_comm_share(self, job: Job) -> bool:
+        """Whether `jobs.comm_share` times a job, and not its own share or a model."""
+        modelled = self.scenario.jobs.profile == "llm" or bool(job.plan and job.plan.model)
+        return job.comm_share is None and not modelled
 
     def runs(
         self,
