@@ -21,9 +21,17 @@ def test_only_a_claim_that_cannot_be_checked_lacks_our_figure_and_each_says_why(
         assert claim["why"]
 
 
-def test_every_headline_of_morphlux_gets_a_number(claims):
+def test_every_simulated_headline_of_morphlux_gets_a_number(claims):
     published = {each["published"] for each in claims.values() if each["ours"] is not None}
-    assert {66, 70, 1.72, 1.2} <= published
+    assert {66, 70, 1.72} <= published
+
+
+@pytest.mark.parametrize(
+    "claim",
+    ["Cost of 99.999%, by spares alone", "Time to replace a chip", "Slices smaller than a rack"],
+)
+def test_a_figure_that_we_could_only_copy_gets_no_verdict(claims, claim):
+    assert claims[claim]["verdict"] == "cannot be checked"
 
 
 @pytest.mark.parametrize(
@@ -32,7 +40,6 @@ def test_every_headline_of_morphlux_gets_a_number(claims):
         ("Coverage with 4 spares", 86.3111, 1e-4),
         ("Spares for 99%", 23, 0),
         ("Ceiling at one spare per laser", 99.6697, 1e-4),
-        ("Cost of 99.999%, by spares alone", 156 * 1500, 0),
         ("Goodput gained from the larger spare pool", 9.7, 0.05),
         ("FoldFit's dwell time over the optimum, at worst", 78 / 66, 1e-9),
         ("Spares for 95%: 64 groups, each down 4.0%", 6, 0),
@@ -42,6 +49,10 @@ def test_every_headline_of_morphlux_gets_a_number(claims):
 def test_figures_agree_with_those_worked_out_elsewhere(claims, claim, recomputed, within):
     assert claims[claim]["ours"] == pytest.approx(recomputed, abs=within)
     assert claims[claim]["verdict"] == "reproduced"
+
+
+def test_five_nines_take_the_spare_lasers_that_the_beta_binomial_gives(claims):
+    assert "Our 156 spare lasers" in claims["Cost of 99.999%, by spares alone"]["why"]
 
 
 def test_the_verdict_follows_from_the_figures():

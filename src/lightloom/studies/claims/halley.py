@@ -54,14 +54,12 @@ def _light_reserve() -> Iterator[Claim]:
     top = 100 * ceiling(_STRESS, _CHANNELS, _CHANNELS)
     yield _HALLEY.near("Ceiling at one spare per laser", 99.67, top, 0.005, "%", "The beta CDF.")
     spares = _spares(_STRESS, 0.99999)
-    yield _HALLEY.near(
+    yield _HALLEY.unchecked(
         "Cost of 99.999%, by spares alone",
         234_000,
-        spares * 1_500,
-        0,
         "$",
-        f"{spares} spares at $1,500. That price is inferred from the paper's total, so all that "
-        "this checks is that our count divides it into a round price.",
+        f"The price of a spare laser is not published. Our {spares} spare lasers would cost this "
+        f"at ${234_000 / spares:,.0f} each.",
     )
     yield _HALLEY.unchecked(
         "Cost of 99.999%, by decorrelating first",

@@ -5,16 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations, product
 
-from lightloom.cluster.parts import Part
 from lightloom.cluster.rack import cells, index_of
 from lightloom.cluster.shapes import Shape
 from lightloom.cluster.spec import ClusterSpec
-from lightloom.control.events import PartDown
 from lightloom.fabrics import build_fabric
 from lightloom.slices.spares import IndependentFaults, RiskGroups, least_spares
 from lightloom.slices.stitch import stitch_servers
 from lightloom.studies.claims.claim import Claim, Source
-from lightloom.studies.morphlux import bandwidth, fragmentation, with_slice
+from lightloom.studies.morphlux import bandwidth, fragmentation
 
 _MORPHLUX = Source("Morphlux")
 _RECOMPUTED = Source("Morphlux's model")
@@ -157,16 +155,7 @@ def _spares() -> Iterator[Claim]:
 
 
 def _repair() -> Iterator[Claim]:
-    controller = with_slice(ClusterSpec(racks=1), Shape.parse("4x4x4"))
-    start_s = time.thread_time()
-    controller.handle(PartDown("fault", Part("chip", 0)))
-    yield _MORPHLUX.near(
-        "Time to replace a chip",
-        1.2,
-        time.thread_time() - start_s,
-        0.05,
-        "s",
-        "Ours is only the Controller's decision, timed on this machine. The paper's is measured on "
-        "hardware, and the twin charges its 1.2 s for each rewiring.",
+    yield _MORPHLUX.unchecked(
+        "Time to replace a chip", 1.2, "s", f"{_PROTOTYPE} The twin charges it for each rewiring."
     )
     yield _MORPHLUX.unchecked("Time to the first training step after it", 25.6, "s", _PROTOTYPE)

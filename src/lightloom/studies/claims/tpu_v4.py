@@ -38,8 +38,11 @@ def claims(seed: int) -> Iterator[Claim]:
         )
     small = {chips: share for chips, share in SLICE_MIX.items() if chips < rack.chips}
     table = "From the paper's table of slice sizes."
-    yield _TPU.near(
-        "Slices smaller than a rack", 29, sum(small.values()), 0.5, "% of slices", table
+    yield _TPU.unchecked(
+        "Slices smaller than a rack",
+        29,
+        "% of slices",
+        "A measurement of Google's fleet. Lightloom's mix of sizes is a copy of the paper's table.",
     )
     held = 100 * sum(map(_chips, small.items())) / sum(map(_chips, SLICE_MIX.items()))
     yield Source("TPU v4's table").near("Chips in those slices", 1, held, 0.5, "% of chips", table)
