@@ -163,9 +163,8 @@ class Draft:
     def observe(self, lanes: Sequence[Lane], last: bool) -> Counter[str]:
         """Take in a portion of telemetry. Return how much was left out, for each reason."""
         known = [lane for lane in lanes if self._names.servers_of(lane)]
-        before = self.triage.module_keys()
         skipped = Counter(self.triage.observe(known, time(), self._names.servers_of))
-        self._batch.predictors |= self.triage.pieces(known, before) | self.triage.core()
+        self._batch.predictors |= self.triage.pieces() | self.triage.core()
         if last:
             self.place_hot_spares()
         return skipped + Counter({"of no server in the cluster": len(lanes) - len(known)})

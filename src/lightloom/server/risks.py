@@ -1,6 +1,6 @@
 """Triage, kept in the store a module at a time, so that one host's readings are a small write."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from hashlib import sha256
 from typing import Self
 
@@ -9,7 +9,6 @@ from pydantic_core import from_json, to_json
 from lightloom.optics.triage.engine import Triage
 from lightloom.optics.triage.settings import TriageSettings
 from lightloom.optics.triage.snapshot import plain_module
-from lightloom.records import Lane
 from lightloom.scenario import Scenario
 from lightloom.server.names import Names
 
@@ -35,25 +34,21 @@ class StoredTriage(Triage):
             snapshot["modules"][piece["key"]] = piece["module"]
             if piece["place"]:
                 snapshot["occupants"][piece["place"]] = piece["key"]
+            if (serial := piece["module"]["serial"]) and piece["key"] != f"serial {serial}":
+                snapshot["shared_serials"].append(serial)
         return cls.restore(snapshot, names.servers, chosen)
-
-    def module_keys(self) -> set[str]:
-        return set(self.modules.known)
 
     def core(self) -> dict[str, str | None]:
         """Everything but the modules: the guard's balance, the spares and the fault history."""
         return {_CORE: to_json(self.snapshot(with_modules=False)).decode()}
 
-    def pieces(self, lanes: Sequence[Lane], keys_before: set[str]) -> dict[str, str | None]:
-        """The modules that these readings can have changed, moved, displaced or split."""
-        known, occupants = self.modules.known, self.modules.occupants
-        hosts, serials = {lane.host for lane in lanes}, {lane.serial for lane in lanes} - {None}
-        found: dict[str, str | None] = {
-            _piece_name(key): None for key in keys_before - known.keys()
-        }
-        for key, module in known.items():
-            if module.host in hosts or module.serial in serials:
-                place = module.place if occupants.get(module.place) == key else None
+    def pieces(self) -> dict[str, str | None]:
+        """The modules that the last readings changed."""
+        modules, found = self.modules, dict[str, str | None]()
+        for key in sorted(modules.changed):
+            found[_piece_name(key)] = None
+            if module := modules.known.get(key):
+                place = module.place if modules.is_fitted(key) else None
                 piece = {"key": key, "place": place, "module": plain_module(module)}
                 found[_piece_name(key)] = to_json(piece).decode()
         return found

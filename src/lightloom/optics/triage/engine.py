@@ -20,8 +20,9 @@ import numpy as np
 from lightloom.arrays import Floats
 from lightloom.errors import InputError
 from lightloom.optics.guard import Guard, Handover
+from lightloom.optics.triage.hazards import ModuleHazards
 from lightloom.optics.triage.history import FaultHistory, FleetTotals
-from lightloom.optics.triage.modules import LaneHistory, ModuleHistory, Modules, ServersOf
+from lightloom.optics.triage.modules import Modules, ServersOf
 from lightloom.optics.triage.settings import TriageSettings
 from lightloom.optics.triage.snapshot import SNAPSHOT_VERSION, Snapshot, module_from, plain_module
 from lightloom.optics.triage.spares import HotSpares, lowest
@@ -80,6 +81,7 @@ class Triage:
         self._history = FaultHistory(len(self.servers))
         self.modules = Modules()
         """For a store to read. Only `observe` changes them."""
+        self._hazards = ModuleHazards(self.modules, self._numbers)
         self._spares = HotSpares(len(self.servers), int(settings.spares), self.guard)
         # The faults of the present instant. No spare can move between them.
         self._struck: dict[str, Outcome] = {}
@@ -118,7 +120,9 @@ class Triage:
 
         One without a time was taken `now`. Without `servers_of`, a lane serves its host.
         """
-        return self.modules.observe(lanes, self.advance(now), servers_of or _host, self.settings)
+        skipped = self.modules.observe(lanes, self.advance(now), servers_of or _host, self.settings)
+        self._hazards.update(self.modules.changed)
+        return skipped
 
     def refresh(self, now: float) -> None:
         """Forecast again, and move hot spares to the highest risks as far as the guard allows."""
@@ -129,11 +133,9 @@ class Triage:
         now = self.advance(now)
         fresh = bool(self._history.totals.faults)
         hazards = self._history.hazards(now, self.settings.horizon_s) * fresh
-        for module, lane in self._fresh_modules(now):
-            for server in module.servers:
-                if server in self._numbers:
-                    hazards[self._numbers[server]] += lane.hazard
-                    fresh = True
+        if self.modules.known:
+            worn = self._hazards.sums(now - self.settings.max_age_s)
+            hazards, fresh = hazards + worn, fresh or bool(worn.any())
         chances = -np.expm1(-hazards) if fresh else None
         return self._forecaster(now, chances) if self._forecaster else chances
 
@@ -200,7 +202,7 @@ class Triage:
             handovers=dict(self.guard.handovers),
             modules={key: plain_module(module) for key, module in modules.known.items()},
             occupants=dict(modules.occupants),
-            shared_serials=sorted(self.modules.shared_serials),
+            shared_serials=sorted(modules.shared_serials),
         )
 
     @classmethod
@@ -231,6 +233,7 @@ class Triage:
             dict(snapshot["occupants"]),
             set(snapshot["shared_serials"]),
         )
+        self._hazards = ModuleHazards(self.modules, numbers)
         moves = [(numbers.get(old, -1), numbers.get(new, -1)) for old, new in snapshot["moves"]]
         held = spares.deployed
         if all(min(old, new) >= 0 and held[old] and not held[new] for old, new in moves):
@@ -246,21 +249,16 @@ class Triage:
             raise InputError(f"{server!r} is not a server under triage; check its name")
         return self._numbers[server]
 
-    def _fresh_modules(self, now: float) -> list[tuple[ModuleHistory, LaneHistory]]:
-        since_s = now - self.settings.max_age_s
-        worst = ((module, module.worst(since_s)) for module in self.modules.fitted())
-        return [(module, lane) for module, lane in worst if lane]
-
     def _causes(self, now: float, numbers: Sequence[int]) -> dict[int, list[str]]:
         """For each of these servers, its past and its worst module, the weightier first."""
-        history, worst = self._history, dict[str, tuple[float, str]]()
-        for module, lane in self._fresh_modules(now):
-            cause = lane.hazard, f"{module.module or module.port or module.serial} {lane.reason}"
-            for server in module.servers:
-                worst[server] = max(worst.get(server, cause), cause)
+        history, since_s = self._history, now - self.settings.max_age_s
         hazards, causes = history.hazards(now, self.settings.horizon_s), {}
         for number in numbers:
-            found = [worst[self.servers[number]]] if self.servers[number] in worst else []
+            worn = [
+                (lane.hazard, f"{module.module or module.port or module.serial} {lane.reason}")
+                for module, lane in self._hazards.fresh(number, since_s)
+            ]
+            found = [max(worn)] if worn else []
             if count := history.counts[number]:
                 age = format_duration(now - history.last_s[number])
                 faults = "1 fault," if count == 1 else f"{count} faults, the last"

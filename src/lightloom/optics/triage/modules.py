@@ -69,6 +69,11 @@ class Modules:
     """The module now in each place."""
     shared_serials: set[str] = field(default_factory=set)
     """Serials in two places at once, as the ends of an active cable are."""
+    changed: set[str] = field(default_factory=set)
+    """The modules that the last `observe` read, moved, displaced or split."""
+
+    def is_fitted(self, key: str) -> bool:
+        return key in self.known and self.occupants.get(self.known[key].place) == key
 
     def fitted(self) -> list[ModuleHistory]:
         """The modules that nothing has replaced."""
@@ -79,7 +84,8 @@ class Modules:
     ) -> dict[str, int]:
         """Take readings in any order, and return how many were left out for each reason."""
         skipped: Counter[str] = Counter()
-        changed: dict[int, tuple[LaneHistory, Lane]] = {}
+        self.changed = set()
+        read: dict[int, tuple[LaneHistory, Lane]] = {}
         timed = [(now_s if lane.time is None else lane.time, lane) for lane in lanes]
         for time_s, lane in sorted(timed, key=lambda pair: pair[0]):
             if time_s > now_s + _CLOCK_SKEW_S:
@@ -100,8 +106,8 @@ class Modules:
             if level and level > 0 and lane.status != "unused":
                 add_point(history.points, Point(time_s, level, lane.temperature_c))
             history.was_lit |= lane.tx_dbm is not None
-            changed[id(history)] = history, lane
-        for history, lane in changed.values():
+            read[id(history)] = history, lane
+        for history, lane in read.values():
             history.hazard, reason = _judge(history, lane, settings)
             history.reason = f"lane {lane.lane}: {reason}"
         return dict(skipped)
@@ -124,7 +130,9 @@ class Modules:
         if key not in self.known:
             self.known[key] = ModuleHistory(lane.host, lane.port, lane.module, lane.serial, time_s)
         module, occupant = self.known[key], self.occupants.get(place)
+        self.changed.add(key)
         if module.place == place and (not occupant or self.known[occupant].time_s <= time_s):
+            self.changed.add(occupant or key)
             self.occupants[place] = key
         return module
 
@@ -133,6 +141,7 @@ class Modules:
         self.shared_serials.add(serial)
         module = self.known.pop(key)
         new_key = f"{key} at {module.place}"
+        self.changed |= {key, new_key}
         if module.left:
             module = replace(module, lanes={}, left=None)
         self.known[new_key] = module
