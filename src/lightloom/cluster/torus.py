@@ -14,6 +14,7 @@ from lightloom.cluster.shapes import Dims
 # Along one axis of one rack: the coordinates inside the box, those with a link in the + direction,
 # and whether a link leaves the low face.
 _Span = tuple[tuple[int, ...], tuple[int, ...], bool]
+_MOST_CHIPS_REMEMBERED = 512
 
 
 class TorusBox(Placement):
@@ -57,6 +58,17 @@ class TorusBox(Placement):
     def links(self) -> Iterable[Link]:
         links = (self._link(at, axis, 1) for at in range(prod(self.dims)) for axis in range(3))
         return list(filter(None, links))
+
+    def routes(self) -> dict[Link, Route]:
+        if prod(self.dims) > _MOST_CHIPS_REMEMBERED:
+            return super().routes()
+        racks, stride = self.racks, self.geometry.strand_stride
+        known = _routes(self.geometry, len(racks), self.grid, self.dims, self.origin, self.twisted)
+        return {
+            link: route
+            and tuple([racks[each // stride] * stride + each % stride for each in route])
+            for link, route in known.items()
+        }
 
     # These three look parts up, as a walk through a slice of many racks would slow each repair.
 
@@ -108,6 +120,14 @@ class TorusBox(Placement):
         origin, shape = self.origin, self.geometry.rack.shape
         at = remainder((origin[0] + x, origin[1] + y, origin[2] + z), self._extent)
         return self.racks[index_of(divided(at, shape), self.grid)], remainder(at, shape)
+
+
+@lru_cache(maxsize=64)
+def _routes(
+    geometry: Geometry, racks: int, grid: Dims, dims: Dims, origin: Dims, twisted: bool
+) -> dict[Link, Route]:
+    """A box's routes, with each rack numbered by its place in the grid."""
+    return Placement.routes(TorusBox(geometry, tuple(range(racks)), grid, dims, origin, twisted))
 
 
 @lru_cache(maxsize=1 << 14)
