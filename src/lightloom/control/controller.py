@@ -1,6 +1,6 @@
 """The one decision maker, shared by the twin and the server."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from lightloom.cluster.parts import Part, part_name
 from lightloom.cluster.placement import Hold, Placement, holds_of, joined, without
@@ -12,6 +12,8 @@ from lightloom.control.events import (
     Allocate,
     Drain,
     Event,
+    Move,
+    Notice,
     Outage,
     PartDown,
     PartUp,
@@ -22,10 +24,12 @@ from lightloom.control.events import (
     Wired,
     WiringFailed,
 )
+from lightloom.control.notices import Notices
 from lightloom.control.outages import Outages
 from lightloom.control.snapshot import Snapshot, restored_slice
 from lightloom.errors import InputError
 from lightloom.fabrics import build_fabric
+from lightloom.fabrics.refusal import NoFit
 
 _Changes = tuple[tuple[Action, Slice], ...]
 
@@ -38,6 +42,7 @@ class Controller:
         self.geometry = self.fabric.geometry
         self.state = ClusterState(self.geometry)
         self.outages = Outages(self.fabric)
+        self.notices = Notices()
         self.slices: dict[str, Slice] = {}
         self._residents: list[dict[str, Slice]] = [{} for _ in range(self.geometry.racks)]
         # Slices that wait for room: to leave down or drained hardware, or to be widened.
@@ -60,6 +65,14 @@ class Controller:
         if type(event) is Retry:
             everywhere = tuple((rack, 0, 0) for rack in range(self.geometry.racks))
             return Decision(self._offer(everywhere), "there is room for it now")
+        if type(event) is Notice:
+            (self.notices.wanted.add if event.wanted else self.notices.wanted.discard)(event.name)
+            return Decision((), "nothing changes yet")
+        if type(event) is Move:
+            if event.name not in self.notices.announced:
+                return Decision((), "no move is announced")
+            changes = self._help(self.slices[event.name], agreed=True)
+            return Decision(changes + self._offer_unused(), "its notice is over")
         assert isinstance(event, Outage)
         return self._outage(event)
 
@@ -74,6 +87,9 @@ class Controller:
             self.state.take(slice_.retiring)
             self._move_in(slice_)
             self._note_need(slice_)
+        self.notices.wanted.update(snapshot.notified)
+        # `Retry` finds their room again.
+        self.notices.announced |= dict.fromkeys(snapshot.announced, ())
 
     def request_for(self, size: int | Shape) -> SliceRequest | None:
         """What a chip count or a shape asks for, or None if it could never be placed here."""
@@ -97,11 +113,33 @@ class Controller:
         found = self.fabric.place(trial, request)
         return Vacancy(leavers, found.holds) if found else None
 
+    def glance(self, event: Allocate) -> Placement | None:
+        """Where `event` would put its slice, if that takes no long search."""
+        return None if event.avoid else self.fabric.glance(self._open_to(event), event.request)
+
+    def search(self, event: Allocate) -> Callable[[], Placement | NoFit]:
+        """The whole search, on a copy of the cluster, so that it can run while events go on."""
+        fabric, request = self.fabric, event.request
+        state = self._open_to(event).without(event.avoid)
+        return lambda: fabric.place(state, request) or fabric.explain(state, request)
+
+    def is_vacant(self, placement: Placement) -> bool:
+        """Whether a new slice could still have what a search found."""
+        state = self.state.without(self.notices.room())
+        return not state.blocked_racks(placement.holds) and not any(
+            chips & state.held_chips[rack] or strands & state.held_strands[rack]
+            for rack, chips, strands in placement.holds
+        )
+
+    def _open_to(self, event: Allocate) -> ClusterState:
+        state = self.state if event.servers is None else self._only_on(event.servers)
+        return state.without(self.notices.room()) if self.notices.announced else state
+
     def _allocate(self, event: Allocate) -> Decision:
         if event.name in self.slices:
             raise InputError(f"slice {event.name!r} exists: choose another name")
-        state = self.state if event.servers is None else self._only_on(event.servers)
-        placement = self.fabric.place(state, event.request, True, event.avoid)
+        state = self.state if event.found else self._open_to(event)
+        placement = event.found or self.fabric.place(state, event.request, True, event.avoid)
         if placement is None:
             refusal = (
                 self.fabric.explain(state.without(event.avoid), event.request)
@@ -155,6 +193,7 @@ class Controller:
         slice_.generation += 1
         if self._needy:
             self._needy.pop(event.name, None)
+        self.notices.forget(event.name)
         return Decision((("released", slice_),), "the tenant is done")
 
     def _unwired(self, event: Unwired) -> Decision:
@@ -213,9 +252,13 @@ class Controller:
             if helped := self._help(slice_):
                 changes += helped
                 room = self._room(freed)
-            elif chips < self.geometry.rack.chips:
+            elif chips < self.geometry.rack.chips and slice_.name not in self.notices.announced:
                 refused.add(placement.shape)
-        return changes
+        return changes + self._offer_unused()
+
+    def _offer_unused(self) -> _Changes:
+        unused = self.notices.take_unused()
+        return self._offer(unused) if unused else ()
 
     def _room(self, freed: tuple[Hold, ...]) -> float:
         return max(self.fabric.room_after(self.state, (hold,)) for hold in freed)
@@ -227,15 +270,17 @@ class Controller:
         rank = 0 if down else 1 if self.state.blocked_racks(holds) else 2
         return rank, -slice_.request.chips, slice_.name
 
-    def _help(self, slice_: Slice) -> _Changes:
+    def _help(self, slice_: Slice, agreed: bool = False) -> _Changes:
         """Get a slice onto hardware that is in service, or else give it back its bandwidth."""
         placement, broken = slice_.placement, slice_.state == "broken"
         failed, better = self.outages.breaks(placement.holds), None
         if self.state.blocked_racks(placement.holds):
-            better = self.fabric.repair(self._without(slice_), placement, may_narrow=failed)
+            better = self.fabric.repair(self._without(slice_, failed), placement, may_narrow=failed)
         elif slice_.generation > 1 and self.fabric.is_narrow(placement):
-            better = self.fabric.widen(self._without(slice_), placement)
-        changes: _Changes = ()
+            better = self.fabric.widen(self._without(slice_, failed), placement)
+        if better and not (failed or broken or agreed) and self.notices.must_wait(slice_.name):
+            return (("announced", slice_),) if self.notices.announce(slice_, better) else ()
+        changes: _Changes = (("withdrawn", slice_),) if self.notices.end(slice_.name) else ()
         if better or (broken and not failed):
             # With its fault over, a broken slice can run where it is, even on a drained server.
             self._rewire(slice_, better or placement)
@@ -246,8 +291,8 @@ class Controller:
         self._note_need(slice_)
         return changes
 
-    def _without(self, slice_: Slice) -> ClusterState:
-        state = self.state.copy()
+    def _without(self, slice_: Slice, failed: bool) -> ClusterState:
+        state = self.state.without(() if failed else self.notices.room(but=slice_.name))
         state.give(slice_.placement.holds)
         state.give(slice_.retiring)
         return state

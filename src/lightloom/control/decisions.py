@@ -9,12 +9,16 @@ from lightloom.fabrics.refusal import NoFit
 
 SliceState = Literal["wiring", "ready", "repairing", "broken", "unwiring"]
 
-Action = Literal["placed", "repaired", "moved", "broken", "released", "ready", "freed"]
+Action = Literal[
+    "placed", "repaired", "announced", "withdrawn", "moved", "broken", "released", "ready", "freed"
+]
 """What happened to a slice, and what the shell owes in return.
 
 - `placed`: wire it, and answer `Wired` or `WiringFailed`.
 - `repaired`: the same, after a fault. Work since the last checkpoint is lost.
 - `moved`: the same, with nothing broken: for a drain, or to widen a slice that a repair narrowed.
+- `announced`: tell the tenant that it is to be moved, and answer `Move`.
+- `withdrawn`: that move is no longer needed, or no longer has room.
 - `broken`: it cannot run, and keeps its hardware until it is repaired or released.
 - `released`: unwire it, and answer `Unwired`.
 - `ready`, `freed`: nothing; these follow `Wired` and `Unwired`.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from lightloom.cluster.parts import Part
-from lightloom.cluster.placement import Hold
+from lightloom.cluster.placement import Hold, Placement
 from lightloom.cluster.shapes import SliceRequest
 
 
@@ -20,6 +20,8 @@ class Allocate:
     """Hardware that it must leave alone, such as a `Vacancy`."""
     explain: bool = True
     """Whether a refusal comes with a `NoFit`, which takes more searches to work out."""
+    found: Placement | None = None
+    """Where it goes, if `Controller.glance` or `search` has found that and it is still vacant."""
 
 
 @dataclass(slots=True)
@@ -87,5 +89,20 @@ class Retry:
     """Try every broken, drained or narrowed slice again, as after `restore` onto more racks."""
 
 
+@dataclass(slots=True)
+class Notice:
+    """Whether a move that no fault forces must be announced to a slice, and wait for `Move`."""
+
+    name: str
+    wanted: bool
+
+
+@dataclass(slots=True)
+class Move:
+    """The tenant has saved its work, or its time is up: make the move that was announced."""
+
+    name: str
+
+
 Outage = PartDown | PartUp | Drain | Undrain
-Event = Allocate | Release | Wired | Unwired | WiringFailed | Outage | Retry
+Event = Allocate | Release | Wired | Unwired | WiringFailed | Outage | Retry | Notice | Move

@@ -49,6 +49,9 @@ class Snapshot:
     slices: Sequence[SliceRecord] = ()
     faults: Mapping[str, Part] = field(default_factory=dict)
     drains: Sequence[int] = ()
+    notified: Sequence[str] = ()
+    """The slices that want notice of a move."""
+    announced: Sequence[str] = ()
 
 
 def restored_slice(fabric: Fabric, record: SliceRecord) -> Slice:

@@ -81,6 +81,10 @@ class Fabric(ABC):
     def _place(self, state: ClusterState, request: SliceRequest, stitch: bool) -> Placement | None:
         """The same, on any hardware that is free in `state`."""
 
+    def glance(self, state: ClusterState, request: SliceRequest) -> Placement | None:
+        """What `place` gives, or None if finding that out might take a long search."""
+        return self.place(state, request)
+
     def explain(self, state: ClusterState, request: SliceRequest) -> NoFit:
         """Explain a request that `place` has refused."""
         free = max(state.pod_free_chips)

@@ -15,7 +15,8 @@ from lightloom.fabrics.interconnect import CircuitEnds
 from lightloom.fabrics.ocs import Ocs
 from lightloom.fabrics.refusal import Bottleneck
 from lightloom.slices.loose import LOOSE_SERVERS
-from lightloom.slices.place import in_one_rack, in_one_server, on_loose_chips
+from lightloom.slices.place import in_one_rack, in_one_server, in_the_first_rack, on_loose_chips
+from lightloom.slices.racks import has_intact_racks
 from lightloom.slices.repair import is_narrow, mend_in_place, narrow, rearrange
 
 _Way = tuple[bool, SliceShapes]
@@ -38,6 +39,14 @@ class Photonic(Ocs):
         if found is None and stitch and request.chips <= LOOSE_SERVERS * geometry.server_chips:
             return on_loose_chips(state, request)
         return found
+
+    def glance(self, state: ClusterState, request: SliceRequest) -> Placement | None:
+        if request.chips >= self.geometry.rack.chips:
+            shape = request.shapes[0]
+            return self.place(state, request) if has_intact_racks(state, shape) else None
+        if request.chips < self.geometry.server_chips:
+            return in_one_server(state, request)
+        return in_the_first_rack(state, request)
 
     def _bottleneck(self, state: ClusterState, request: SliceRequest) -> Bottleneck:
         """Where a rack has the chips, only a lack of fibers keeps them from being stitched."""

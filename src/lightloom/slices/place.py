@@ -16,7 +16,7 @@ from lightloom.cluster.state import ClusterState
 from lightloom.slices.boxes import box_in_loose_chips, box_in_new_server, server_boxes
 from lightloom.slices.budget import Budget
 from lightloom.slices.loose import stitch_chips
-from lightloom.slices.stitch import SHARED_STEPS, stitch_servers
+from lightloom.slices.stitch import SHARED_STEPS, stitch_briefly, stitch_servers
 
 _RACKS_TRIED_FOR_LOOSE_CHIPS = 16
 
@@ -49,13 +49,32 @@ def in_one_rack(state: ClusterState, request: SliceRequest, stitch: bool) -> Pla
     servers = request.chips // state.geometry.server_chips
     if not any(state.by_free_servers[servers:]):
         return None
-    empty = state.by_free_servers[-1]
-    for among in (~empty, empty & state.damaged, empty & ~state.damaged):
+    for among in _rack_groups(state):
         if found := _in_a_box(state, request, servers, among):
             return found
         if stitch and (found := _on_scattered_servers(state, request, servers, among)):
             return found
     return None
+
+
+def in_the_first_rack(state: ClusterState, request: SliceRequest) -> Placement | None:
+    """What `in_one_rack` gives, if a box or the start of its first stitching finds that."""
+    geometry, servers = state.geometry, request.chips // state.geometry.server_chips
+    for among in _rack_groups(state):
+        if found := _in_a_box(state, request, servers, among):
+            return found
+        for rack in state.fullest_first(servers, among) if geometry.spec.stitch else ():
+            if geometry.spec.stitcher == "exact":
+                return None
+            chips, strands = state.whole[rack], state.free_strands(rack)
+            wiring = stitch_briefly(geometry.rack, request.shapes[0], chips, strands)
+            return InRack(geometry, rack, wiring) if wiring else None
+    return None
+
+
+def _rack_groups(state: ClusterState) -> tuple[int, int, int]:
+    empty = state.by_free_servers[-1]
+    return ~empty, empty & state.damaged, empty & ~state.damaged
 
 
 def _in_a_box(

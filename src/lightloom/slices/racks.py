@@ -53,6 +53,16 @@ def on_whole_racks(state: ClusterState, shape: Shape, avoid: tuple[Hold, ...]) -
     return None
 
 
+def has_intact_racks(state: ClusterState, shape: Shape) -> bool:
+    """Whether the first pod that `on_whole_racks` tries will do with no rack to mend."""
+    geometry, vacant = state.geometry, _vacant(state)
+    needed = shape.chips // geometry.rack.chips
+    pods = (vacant & state.pod_mask(pod) for pod in range(geometry.spec.pods))
+    first = min((pod for pod in pods if pod.bit_count() >= needed), key=int.bit_count, default=0)
+    intact = (rack for rack in bits(first) if _is_intact(state, rack))
+    return next(islice(intact, needed - 1, None), None) is not None
+
+
 def repair_racks(state: ClusterState, placement: Placement) -> Placement | None:
     """Wire a slice on the racks that it has, with free ones in place of any that will not do.
 

@@ -59,6 +59,12 @@ def stitch_servers(
     return _first_of(rack, templates_for(rack, shape), chips, strands, budget)
 
 
+def stitch_briefly(rack: Rack, shape: Shape, chips: int, strands: int) -> Wiring | None:
+    """What `stitch_servers` gives, if its first pass over its first template finds that."""
+    templates = templates_for(rack, shape)
+    return _stitched(rack, templates[0], chips, strands, 1)[0] if templates else None
+
+
 def stitch_fastest(rack: Rack, shapes: Sequence[Shape], chips: int, strands: int) -> Wiring | None:
     """The same, for whichever of `shapes` can be wired with the quickest AllReduce."""
     templates = [template for shape in shapes for template in templates_for(rack, shape)]
