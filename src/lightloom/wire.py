@@ -43,6 +43,11 @@ class SliceRequest(BaseModel):
         max_length=limits.SERVERS.most,
         description="The only servers to place it on, by name or by host name.",
     )
+    notice: Annotated[_Word, Field(coerce_numbers_to_str=True)] | None = Field(
+        default=None,
+        examples=["5m"],
+        description="How long a move that no fault forces waits for the tenant. 0 is not at all.",
+    )
 
 
 class FaultRequest(BaseModel):
@@ -72,10 +77,19 @@ class SliceSummary(BaseModel):
     generation: int
 
 
+class Move(BaseModel):
+    """It starts once the tenant agrees, or at `deadline`."""
+
+    reason: str
+    deadline: float
+
+
 class Slice(SliceSummary):
     """`shape` has its sides in the order first asked for, and so has each chip's `at`."""
 
     reason: str | None = Field(description="Why it is not ready, if that is known.")
+    notice_s: float | None = None
+    move: Move | None = None
     chips: list[Chip]
     circuits: list[Circuit]
 
@@ -85,11 +99,24 @@ class Slices(BaseModel):
     next: str | None
 
 
+class Hit(BaseModel):
+    """What became of a slice."""
+
+    tenant: str
+    name: str
+    action: str = Field(description="repaired, moved, broken or announced.")
+    left: list[str] = Field(description="The hosts on which it gave up chips.")
+    joined: list[str] = Field(description="The hosts on which it took others in their place.")
+
+
 class Fault(BaseModel):
     id: str
     part: str
     kind: PartKind
     since: float
+    host: str | None = Field(description="None for a fiber between two hosts.")
+    reason: str | None = Field(description="What a device said, if one reported it.")
+    hits: list[Hit] = Field(description="The slices that were on the part, as they last fared.")
 
 
 class FaultOutcome(Fault):
@@ -101,6 +128,23 @@ class Faults(BaseModel):
     next: str | None
 
 
+class Resident(SliceSummary):
+    holds: Literal["chips", "circuits"] = Field(description="`circuits` only pass through.")
+    move: Move | None
+
+
+class Drain(BaseModel):
+    server: str
+    host: str
+    empty: bool = Field(description="Whether it can be switched off without breaking a slice.")
+    slices: list[Resident] = Field(description="Those that still depend on it.")
+
+
+class Drains(BaseModel):
+    drains: list[Drain]
+    next: str | None
+
+
 class DrainOutcome(BaseModel):
     server: str
     empty: bool = Field(description="False while a slice has nowhere to go, or is still moving.")
@@ -108,8 +152,8 @@ class DrainOutcome(BaseModel):
 
 
 class Event(BaseModel):
-    """`kind` is placed, ready, repaired, moved, broken, released or freed for a slice; and fault,
-    cleared, drained, undrained, drift or spares for the operator.
+    """`kind` is placed, ready, repaired, announced, withdrawn, moved, broken, released or freed
+    for a slice; and fault, cleared, drained, undrained, drift or spares for the operator.
     """
 
     id: int
@@ -119,11 +163,27 @@ class Event(BaseModel):
     tenant: str | None
     generation: int | None
     reason: str
+    by: str | None = Field(description="The caller who asked for it.")
+    host: str | None = Field(description="Of the fault, or the server.")
+    hits: list[Hit]
 
 
 class Events(BaseModel):
     events: list[Event]
     next: str | None
+    missed: bool = Field(description="Whether events that belong before `next` are gone.")
+
+
+class Caller(BaseModel):
+    """A quota of None is unlimited. `slices` and `chips` are what counts against it."""
+
+    name: str
+    operator: bool
+    slices: int
+    chips: int
+    max_slices: int | None
+    max_chips: int | None
+    may_name_servers: bool
 
 
 class Risk(BaseModel):
@@ -169,6 +229,7 @@ class ServerView(BaseModel):
         description="`degraded` has a chip down."
     )
     spare: bool
+    empty: bool = Field(description="Whether no slice has a chip on it or a circuit through it.")
     chips: list[str | None] = Field(description="For each chip, its slice as tenant/name.")
 
 
@@ -189,13 +250,17 @@ class DeviceTrouble(BaseModel):
 
 
 class Cluster(BaseModel):
-    """Totals count spares too."""
+    """Totals count spares too. The five counts that end in `_chips` add up to `chips.total`."""
 
     fabric: FabricName
     revision: int = Field(description="Rises with each change to the store.")
     dry_run: bool
     chips: Usage
     free_chips: int = Field(description="Those that a new slice could have.")
+    down_chips: int = Field(description="Under an open fault, whether or not a slice holds them.")
+    working_chips: int = Field(description="Held by a slice, and not down.")
+    drained_chips: int = Field(description="Idle on drained servers.")
+    spare_chips: int = Field(description="Standing by in spare servers.")
     racks: list[RackView]
     devices: int
     simulated_devices: int

@@ -65,6 +65,8 @@ class OcpSwitch(Quirks, gnmi_pb2_grpc.gNMIServicer):
         self.two_way, self.style, self.has_model = True, "tree", True
         self.inputs = None
         """If set, these ports are INPUT-ONLY and the others OUTPUT-ONLY."""
+        self.stuck = {}
+        """For some ports, why their connections are FAILED."""
         self.new_status, self.raw_answer, self.calls = "CONNECTED", None, 0
         self._authority, self.port = authority, 0
         chain, key = (file.read_bytes() for file in certificate or authority.issue("switch"))
@@ -177,7 +179,10 @@ class OcpSwitch(Quirks, gnmi_pb2_grpc.gNMIServicer):
         rows = []
         for name, (a, b, status) in self.connections.copy().items():
             config = {"name": name, "input-port-name": a, "output-port-name": b}
-            rows.append({"name": name, "config": config, "state": {**config, "status": status}})
+            state = {**config, "status": status}
+            if reason := self.stuck.get(a) or self.stuck.get(b):
+                state |= {"status": "FAILED", "status-reason": reason}
+            rows.append({"name": name, "config": config, "state": state})
         if self.style == "tree":
             return _answer([_json(asked, {f"{_MODULE}:port-connection": rows} if rows else {})])
         if self.style == "wrapped":

@@ -1,6 +1,6 @@
 import pytest
 
-from lightloom.drivers.device import CrossConnect, DeviceError, Endpoint
+from lightloom.drivers.device import CrossConnect, DeviceError, Endpoint, Faulty
 from lightloom.drivers.gnmi import GnmiDevice
 from tests.drivers.ocp_switch import PASSWORD, Authority
 from tests.server.support import until
@@ -35,7 +35,7 @@ def test_every_form_of_answer_reads_the_same(ocp, drive, style):
         "CONNECTED": "connected",
         "PENDING_CONNECTION": "pending",
         "PENDING_DELETION": "pending",
-        "FAILED": "failed",
+        "FAILED": Faulty("no reason given"),
         "INVALID": "failed",
     }
     ocp.connections = {f"a:b/[{status}]": ("m:1", "2", status) for status in meanings}
@@ -72,6 +72,13 @@ def test_a_one_way_switch_gets_two_connections_and_half_of_them_is_failed(ocp, d
         assert list(found.values()) == ["failed"]
         device.apply(list(found), [])
         assert ocp.connections == {}
+
+
+@pytest.mark.parametrize("two_way", [True, False])
+def test_a_failed_connection_comes_with_its_reason_as_one_printable_line(ocp, drive, two_way):
+    ocp.two_way, ocp.stuck, device = two_way, {"2": "mirror 2\n\0stuck\ud800"}, drive(ocp)
+    device.apply([], [X])
+    assert device.read() == {X: Faulty("mirror 2 stuck")}
 
 
 def test_ports_stand_at_the_end_that_their_group_allows(ocp, drive):

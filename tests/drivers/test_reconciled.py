@@ -97,6 +97,45 @@ def test_a_connection_left_invalid_is_deleted_and_made_again(ocp, serve):
     assert list(ocp.connections.values()) == [("1", "2", "CONNECTED")]
 
 
+def test_a_failed_connection_is_routed_round_and_its_reason_shown(ocp, serve):
+    ocp.stuck = {"2": "mirror 2 stuck"}
+    server = serve({"devices.real": [ocp.entry("pod0.w0")]})
+    made = server.create("train", "4x4x4")
+    assert made["state"] == "ready"
+    until(lambda: not trouble(server))
+    assert not any("2" in each for each in ocp.connections.values())
+    assert [(each["part"], each["reason"]) for each in server.listed("faults")] == [
+        (f"r0.w0.p{port}", "pod0.w0 reports: mirror 2 stuck") for port in (0, 1)
+    ]
+    assert any(
+        "mirror 2 stuck" in each["reason"] for each in server.listed("events", tenant="operator")
+    )
+
+
+def test_a_failed_connection_with_no_way_round_is_kept_until_it_works(ocp, serve):
+    cluster = {"cluster.racks": 1, "cluster.fabric": "ocs"}
+    server = serve({**SWEEPING, **cluster, "devices.real": [ocp.entry("pod0.w0")]})
+    take_rack(server, 0)
+    ocp.stuck = {"2": "mirror 2 stuck"}
+    assert "mirror 2 stuck" in becomes(server, "rack0", "broken")["reason"]
+    after_more_reads(ocp, 4)
+    assert (len(ocp.writes), trouble(server)) == (1, ["r0.p0 to r0.p1 has failed: mirror 2 stuck"])
+    ocp.stuck = {}
+    becomes(server, "rack0", "ready")
+    assert (len(ocp.writes), server.listed("faults")) == (1, [])
+
+
+@pytest.mark.parametrize(("port", "part"), [("s0.f1", "r0.s0-s4.f1"), ("c2.p0", "r0.s4.c2")])
+def test_a_failed_connection_of_an_interposer_is_routed_round(ocp, serve, port, part):
+    server = serve({**SWEEPING, "devices.real": [{**ocp.entry("r0.s4"), "port_names": "{port}"}]})
+    server.create("train", "2x2x2", servers=["r0.s0", "r0.s4"])
+    ocp.stuck = {port: "heater open"}
+    until(lambda: server.slice("train")["generation"] > 1)
+    becomes(server, "train", "ready")
+    assert part in [each["part"] for each in server.listed("faults")]
+    assert not any(port in each for each in ocp.connections.values())
+
+
 def test_a_write_that_took_effect_despite_its_error_is_not_made_again(switch, start):
     switch.errs_after_writing = True
     server = start()

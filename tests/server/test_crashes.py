@@ -54,7 +54,7 @@ def test_a_database_at_its_size_limit_refuses_the_slice_that_does_not_fit(serve)
             connection.exec_driver_sql("PRAGMA max_page_count = 1")
 
     writer = server.server.writer
-    writer._thread.submit(limit, writer.parts.store).result()
+    writer._line.thread.submit(limit, writer.parts.store).result()
     server.create("large", "4x4x4", expect=503)
     assert server.is_lit_as_listed()
     in_memory = server.listed("slices")

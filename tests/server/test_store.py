@@ -10,9 +10,10 @@ from alembic.migration import MigrationContext
 from lightloom.errors import InputError
 from lightloom.server import schema
 from lightloom.server.database import Database, database_url
+from lightloom.server.store import copy_rows
 from tests.server.support import until
 
-FIRST_SCHEMA = Path(__file__).with_name("stores") / "0001"
+STORES = Path(__file__).with_name("stores")
 
 
 def everything(server):
@@ -46,12 +47,53 @@ def test_a_restart_finds_everything_as_it_was(serve, db):
     assert server.is_lit_as_listed()
 
 
-def test_a_store_of_the_first_schema_opens_with_the_same_circuits(serve, tmp_path):
-    """The dump and its listing were made by the first release, and are never to be remade."""
+def lay_out(version, db, tmp_path):
+    """Put a stored sample's rows in `db`, and return its listing. Neither is ever to be remade."""
     with closing(sqlite3.connect(tmp_path / "store.db")) as connection:
-        connection.executescript(FIRST_SCHEMA.with_suffix(".sql").read_text())
-    expected = json.loads(FIRST_SCHEMA.with_suffix(".json").read_text())
-    server = serve()
+        connection.executescript((STORES / f"{version}.sql").read_text())
+    if db.startswith("postgresql"):
+        sample = Database(database_url(str(tmp_path / "store.db")))
+        with closing(sample), closing(Database(database_url(db))) as database:
+            database.migrate(version)
+            with sample.transaction() as reading, database.transaction() as writing:
+                copy_rows(reading, writing)
+    return json.loads((STORES / f"{version}.json").read_text())
+
+
+def test_a_store_of_the_second_schema_opens_as_it_was_listed(serve, db, tmp_path):
+    expected = lay_out("0002", db, tmp_path)
+    server = serve({"server.events_kept": 4}, db=db)
+    for what in ("slices", "faults", "drains", "events"):
+        for found, was in zip(server.listed(what), expected[what], strict=True):
+            assert {key: found[key] for key in was} == was
+    assert server.get("/v1/events").json()["missed"]
+    assert server.post("/v1/slices/careful/move").json()["generation"] == 2
+    assert server.is_lit_as_listed()
+
+
+def test_migrated_events_count_for_their_own_tenants_and_earlier_losses_for_all(
+    serve, db, tmp_path
+):
+    lay_out("0001", db, tmp_path)
+    with closing(Database(database_url(db))) as database, database.transaction() as connection:
+        connection.exec_driver_sql("DELETE FROM lightloom_events WHERE id <= 2")
+    server = serve({"server.events_kept": 2}, db=db)
+    server.create("new", "1x1x1")
+    pages = [server.get(f"/v1/events?tenant=alice&cursor={at}").json() for at in (1, 2)]
+    assert [page["missed"] for page in pages] == [True, False]
+    assert [each["id"] for each in pages[1]["events"]][:2] == [7, 8]
+
+
+def test_a_dry_run_reads_a_store_of_the_first_schema_and_leaves_it_so(serve, db, tmp_path):
+    expected = lay_out("0001", db, tmp_path)
+    assert len(serve(db=db, show_write=len).listed("slices")) == len(expected["slices"])
+    with closing(Database(database_url(db))) as database:
+        assert database.version() == "0001"
+
+
+def test_a_store_of_the_first_schema_opens_with_the_same_circuits(serve, db, tmp_path):
+    expected = lay_out("0001", db, tmp_path)
+    server = serve(db=db)
     until(lambda: all(each["state"] == "ready" for each in server.listed("slices")))
     for found, was in zip(server.listed("slices"), expected["slices"], strict=True):
         assert {key: found[key] for key in was} == was

@@ -7,7 +7,15 @@ from typing import Literal, NamedTuple, Protocol
 
 from lightloom.errors import LightloomError
 
-Status = Literal["connected", "pending", "failed"]
+
+@dataclass(frozen=True, slots=True)
+class Faulty:
+    """A valid connection that the hardware cannot make, and the device's own word for why."""
+
+    reason: str
+
+
+Status = Literal["connected", "pending", "failed"] | Faulty
 """`pending` is on its way in or out. `failed` passes no light, or only one way, until deleted."""
 
 

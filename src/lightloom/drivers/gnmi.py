@@ -11,16 +11,14 @@ import grpc  # type: ignore[import-untyped]
 from pygnmi.spec.v080 import gnmi_pb2, gnmi_pb2_grpc  # type: ignore[import-untyped]
 
 from lightloom.drivers.batches import RejectedError, write_what_it_takes
-from lightloom.drivers.device import CrossConnect, DeviceError, Endpoint, Status
+from lightloom.drivers.device import CrossConnect, DeviceError, Endpoint, Faulty, Status
 from lightloom.drivers.gnmi_tree import Entry, entries, path
 
 _BACK = "_back"
 """Ends the name of a cross-connect's second half, on a device whose connections are one-way."""
-_STATUSES: dict[object, Status] = {
-    "CONNECTED": "connected",
-    "FAILED": "failed",
-    "INVALID": "failed",
-}
+_STATUSES: dict[object, Status] = {"CONNECTED": "connected", "INVALID": "failed"}
+_GRAVITY: dict[Status, int] = {"connected": 0, "pending": 1, "failed": 3}
+"""Which half speaks for a one-way pair. `Faulty` counts 2."""
 _REJECTIONS = (
     grpc.StatusCode.INVALID_ARGUMENT,
     grpc.StatusCode.FAILED_PRECONDITION,
@@ -74,9 +72,7 @@ class GnmiDevice:
             if back and (back.target, back.source) == (first.source, first.target):
                 names.append(name + _BACK)
                 del connections[name + _BACK]
-                status = min(
-                    first.status, back.status, key=("failed", "pending", "connected").index
-                )
+                status = max(first.status, back.status, key=lambda each: _GRAVITY.get(each, 2))
             each = CrossConnect(name, first.source, first.target)
             self._names[each], statuses[each] = names, status
         return statuses
@@ -180,6 +176,13 @@ def _connection(name: str, entry: Entry) -> _Connection:
     if not name or source is None or target is None:
         raise DeviceError(f"it lists a connection {name[:80]!r} without its name or its ports")
     status = str(entry.get("state/status")).rpartition(":")[2]
+    if status == "FAILED":
+        text = "".join(
+            c if c.isprintable() else " " for c in str(entry.get("state/status-reason", ""))[:200]
+        )
+        return _Connection(
+            str(source), str(target), Faulty(" ".join(text.split()) or "no reason given")
+        )
     return _Connection(str(source), str(target), _STATUSES.get(status, "pending"))
 
 

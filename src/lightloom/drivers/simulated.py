@@ -33,7 +33,8 @@ class SimulatedDevice:
                 connections.setdefault(new, "failed")
             else:
                 connections[new] = "connected"
-                lit.update(new[1:])
+                lit.add(new.a)
+                lit.add(new.b)
 
     def close(self) -> None:
         pass

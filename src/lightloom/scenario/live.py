@@ -28,6 +28,8 @@ class Tenant(Section):
     token_sha256: Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$", to_lower=True)]
     max_chips: int | None = Field(None, ge=0)
     max_slices: int | None = Field(None, ge=0)
+    may_name_servers: bool = True
+    """The refusals of requests that name servers show which of them others hold."""
 
 
 class RealDevice(Section):
@@ -64,13 +66,22 @@ class Server(Section):
     """The live controller."""
 
     tenants: Annotated[tuple[Tenant, ...], BeforeValidator(entries(Tenant))] = setting(
-        (), "Tables of name, token_sha256, and optionally max_chips and max_slices."
+        (), "Tables of name, token_sha256, and optionally max_chips, max_slices, may_name_servers."
     )
     inventory: Path | None = setting(
         None, "A table of each server's host name and modules.", examples=["inventory.csv"]
     )
     wait: Seconds = setting("5s", "How long a request waits for the devices, before a 202.", le=600)
-    events_kept: int = setting(100_000, "How many events the store keeps.", ge=1, le=10**9)
+    store_timeout: Seconds = setting(
+        "5s", "How long the store may take to answer, before requests get a 503.", ge=0.1, le=600
+    )
+    max_notice: Seconds = setting("1d", "The most notice of a move that a slice may ask for.")
+    events_kept: int = setting(
+        100_000,
+        "How many events the store keeps for each tenant, the operator included.",
+        ge=1,
+        le=10**9,
+    )
     telemetry_max_age: Seconds = setting("3d", "Older telemetry is stale.", ASSUMED, gt=0)
     log_level: Literal["debug", "info", "warning", "error"] = setting(
         "info", "The least that is logged; `debug` adds every read request."

@@ -1,12 +1,15 @@
 """The FastAPI application."""
 
+from collections.abc import Iterable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.openapi.utils import get_openapi
+from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.staticfiles import StaticFiles
@@ -18,6 +21,7 @@ from lightloom.server.gate import Gate
 from lightloom.server.observability import Metrics
 from lightloom.server.operator_routes import operator_routes
 from lightloom.server.problems import RefusalError, problem
+from lightloom.server.searches import Searches
 from lightloom.server.tenant_routes import tenant_routes
 from lightloom.server.views import Views
 from lightloom.server.writer import Writer
@@ -26,23 +30,29 @@ _DASHBOARD = Path(__file__).with_name("dashboard")
 _EXPECTED = (RefusalError, InputError, RequestValidationError, HTTPException, ClientDisconnect)
 
 
-def build_app(writer: Writer, views: Views, metrics: Metrics, token: str) -> ASGIApp:
+def build_app(
+    writer: Writer, views: Views, searches: Searches, metrics: Metrics, token: str
+) -> ASGIApp:
     # FastAPI's own documentation pages load their scripts from outside.
     app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None, redirect_slashes=False)
-    app.include_router(tenant_routes(writer, views))
-    app.include_router(operator_routes(writer, views, metrics))
+    own = APIRouter()
 
-    @app.get("/healthz", openapi_extra={"security": []})
+    @own.get("/healthz", openapi_extra={"security": []})
     async def get_health() -> wire.Health:
-        """503 while the store cannot be reached, or did not take the last change."""
+        """503 while the store does not answer in time, or did not take the last change."""
         if writer.outage or writer.refusing:
             raise RefusalError(503, "the store is unavailable")
         return wire.Health(status="ok")
 
-    @app.get("/openapi.json", include_in_schema=False)
+    @own.get("/openapi.json", include_in_schema=False)
     async def get_description() -> dict[str, Any]:
         return _description(app)
 
+    routers = [tenant_routes(writer, views), operator_routes(writer, views, metrics), own]
+    for router in routers:
+        app.include_router(router)
+    app.state.searches = searches
+    routes = [route for router in routers for route in router.routes if isinstance(route, APIRoute)]
     files = StaticFiles(directory=_DASHBOARD, html=True)
 
     async def dashboard(scope: Scope, receive: Receive, send: Send) -> None:
@@ -51,11 +61,11 @@ def build_app(writer: Writer, views: Views, metrics: Metrics, token: str) -> ASG
 
     app.router.default = dashboard
     for kind in (*_EXPECTED, Exception):
-        app.add_exception_handler(kind, _as_problem)
+        app.add_exception_handler(kind, partial(_as_problem, routes))
     return Gate(app, token, writer.parts.scenario.server.tenants, metrics, writer.parts.log)
 
 
-async def _as_problem(_: Request, error: Exception) -> Response:
+async def _as_problem(routes: list[APIRoute], request: Request, error: Exception) -> Response:
     if isinstance(error, RefusalError):
         return problem(error.status, str(error), error.no_fit)
     if isinstance(error, InputError):
@@ -64,11 +74,24 @@ async def _as_problem(_: Request, error: Exception) -> Response:
         first = error.errors()[0]
         return problem(422, f"{first['loc'][-1]}: {first['msg']}")
     if isinstance(error, HTTPException):
-        return problem(error.status_code, "/openapi.json lists the routes", headers=error.headers)
+        headers = (
+            {"Allow": _allowed(routes, request.scope["path"])} if error.status_code == 405 else None
+        )
+        return problem(error.status_code, "/openapi.json lists the routes", headers=headers)
     if isinstance(error, ClientDisconnect):
         return problem(400, "the body was cut short")
     detail = "this is a bug in Lightloom, and the server's log has its traceback"
     return problem(500, detail, headers={"Connection": "close"})
+
+
+def _allowed(routes: Iterable[APIRoute], path: str) -> str:
+    """The router names only the methods of the first route that has the path."""
+    matching = [route for route in routes if route.path_regex.match(path)]
+    closest = max((route.path for route in matching), key=len)
+    methods = {
+        method for route in matching if route.path == closest for method in route.methods or ()
+    }
+    return ", ".join(sorted(methods | {"HEAD"} if "GET" in methods else methods))
 
 
 def _description(app: FastAPI) -> dict[str, Any]:

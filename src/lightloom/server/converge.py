@@ -7,7 +7,7 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from itertools import chain
 
-from lightloom.drivers.device import CrossConnect, Device, DeviceError, Status
+from lightloom.drivers.device import CrossConnect, Device, DeviceError, Faulty, Status
 
 # The second write deletes what the first left invalid, or makes again what the first deleted.
 _MOST_WRITES = 2
@@ -21,6 +21,8 @@ class Visit:
     """Why its state is not known."""
     lacking: dict[CrossConnect, str] = field(default_factory=dict)
     """Intended connections that are not working, and why."""
+    faulty: dict[CrossConnect, str] = field(default_factory=dict)
+    """Those of `lacking` that the hardware cannot make, with the device's reasons."""
     leftover: list[CrossConnect] = field(default_factory=list)
     """Our connections that it should not have."""
     written: list[CrossConnect] = field(default_factory=list)
@@ -62,11 +64,15 @@ def converge(device: Device, intent: Set[CrossConnect], prefix: str) -> Visit:
 def _difference(
     found: Mapping[CrossConnect, Status], intent: Set[CrossConnect], prefix: str
 ) -> tuple[list[CrossConnect], list[CrossConnect]]:
+    if not found:
+        return [], list(intent)
     remove = [
         each
         for each, status in found.items()
-        if (status == "failed" or each not in intent) and each.name.startswith(prefix)
+        if (each not in intent or status == "failed") and each.name.startswith(prefix)
     ]
+    if not intent:
+        return remove, []
     # Writing to a port that is someone else's could replace their connection.
     foreign = {port for each in found if not each.name.startswith(prefix) for port in each[1:]}
     # To delete and create one name in one write may be taken as no change at all.
@@ -89,5 +95,8 @@ def _judge(
         if port := next((port for port in each[1:] if port in holders), None):
             whose = "an old" if holders[port].name.startswith(prefix) else "someone else's"
             visit.lacking[each] = f"port {port} is held by {whose} connection"
-        elif found.get(each) != "connected":
-            visit.lacking[each] = f"{each.a} to {each.b} is {found.get(each, 'missing')}"
+        elif isinstance(status := found.get(each), Faulty):
+            visit.faulty[each] = status.reason
+            visit.lacking[each] = f"{each.a} to {each.b} has failed: {status.reason}"
+        elif status != "connected":
+            visit.lacking[each] = f"{each.a} to {each.b} is {status or 'missing'}"

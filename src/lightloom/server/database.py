@@ -1,6 +1,7 @@
 """One connection to SQLite or PostgreSQL, held by one server at a time."""
 
 import os
+import socket
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -53,9 +54,13 @@ def database_url(db: str) -> URL:
 
 
 class Database:
-    """Not for two threads at once. With no URL, it is an empty database in memory."""
+    """Not for two threads at once. With no URL, it is an empty database in memory.
 
-    def __init__(self, url: URL | None, *, exclusive: bool = True) -> None:
+    It waits `patience_s` for what another client has locked.
+    """
+
+    def __init__(self, url: URL | None, *, exclusive: bool = True, patience_s: float = 5) -> None:
+        self._patience_s = patience_s
         self.path = (
             Path(url.database) if url and url.drivername == "sqlite" and url.database else None
         )
@@ -74,7 +79,11 @@ class Database:
         self._engine = create_engine(
             url or "sqlite://",
             poolclass=NullPool if url else StaticPool,
-            connect_args={"check_same_thread": False, "isolation_level": None},
+            connect_args={
+                "check_same_thread": False,
+                "isolation_level": None,
+                "timeout": patience_s,
+            },
         )
         if exclusive:
             event.listen(self._engine, "connect", _make_durable)
@@ -109,9 +118,9 @@ class Database:
             )
         return str(found) if found else None
 
-    def migrate(self) -> None:
-        """Bring the schema up to date, wholly or not at all."""
-        if self.version() == schema.VERSION:
+    def migrate(self, version: str = schema.VERSION) -> None:
+        """Bring the schema up to `version`, wholly or not at all."""
+        if self.version() == version:
             return
         from alembic import command
         from alembic.config import Config
@@ -120,7 +129,15 @@ class Database:
         config.set_main_option("script_location", "lightloom.server:migrations")
         with self.transaction() as connection:
             config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+            command.upgrade(config, version)
+
+    def hang_up(self) -> None:
+        """From another thread, make a call that waits on PostgreSQL fail."""
+        if self._postgres and (connection := self._connection):
+            with suppress(OSError, SQLAlchemyError, self._engine.dialect.loaded_dbapi.Error):
+                number = connection.connection.fileno()
+                with socket.socket(fileno=socket.dup(number)) as line:
+                    line.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
         self._disconnect()
@@ -151,6 +168,7 @@ class Database:
                 "SELECT set_config('synchronous_commit', 'on', false) "
                 "WHERE current_setting('synchronous_commit') = 'off'"
             )
+            connection.exec_driver_sql(f"SET lock_timeout = {round(self._patience_s * 1e3)}")
             # So that PostgreSQL frees the lock soon after this server's host vanishes.
             connection.exec_driver_sql("SET tcp_keepalives_idle = 30")
             connection.exec_driver_sql("SET tcp_keepalives_interval = 5")

@@ -1,221 +1,298 @@
-"""The Controller, one step ahead of the store: what each request does, and the batch it leaves.
+"""The Controller, one step ahead of the store: what each request does.
 
 A method that refuses does so before it changes anything.
 """
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from threading import Lock
 from time import time
+from typing import TypeVar
 
 from lightloom.cluster.parts import Part, footprint
-from lightloom.cluster.shapes import Dims, SliceRequest
+from lightloom.cluster.placement import Placement
 from lightloom.control import events
 from lightloom.control.controller import Controller
-from lightloom.control.decisions import Decision
-from lightloom.control.snapshot import SliceRecord
+from lightloom.control.decisions import Slice
+from lightloom.drivers.device import CrossConnect
 from lightloom.records import Lane
 from lightloom.scenario import Scenario
+from lightloom.server import story
+from lightloom.server.asks import Ask, Search, check_quota
+from lightloom.server.journal import Journal
 from lightloom.server.names import Names
 from lightloom.server.problems import RefusalError
 from lightloom.server.risks import StoredTriage
-from lightloom.server.state import Batch, Happening, HeldSlice, OpenFault, State, slice_key, touches
+from lightloom.server.state import Hit, OpenFault, State, Terms, slice_key, touches
+from lightloom.server.wiring import part_at
 
 Answer = events.Wired | events.Unwired | events.WiringFailed
 
-
-@dataclass(frozen=True, slots=True)
-class Ask:
-    """A tenant's request. `sides` is in the order given, or None for a bare count of chips."""
-
-    request: SliceRequest
-    sides: Dims | None
-    servers: tuple[int, ...] | None
+_Result = TypeVar("_Result")
 
 
 class Draft:
-    """It starts as a copy of `state`, and is thrown away if one of its batches is not committed."""
+    """It starts as a copy of `state`, and is thrown away if one of its batches is not committed.
+
+    Only `forecast` may be called while another method runs. `by` is the caller's name.
+    """
 
     def __init__(self, state: State, names: Names, scenario: Scenario) -> None:
         self.controller = Controller(names.geometry.spec)
         self.controller.restore(state.snapshot())
+        self.journal = Journal(state, self.controller, names)
         self.triage = StoredTriage.load(state.predictors, names, scenario)
         self.triage.advance(time())
-        self._state = state
+        self._triage_lock = Lock()
+        self._retried = False
         self._names = names
-        self._tenants = {tenant.name: tenant for tenant in scenario.server.tenants}
-        self._batch = Batch()
-        self._reasons: dict[str, str] = {}
-        self._sides = {key: held.sides for key, held in state.slices.items()}
+        self._tenants = {
+            tenant.name: tenant
+            for tenant in scenario.server.tenants
+            if (tenant.max_chips, tenant.max_slices) != (None, None)
+        }
 
-    def take_batch(self) -> Batch:
-        """All that has changed since the last call."""
-        batch, self._batch = self._batch, Batch()
-        for key, reason in self._reasons.items():
-            live = self.controller.slices.get(key)
-            if live is None:
-                batch.slices[key] = None
-                del self._sides[key]
-                continue
-            if key in batch.rewired:
-                record = SliceRecord.of(live)
-            else:
-                record = replace(
-                    self._state.slices[key].record,
-                    state=live.state,
-                    generation=live.generation,
-                    retiring=live.retiring,
-                )
-            batch.slices[key] = HeldSlice(record, live.placement.holds, reason, self._sides[key])
-        self._reasons = {}
-        return batch
+    def retry(self) -> None:
+        """Before its first command, try the slices that wait for room again: racks may be new."""
+        if not self._retried:
+            self._retried = True
+            self._handle(events.Retry())
 
-    def create(self, tenant: str, name: str, ask: Ask) -> bool:
-        """Place a slice. Return False if it exists already."""
+    # Slices
+
+    def create(
+        self, tenant: str, name: str, ask: Ask, by: str, found: Placement | None
+    ) -> bool | Search:
+        """Place a slice, or return False if it exists already.
+
+        If it takes a long search, return that instead; the next call brings what it `found`.
+        """
         key, request = slice_key(tenant, name), ask.request
         if live := self.controller.slices.get(key):
-            if live.state == "unwiring":
-                raise RefusalError(409, f"slice {name} is being deleted: try again when it is gone")
-            # `switched` places any shape as a count of chips, so only the sides tell them apart.
-            if (
-                live.request.chips != request.chips
-                or (request.shapes and live.placement.shape not in request.shapes)
-                or (ask.sides and sorted(ask.sides) != sorted(self._sides[key]))
-            ):
-                raise RefusalError(
-                    409,
-                    f"slice {name} exists with shape {'x'.join(map(str, self._sides[key]))}: "
-                    "delete it, or choose another name",
-                )
+            self._repeat(live, name, ask)
             return False
-        self._check_quota(tenant, request)
-        decision = self._handle(events.Allocate(key, request, tenant, ask.servers))
-        if not decision.changes:
-            where = ", on the servers named" if ask.servers else ""
-            raise RefusalError(409, decision.reason + where, decision.refusal)
-        self._sides[key] = ask.sides or decision.changes[0][1].placement.dims
+        if tenant in self._tenants:
+            slices = self.controller.slices.values()
+            sizes = [each.request.chips for each in slices if each.tenant == tenant]
+            check_quota(self._tenants[tenant], sizes, request)
+        event = events.Allocate(key, request, tenant, ask.servers)
+        if not (found and self.controller.is_vacant(found)):
+            found = self.controller.glance(event)
+        if found is None:
+            return self.controller.search(event)
+        self.journal.terms[key] = Terms(ask.sides or found.dims)
+        self._handle(replace(event, found=found), f"{by} asked for it", by)
+        self._set_notice(key, ask.notice_s)
         return True
 
-    def delete(self, tenant: str, name: str) -> bool:
+    def delete(self, tenant: str, name: str, by: str) -> bool:
         """Release a slice. Return False if there is none."""
         key = slice_key(tenant, name)
-        self._handle(events.Release(key))
+        self._handle(events.Release(key), f"{by} deleted it", by)
         return key in self.controller.slices
+
+    def move(self, tenant: str, name: str, by: str) -> bool:
+        """Start a slice's announced move. Return False if there is no such slice."""
+        key = slice_key(tenant, name)
+        if key not in self.controller.slices:
+            return False
+        if not (move := self.journal.terms[key].move):
+            raise RefusalError(409, f"no move of slice {name} is announced: it may be over already")
+        self._handle(events.Move(key), f"{move.reason}, and {by} agreed", by)
+        return True
+
+    def move_overdue(self, now_s: float) -> None:
+        for key in sorted(self.controller.notices.announced):
+            if (move := self.journal.terms[key].move) and move.deadline_s <= now_s:
+                self._handle(events.Move(key), f"{move.reason}, and the deadline has passed")
 
     def answer(self, answer: Answer, problem: str | None) -> None:
         """Pass on what the devices did."""
         live = self.controller.slices.get(answer.name)
         retiring = live and live.retiring
-        self._handle(answer, problem)
-        if live and live.retiring != retiring and answer.name not in self._reasons:
-            self._reasons[answer.name] = self._state.slices[answer.name].reason
+        decision = self.controller.handle(answer)
+        for action, each in decision.changes:
+            reason = f"{decision.reason}: {problem}" if problem else decision.reason
+            own = each.name == answer.name and action in ("ready", "freed", "broken")
+            self.journal.record(action, each, reason if own else self._why_now(each), None)
+        if live and live.retiring != retiring:
+            self.journal.keep(answer.name)
 
-    def open_fault(self, name: str, part: Part) -> tuple[OpenFault, list[str] | None]:
+    def _repeat(self, live: Slice, name: str, ask: Ask) -> None:
+        request, sides = ask.request, self.journal.terms[live.name].sides
+        if live.state == "unwiring":
+            raise RefusalError(409, f"slice {name} is being deleted: try again when it is gone")
+        # `switched` places any shape as a count of chips, so only the sides tell them apart.
+        if (
+            live.request.chips != request.chips
+            or (request.shapes and live.placement.shape not in request.shapes)
+            or (ask.sides and sorted(ask.sides) != sorted(sides))
+        ):
+            raise RefusalError(
+                409,
+                f"slice {name} exists with shape {'x'.join(map(str, sides))}: "
+                "delete it, or choose another name",
+            )
+        self._set_notice(live.name, ask.notice_s)
+
+    def _set_notice(self, key: str, notice_s: float | None) -> None:
+        """None leaves it as it is, and 0 ends it. A move that is announced keeps its deadline."""
+        terms = self.journal.terms[key]
+        if notice_s is not None and (notice_s or None) != terms.notice_s:
+            self.journal.terms[key] = replace(terms, notice_s=notice_s or None)
+            self.controller.handle(events.Notice(key, bool(notice_s)))
+            self.journal.keep(key)
+
+    # Faults and drains
+
+    def open_fault(
+        self, name: str, part: Part, by: str | None, reason: str | None = None
+    ) -> tuple[OpenFault, list[str] | None]:
         """Return the fault, and the slices that it changed, or None if it was open already."""
-        known = self._batch.faults.get(name, self._state.faults.get(name))
-        if known and known.part != part:
-            other = self._names.part_name(known.part)
-            raise RefusalError(409, f"fault {name} is open on {other}: use another id")
-        if known:
+        names, journal = self._names, self.journal
+        if known := journal.faults.get(name):
+            if known.part != part:
+                other = names.part_name(known.part)
+                raise RefusalError(409, f"fault {name} is open on {other}: use another id")
             return known, None
-        fault = self._batch.faults[name] = OpenFault(part, time())
-        reason = f"{self._names.part_name(part)} is down"
+        # The Controller reports no change to these, unless it can mend them.
+        broken = [each.name for each in self._residents(part) if each.state == "broken"]
+        fault = OpenFault(
+            part, time(), reason, tuple(story.hit(names, key, "broken", (), ()) for key in broken)
+        )
+        journal.set_fault(name, fault)
+        first, cause = len(journal.batch.events), story.is_down(names, fault)
+        changed = _keys(self._handle(events.PartDown(name, part), cause, on=part))
         if part.kind in ("server", "chip"):
-            size = self._names.geometry.server_chips if part.kind == "chip" else 1
-            if self.triage.fault(self._names.servers[part.index // size], fault.since_s).protected:
-                reason += ", and it had a hot spare"
-        self.note("fault", name, reason)
-        changed = _keys(self._handle(events.PartDown(name, part)))
-        if part.kind in ("server", "chip"):
+            [server] = story.servers_of(names, part)
+            with self._triage_lock:
+                if self.triage.fault(names.servers[server], fault.since_s).protected:
+                    cause += ", and it had a standby module"
             self.place_hot_spares()
+        fault = journal.faults[name]
+        journal.note("fault", name, cause, by, story.host_of(names, part), fault.hits, first)
         return fault, changed
 
-    def clear_fault(self, name: str) -> list[str]:
-        part = self.controller.outages.faults.get(name)
-        if part is None:
+    def clear_fault(self, name: str, by: str | None) -> list[str]:
+        if name not in self.journal.faults:
             raise RefusalError(404, f"there is no open fault {name}")
-        self._batch.faults[name] = None
-        self.note("cleared", name, f"the fault on {self._names.part_name(part)} is over")
-        return _keys(self._handle(events.PartUp(name)))
+        part = self.journal.faults[name].part
+        self.journal.set_fault(name, None)
+        news = f"the fault on {story.described(self._names, part)} is over"
+        return self._change(events.PartUp(name), "cleared", name, part, news, by)
 
-    def drain(self, server: int) -> tuple[bool, list[str]]:
+    def faulty(self, device: str, connection: CrossConnect, reason: str | None) -> None:
+        """Route round a connection that a device cannot make, or with no `reason` has now made.
+
+        The device does not say which of the two ports is at fault, so both are.
+        """
+        for port in connection[1:]:
+            part = part_at(self._names, device, port)
+            name = f"device-{self._names.part_name(part)}"
+            if reason and name not in self.journal.faults:
+                self.open_fault(name, part, None, f"{device} reports: {reason}")
+            elif not reason and name in self.journal.faults:
+                self.clear_fault(name, None)
+
+    def drain(self, server: int, by: str) -> tuple[bool, list[str]]:
         """Return whether the drain is new, and the slices that were on the server."""
-        hardware = footprint(self._names.geometry, Part("server", server))
-        residents = [
-            key
-            for key, live in self.controller.slices.items()
-            if touches((*live.placement.holds, *live.retiring), hardware)
-        ]
+        part = Part("server", server)
+        residents = [each.name for each in self._residents(part)]
         new = server not in self.controller.outages.drains
         if new:
-            self._batch.drains[server] = True
-            self.note("drained", self._names.servers[server], "it is to be kept empty")
-            self._handle(events.Drain(server))
+            self.journal.batch.drains[server] = True
+            news = f"{story.described(self._names, part)} is to be kept empty"
+            self._change(
+                events.Drain(server), "drained", self._names.servers[server], part, news, by
+            )
         return new, residents
 
-    def undrain(self, server: int) -> list[str]:
+    def undrain(self, server: int, by: str) -> list[str]:
+        name, part = self._names.servers[server], Part("server", server)
         if server not in self.controller.outages.drains:
-            raise RefusalError(404, f"{self._names.servers[server]} is not drained")
-        self._batch.drains[server] = False
-        self.note("undrained", self._names.servers[server], "it may be used again")
-        return _keys(self._handle(events.Undrain(server)))
+            raise RefusalError(404, f"{name} is not drained")
+        self.journal.batch.drains[server] = False
+        news = f"{story.described(self._names, part)} may be used again"
+        return self._change(events.Undrain(server), "undrained", name, part, news, by)
+
+    def _change(
+        self, event: events.Event, kind: str, subject: str, part: Part, news: str, by: str | None
+    ) -> list[str]:
+        first = len(self.journal.batch.events)
+        hits = self._handle(event)
+        self.journal.note(kind, subject, news, by, story.host_of(self._names, part), hits, first)
+        return _keys(hits)
+
+    def _residents(self, part: Part) -> list[Slice]:
+        hardware = footprint(self._names.geometry, part)
+        slices = self.controller.slices.values()
+        return [
+            each for each in slices if touches((*each.placement.holds, *each.retiring), hardware)
+        ]
+
+    # Triage
 
     def observe(self, lanes: Sequence[Lane], last: bool) -> Counter[str]:
         """Take in a portion of telemetry. Return how much was left out, for each reason."""
         known = [lane for lane in lanes if self._names.servers_of(lane)]
-        skipped = Counter(self.triage.observe(known, time(), self._names.servers_of))
-        self._batch.predictors |= self.triage.pieces() | self.triage.core()
+        with self._triage_lock:
+            skipped = Counter(self.triage.observe(known, time(), self._names.servers_of))
+            self.journal.batch.predictors |= self.triage.pieces()
         if last:
             self.place_hot_spares()
         return skipped + Counter({"of no server in the cluster": len(lanes) - len(known)})
 
     def place_hot_spares(self) -> None:
         """Forecast afresh, and move hot spares as far as the guard allows."""
-        now_s = time()
-        before = set(self.triage.hot_spares(now_s))
-        self.triage.refresh(now_s)
-        self._batch.predictors |= self.triage.core()
-        after = set(self.triage.hot_spares(now_s))
+        names, now_s = self._names, time()
+        with self._triage_lock:
+            before = set(self.triage.hot_spares(now_s))
+            self.triage.refresh(now_s)
+            self.journal.batch.predictors |= self.triage.core()
+            after = set(self.triage.hot_spares(now_s))
         for giver, taker in zip(sorted(before - after), sorted(after - before), strict=True):
-            self.note("spares", taker, f"it takes the hot spare of {giver}")
-
-    def note(self, kind: str, subject: str, reason: str) -> None:
-        """Log an event that only the operator sees."""
-        self._batch.events.append(Happening(time(), kind, subject, None, None, reason))
-
-    def _handle(self, event: events.Event, problem: str | None = None) -> Decision:
-        decision, now_s = self.controller.handle(event), time()
-        for action, live in decision.changes:
-            reason = f"{decision.reason}: {problem}" if problem else decision.reason
-            if isinstance(event, Answer) and live.name != event.name:
-                reason = "hardware came free"
-            self._reasons[live.name] = reason
-            if action in ("placed", "repaired", "moved"):
-                self._batch.rewired.add(live.name)
-            name = live.name.partition("/")[2]
-            self._batch.events.append(
-                Happening(now_s, action, name, live.tenant, live.generation, reason)
+            old, new = (names.hosts[names.part(each).index] for each in (giver, taker))
+            self.journal.note(
+                "spares", taker, f"the standby module of {old} now belongs on {new}", host=new
             )
-        return decision
 
-    def _check_quota(self, name: str, request: SliceRequest) -> None:
-        tenant = self._tenants.get(name)
-        if tenant is None or (tenant.max_chips is None and tenant.max_slices is None):
-            return
-        sizes = [
-            live.request.chips for live in self.controller.slices.values() if live.tenant == name
+    def forecast(self, read: Callable[[StoredTriage], _Result]) -> _Result:
+        with self._triage_lock:
+            return read(self.triage)
+
+    def _handle(
+        self,
+        event: events.Event,
+        cause: str | None = None,
+        by: str | None = None,
+        on: Part | None = None,
+    ) -> list[Hit]:
+        """`cause` and `by` are for the slice that the event names, or those `on` a part."""
+        hardware, hits = on and footprint(self._names.geometry, on), []
+        for action, live in self.controller.handle(event).changes:
+            if hardware:
+                own = touches(self.journal.holds[live.name], hardware)
+            else:
+                own = live.name == getattr(event, "name", None)
+            reason = (own and cause) or self._why_now(live)
+            if hit := self.journal.record(action, live, reason, by if own else None):
+                hits.append(hit)
+        return hits
+
+    def _why_now(self, live: Slice) -> str:
+        """Why a slice changes with no new fault under it. It names only the slice's own hosts."""
+        holds, names = self.journal.holds[live.name], self._names
+        drained = [
+            story.described(names, part)
+            for part in (Part("server", each) for each in sorted(self.controller.outages.drains))
+            if touches(holds, footprint(names.geometry, part))
         ]
-        for what, held, asked, most in (
-            ("slices", len(sizes), 1, tenant.max_slices),
-            ("chips", sum(sizes), request.chips, tenant.max_chips),
-        ):
-            if most is not None and held + asked > most:
-                raise RefusalError(
-                    403,
-                    f"{name} holds {held} of its quota of {most} {what}, and this takes {asked}: "
-                    "delete a slice, or ask the operator for more",
-                )
+        if drained and not self.controller.outages.breaks(holds):
+            return f"{story.listed(drained)} {'are' if drained[1:] else 'is'} being drained"
+        narrow = live.state == "ready" and self.controller.fabric.is_narrow(live.placement)
+        return "hardware came free" + " to give it all its bandwidth" * narrow
 
 
-def _keys(decision: Decision) -> list[str]:
-    return list(dict.fromkeys(live.name for _, live in decision.changes))
+def _keys(hits: Sequence[Hit]) -> list[str]:
+    return list(dict.fromkeys(slice_key(hit.tenant, hit.name) for hit in hits))

@@ -1,5 +1,7 @@
-"""What every request passes first: its token, the limit on its size, and the log."""
+"""What every request passes first: its token, the limits on its size and number, and the log."""
 
+import asyncio
+from collections import Counter
 from collections.abc import Iterable
 from hashlib import sha256
 from time import monotonic
@@ -8,8 +10,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lightloom import limits
 from lightloom.scenario.live import OPERATOR, Tenant
+from lightloom.server import connections
 from lightloom.server.observability import Log, Metrics
 from lightloom.server.problems import RefusalError, problem
+
+MOST_UNDER_WAY = 64
+"""Requests of one tenant, so that none can fill the writer's queue or use up the connections."""
 
 _GUARDED = ("/v1", "/metrics", "/openapi.json")
 _METHODS = ("GET", "HEAD", "PUT", "POST", "DELETE")
@@ -17,6 +23,7 @@ _TOO_LARGE = f"the body is past the limit of {limits.REQUEST_BYTES.most:,} bytes
 _HEADERS = [
     (b"x-content-type-options", b"nosniff"),
     (b"cache-control", b"no-cache"),
+    (b"vary", b"Authorization"),
     (
         b"content-security-policy",
         b"default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
@@ -38,16 +45,23 @@ class Gate:
         # Looking up a hash takes no time that depends on how near a wrong token came.
         self._callers = {tenant.token_sha256: tenant.name for tenant in tenants}
         self._callers[token_hash(token.encode())] = OPERATOR
+        self._under_way = Counter[str | None]()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        started_s, status, received = monotonic(), 500, 0
+        started_s, status, received, method = monotonic(), 500, 0, scope["method"]
+        # Uvicorn keeps its own scope, by which it leaves the body out.
+        scope = {**scope, "method": "GET" if method == "HEAD" else method}
 
         async def receive_within_limit() -> Message:
             nonlocal received
-            message = await receive()
+            try:
+                async with asyncio.timeout(connections.SILENCE_S):
+                    message = await receive()
+            except TimeoutError:
+                raise RefusalError(408, "the rest of the body never came: send it again") from None
             received += len(message.get("body", b""))
             if received > limits.REQUEST_BYTES.most:
                 raise RefusalError(413, _TOO_LARGE)
@@ -60,10 +74,14 @@ class Gate:
                 message["headers"] = [*message["headers"], *_HEADERS]
             await send(message)
 
+        app, caller = self._admit(scope), scope["user"]
+        self._under_way[caller] += 1
         try:
-            await self._admit(scope)(scope, receive_within_limit, send_noting_status)
+            with scope["state"]["connection"].in_use(app is self._app and caller is not None):
+                await app(scope, receive_within_limit, send_noting_status)
         finally:
-            self._record(scope, status, monotonic() - started_s)
+            self._under_way[caller] -= 1
+            self._record(scope, method, status, monotonic() - started_s)
 
     def _admit(self, scope: Scope) -> ASGIApp:
         headers = dict(scope["headers"])
@@ -74,13 +92,18 @@ class Gate:
             return problem(401, "give a valid token, as Authorization: Bearer TOKEN")
         if int(headers.get(b"content-length", 0)) > limits.REQUEST_BYTES.most:
             return problem(413, _TOO_LARGE)
+        if (
+            scope["user"] not in (None, OPERATOR)
+            and self._under_way[scope["user"]] >= MOST_UNDER_WAY
+        ):
+            return problem(429, f"you have {MOST_UNDER_WAY} requests under way: wait for an answer")
         return self._app
 
-    def _record(self, scope: Scope, status: int, seconds: float) -> None:
-        method = scope["method"] if scope["method"] in _METHODS else "other"
+    def _record(self, scope: Scope, method: str, status: int, seconds: float) -> None:
+        method = method if method in _METHODS else "other"
         route = getattr(scope.get("route"), "path_format", None) or "other"
         self._metrics.request_seconds(method, route, status).observe(seconds)
-        write = self._log.debug if method == "GET" and status < 400 else self._log.info
+        write = self._log.debug if scope["method"] == "GET" and status < 400 else self._log.info
         write(
             "request",
             method=method,

@@ -71,6 +71,7 @@ class Metrics(Collector):
         self.store_failures = counter("store_failures", "Commits and reads that failed.")
         self.device_failures = counter("device_failures", "Visits that left a device wrong.")
         self.drifts = counter("drifts", "Times that a device was found changed.")
+        self.connections_dropped = counter("connections_dropped", "Idle connections closed.")
         self.device_writes = 0
 
     def collect(self) -> Iterator[Metric]:

@@ -2,11 +2,11 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from functools import partial
 from time import time as clock
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -24,6 +24,9 @@ from lightloom.formats.telemetry import (
     parse_telemetry,
     parse_time,
 )
+from lightloom.scenario.live import OPERATOR
+from lightloom.server.cluster_view import cluster
+from lightloom.server.conditions import UNTAGGED, Conditions
 from lightloom.server.draft import Draft
 from lightloom.server.names import Names
 from lightloom.server.observability import Metrics
@@ -40,15 +43,18 @@ from lightloom.server.requests import (
     reply,
     takes,
 )
+from lightloom.server.risks import StoredTriage
 from lightloom.server.state import PENDING
 from lightloom.server.views import Views
 from lightloom.server.writer import Writer
 
 ServerName = Annotated[str, Path(max_length=255, description="Such as r0.s1, or its host name.")]
+_Result = TypeVar("_Result")
 _Text = Annotated[str | None, Query(max_length=255)]
 
 # Readings taken in at one turn of the writer, so that a repair never waits behind a whole fleet's.
-_PORTION = 2_000
+_PORTION = 100
+_TELEMETRY_LANE = "(telemetry)"
 _STILL_WIRING = "It is stored, and slices are still being rewired."
 
 
@@ -59,6 +65,20 @@ def operator_routes(writer: Writer, views: Views, metrics: Metrics) -> APIRouter
         """The slices once they are wired, and whether the wait ran out first."""
         found = [held for held in await writer.settled(keys) if held]
         return list(map(views.summary, found)), any(held.record.state in PENDING for held in found)
+
+    async def change(
+        request: Request, exists: Callable[[Draft], bool], command: Callable[[Draft], _Result]
+    ) -> _Result:
+        """Run a command on a fault or a drain, if the request's preconditions hold."""
+        conditions = Conditions(request)
+
+        def run(draft: Draft) -> _Result:
+            # A 404 comes before any precondition.
+            if exists(draft) or request.method == "PUT":
+                conditions.check(UNTAGGED if exists(draft) else None)
+            return command(draft)
+
+        return await writer.submit(run)
 
     @router.put(
         "/v1/faults/{id:path}",
@@ -76,7 +96,9 @@ def operator_routes(writer: Writer, views: Views, metrics: Metrics) -> APIRouter
         checked_name(id, "fault")
         given = (await read_body(request, wire.FaultRequest)).part
         part = names.part(id if given is None else given)
-        fault, changed = await writer.submit(lambda draft: draft.open_fault(id, part))
+        fault, changed = await change(
+            request, _is_open(id), lambda draft: draft.open_fault(id, part, OPERATOR)
+        )
         slices, waiting = await settled(changed or ())
         outcome = wire.FaultOutcome(**dict(views.fault(id, fault)), slices=slices)
         return reply(outcome, 202 if waiting else 200 if changed is None else 201)
@@ -84,18 +106,40 @@ def operator_routes(writer: Writer, views: Views, metrics: Metrics) -> APIRouter
     @router.delete(
         "/v1/faults/{id:path}", status_code=204, responses={202: {"description": _STILL_WIRING}}
     )
-    async def clear_fault(id: Name) -> Response:
-        """Mark the part healthy. Broken slices come back, and slices on spares move home."""
+    async def clear_fault(request: Request, id: Name) -> Response:
+        """Mark the part healthy. Broken slices come back if they can."""
         checked_name(id, "fault")
-        _, waiting = await settled(await writer.submit(lambda draft: draft.clear_fault(id)))
+        changed = await change(request, _is_open(id), lambda draft: draft.clear_fault(id, OPERATOR))
+        _, waiting = await settled(changed)
         return Response(status_code=202 if waiting else 204)
 
     @router.get("/v1/faults", response_model=wire.Faults)
-    async def list_faults(limit: Limit = USUAL_LIMIT, cursor: Cursor = None) -> Response:
-        faults = writer.state.faults
-        shown, following = page(sorted(faults), cursor, limit)
-        listed = [views.fault(name, faults[name]) for name in shown]
-        return reply(wire.Faults(faults=listed, next=following))
+    async def list_faults(
+        request: Request, limit: Limit = USUAL_LIMIT, cursor: Cursor = None
+    ) -> Response:
+        def document() -> wire.Faults:
+            faults = writer.state.faults
+            shown, following = page(sorted(faults), cursor, limit)
+            return wire.Faults(
+                faults=[views.fault(name, faults[name]) for name in shown], next=following
+            )
+
+        return Conditions(request).answer(views.tag_of_all(request.user), document)
+
+    @router.get("/v1/drains", response_model=wire.Drains)
+    async def list_drains(
+        request: Request, limit: Limit = USUAL_LIMIT, cursor: Cursor = None
+    ) -> Response:
+        """Whether each drained server is empty yet and, if not, what still depends on it."""
+
+        def document() -> wire.Drains:
+            numbers = {names.servers[number]: number for number in writer.state.drains}
+            shown, following = page(sorted(numbers), cursor, limit)
+            return wire.Drains(
+                drains=[views.drain(numbers[name]) for name in shown], next=following
+            )
+
+        return Conditions(request).answer(views.tag_of_all(request.user), document)
 
     @router.put(
         "/v1/drains/{server:path}",
@@ -107,21 +151,26 @@ def operator_routes(writer: Writer, views: Views, metrics: Metrics) -> APIRouter
             202: {"model": wire.DrainOutcome, "description": "It is stored, but not yet empty."},
         },
     )
-    async def drain_server(server: ServerName) -> Response:
+    async def drain_server(request: Request, server: ServerName) -> Response:
         """Move a server's work away, and keep it empty."""
         number = names.part(server, "server").index
-        new, residents = await writer.submit(lambda draft: draft.drain(number))
+        new, residents = await change(
+            request, _is_drained(number), lambda draft: draft.drain(number, OPERATOR)
+        )
         slices, _ = await settled(residents)
-        empty = views.is_empty(number)
+        empty = views.drain(number).empty
         outcome = wire.DrainOutcome(server=names.servers[number], empty=empty, slices=slices)
         return reply(outcome, 202 if not empty else 201 if new else 200)
 
     @router.delete(
         "/v1/drains/{server:path}", status_code=204, responses={202: {"description": _STILL_WIRING}}
     )
-    async def undrain_server(server: ServerName) -> Response:
+    async def undrain_server(request: Request, server: ServerName) -> Response:
         number = names.part(server, "server").index
-        _, waiting = await settled(await writer.submit(lambda draft: draft.undrain(number)))
+        changed = await change(
+            request, _is_drained(number), lambda draft: draft.undrain(number, OPERATOR)
+        )
+        _, waiting = await settled(changed)
         return Response(status_code=202 if waiting else 204)
 
     @router.post(
@@ -157,18 +206,25 @@ def operator_routes(writer: Writer, views: Views, metrics: Metrics) -> APIRouter
                 read.lanes[start : start + _PORTION],
                 start + _PORTION >= len(read.lanes),
             )
-            unused += await writer.submit(partial(Draft.observe, lanes=portion, last=last))
+            unused += await writer.submit(
+                partial(Draft.observe, lanes=portion, last=last), _TELEMETRY_LANE
+            )
         lanes, skipped = len(read.lanes) - unused.total(), read.skipped + unused
         return reply(wire.TelemetryOutcome(lanes=lanes, skipped=skipped, warnings=read.warnings))
 
     @router.get("/v1/risks", response_model=wire.Risks)
     async def list_risks(limit: Limit = USUAL_LIMIT, cursor: Cursor = None) -> Response:
         start = number_cursor(cursor) or 0
-        return reply(await writer.submit(lambda draft: _risks(draft, names, start, start + limit)))
+        return reply(
+            await writer.forecast(lambda triage: _risks(triage, names, start, start + limit))
+        )
 
     @router.get("/v1/cluster", response_model=wire.Cluster)
-    async def get_cluster() -> Response:
-        return reply(views.cluster())
+    async def get_cluster(request: Request) -> Response:
+        # Weak, since `revision` also rises with telemetry, which changes nothing else here.
+        return Conditions(request).answer(
+            f"W/{views.tag_of_all(request.user)}", partial(cluster, views)
+        )
 
     @router.get("/metrics", response_class=Response)
     async def get_metrics() -> Response:
@@ -176,6 +232,14 @@ def operator_routes(writer: Writer, views: Views, metrics: Metrics) -> APIRouter
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     return router
+
+
+def _is_open(fault: str) -> Callable[[Draft], bool]:
+    return lambda draft: fault in draft.journal.faults
+
+
+def _is_drained(server: int) -> Callable[[Draft], bool]:
+    return lambda draft: server in draft.controller.outages.drains
 
 
 def _telemetry(body: bytes, options: ReadOptions, origin: Origin) -> Telemetry:
@@ -190,8 +254,7 @@ def _telemetry(body: bytes, options: ReadOptions, origin: Origin) -> Telemetry:
     return read
 
 
-def _risks(draft: Draft, names: Names, start: int, stop: int) -> wire.Risks:
-    triage = draft.triage
+def _risks(triage: StoredTriage, names: Names, start: int, stop: int) -> wire.Risks:
     risks = [
         wire.Risk(host=names.hosts[names.part(risk.server).index], **asdict(risk))
         for risk in triage.server_risks(clock(), stop)[start:]

@@ -9,6 +9,13 @@ from lightloom import wire
 from lightloom.errors import LightloomError
 from lightloom.fabrics.refusal import NoFit
 
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
+    429: {"Retry-After": "1"},
+    503: {"Retry-After": "1"},
+}
+
 
 class RefusalError(LightloomError):
     """A request that is well formed, and gets `status` in place of what it asked for."""
@@ -28,6 +35,6 @@ def problem(
         document.bottleneck = no_fit.bottleneck
         document.free_chips = no_fit.free_chips
         document.largest_fit = str(no_fit.largest_fit) if no_fit.largest_fit else None
-    usual = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}.get(status, {})
+    usual = _HEADERS.get(status, {})
     body = document.model_dump_json(exclude_unset=True)
     return Response(body, status, {**usual, **(headers or {})}, "application/problem+json")

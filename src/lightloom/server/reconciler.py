@@ -18,6 +18,7 @@ from lightloom.drivers.device import CrossConnect, Device
 from lightloom.scenario.live import Devices
 from lightloom.server.converge import Visit, converge
 from lightloom.server.draft import Answer
+from lightloom.server.memo import ByLayout
 from lightloom.server.observability import Log, Metrics
 from lightloom.server.state import HeldSlice
 from lightloom.server.wiring import Ports, Wires, Wiring
@@ -49,6 +50,7 @@ class _Station:
     intent: dict[CrossConnect, str] = field(default_factory=dict)
     """Each connection, with its slice."""
     jobs: dict[str, _Job] = field(default_factory=dict)
+    faulty: set[CrossConnect] = field(default_factory=set)
     busy: bool = False
     due: bool = False
     """It must be visited again as soon as it is not busy."""
@@ -70,13 +72,18 @@ class Reconciler:
         log: Log,
         answer: Callable[[Answer, str | None], None],
         drifted: Callable[[str, str], None],
+        faulty: Callable[[str, CrossConnect, str | None], None],
     ) -> None:
+        """`faulty` is told why a device cannot make a connection, and None once it has made it."""
+        self.changes = 0
+        """Rises whenever `troubled`, `unlit` or `awaited` may give another answer."""
         self.troubled: dict[str, str] = {}
         """The problem of each device that is not known to hold its intent."""
         self._stations = {name: _Station(name, device) for name, device in devices.items()}
         self._wiring, self._settings, self._metrics, self._log = wiring, settings, metrics, log
-        self._answer, self._drifted = answer, drifted
+        self._answer, self._drifted, self._faulty = answer, drifted, faulty
         self._prefix = f"{wiring.owner}_"
+        self._wires_of = ByLayout(lambda held: wiring.wires(held.record.chips, held.record.routes))
         self._wires: dict[str, Wires] = {}
         self._jobs: dict[str, _Job] = {}
         self._turns = count()
@@ -94,9 +101,9 @@ class Reconciler:
         old = self._wires.pop(key, None)
         if record.state == "unwiring":
             new: Wires = {}
-            old = old or self._wiring.wires(record.chips, record.routes)
+            old = old or self._wires_of(held)
         else:
-            new = self._wires[key] = self._wiring.wires(record.chips, record.routes)
+            new = self._wires[key] = self._wires_of(held)
         earlier = self._drop_job(key)
         waiting = self._replace(key, old or {}, new)
         if before is None or before.record.state != "ready":
@@ -184,7 +191,10 @@ class Reconciler:
                 for each in gone:
                     if intent.get(each) == key:
                         del intent[each]
-                changed[name] = {port for each in gone for port in each[1:]}
+                _, near, far = zip(*gone, strict=True)
+                changed[name] = {*near, *far}
+                if name not in new and name in self._unlit:
+                    self._unlit[name].pop(key, None)
         for name, connections in new.items():
             if name not in old or set(connections).difference(old[name]):
                 self._stations[name].intent.update(dict.fromkeys(connections, key))
@@ -220,6 +230,7 @@ class Reconciler:
             self._pass(job, name)
 
     def _pass(self, job: _Job, name: str) -> None:
+        self.changes += 1
         del job.waiting[name], self._stations[name].jobs[job.key]
         if not job.waiting:
             self._done.append(job)
@@ -274,7 +285,12 @@ class Reconciler:
         """`jobs` are those that the visit knew of; it can vouch for no later one."""
         name, problem = station.name, visit.problem
         self._metrics.device_writes += visit.writes
-        self._note(station, visit)
+        if problem or name in self.troubled:
+            known = self.troubled.get(name), self._unlit.get(name)
+            self._note(station, visit)
+            self.changes += known != (self.troubled.get(name), self._unlit.get(name))
+        if (visit.faulty or station.faulty) and not visit.unread:
+            self._tell_faulty(station, visit)
         if routine and visit.written:
             self._metrics.drifts.inc()
             self._drifted(name, f"{len(set(visit.written))} of its connections had changed")
@@ -295,6 +311,14 @@ class Reconciler:
         station.retry = asyncio.get_running_loop().call_later(
             station.backoff_s, self._retry, station
         )
+
+    def _tell_faulty(self, station: _Station, visit: Visit) -> None:
+        for each in station.faulty:
+            if each in station.intent and each not in visit.lacking and not station.due:
+                self._faulty(station.name, each, None)
+        station.faulty = {each for each in visit.faulty if each in station.intent}
+        for each in sorted(station.faulty):
+            self._faulty(station.name, each, visit.faulty[each])
 
     def _retry(self, station: _Station) -> None:
         self._visit(station)

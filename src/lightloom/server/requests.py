@@ -65,5 +65,7 @@ def number_cursor(cursor: str | None) -> int | None:
     return int(cursor) if cursor else None
 
 
-def reply(document: object, status: int = 200) -> Response:
-    return Response(to_json(document), status, media_type="application/json")
+def reply(document: object, status: int = 200, tag: str | None = None) -> Response:
+    """`document` may be JSON already, as bytes."""
+    body = document if isinstance(document, bytes) else to_json(document)
+    return Response(body, status, {"ETag": tag} if tag else None, "application/json")

@@ -1,5 +1,7 @@
 """Putting a server together, and running it until it is told to stop."""
 
+import asyncio
+import gc
 import logging
 import signal
 import socket
@@ -21,17 +23,22 @@ from lightloom.formats.inventory import Inventory, read_inventory
 from lightloom.scenario import Scenario
 from lightloom.scenario.live import OPERATOR
 from lightloom.server.app import build_app
+from lightloom.server.cluster_view import gauges
+from lightloom.server.connections import Connection, Connections
 from lightloom.server.database import Database, database_url
 from lightloom.server.draft import Draft
 from lightloom.server.gate import token_hash
 from lightloom.server.names import Names
 from lightloom.server.observability import LibraryLogs, Metrics, open_log
+from lightloom.server.searches import Searches
 from lightloom.server.store import Store, copy_in_memory
 from lightloom.server.views import Views
 from lightloom.server.wiring import Wiring
 from lightloom.server.writer import Parts, Writer
 
 _SHUTDOWN_PATIENCE_S = 10
+_BACKLOG = 2_048
+_COLLECTION_THRESHOLDS = (5_000, 10, 100)
 
 
 class LiveServer(uvicorn.Server):
@@ -57,7 +64,9 @@ class LiveServer(uvicorn.Server):
         _check_certificate(settings.cert_file, settings.key_file)
         names = Names(scenario.build().geometry, _inventory(scenario))
         with ExitStack() as opened:
-            database = copy_in_memory(url) if show_write else Database(url)
+            # The store gives up on a lock only after those who wait have had their 503.
+            patience_s = settings.store_timeout + 1
+            database = copy_in_memory(url) if show_write else Database(url, patience_s=patience_s)
             opened.callback(database.close)
             store = Store(database, names, scenario.devices.owner, settings.events_kept)
             state = store.load()
@@ -85,16 +94,17 @@ class LiveServer(uvicorn.Server):
             show_write is not None,
             self.log,
         )
-        metrics = Metrics(lambda: views.gauges())
+        metrics = self._metrics = Metrics(lambda: gauges(views))
         self.writer = Writer(parts, state, draft, metrics)
         views: Views = Views(self.writer)
+        self._searches = Searches(self.writer)
         host, port = self._socket.getsockname()[:2]
         scheme = "https" if settings.cert_file else "http"
         self.url = f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}"
         self._warn(parts, host)
         super().__init__(
             uvicorn.Config(
-                build_app(self.writer, views, metrics, token),
+                build_app(self.writer, views, self._searches, metrics, token),
                 lifespan="off",
                 ws="none",
                 log_config=None,
@@ -114,19 +124,38 @@ class LiveServer(uvicorn.Server):
         with self._opened:
             logging.root.addHandler(handler)
             self._opened.callback(logging.root.removeHandler, handler)
-            self.run([self._socket])
+            self._opened.enter_context(_rare_collections())
+            self.run([])
         self.log.info("stopped", revision=self.writer.state.revision)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        self.writer.start(on_end=lambda: setattr(self, "should_exit", True))
+        await self.writer.start(on_end=self._end)
         await super().startup(sockets)
+        connections = Connections(self._protocol, self.config.ssl, self._metrics, self.log)
+        self._accepting = asyncio.create_task(connections.accept_for_ever(self._socket))
+        self._accepting.add_done_callback(self._end)
         self.log.info("started", url=self.url, slices=len(self.writer.state.slices))
         self._on_ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._accepting.cancel()
+        await asyncio.wait([self._accepting])
+        self._socket.close()
         self.writer.hurry()
         await super().shutdown(sockets)
         await self.writer.stop()
+        self._searches.close()
+        if not self._accepting.cancelled():
+            self._accepting.result()
+
+    def _end(self, _: object) -> None:
+        self.should_exit = True
+
+    def _protocol(self, connection: Connection) -> asyncio.Protocol:
+        """Uvicorn's own, whose requests each learn which connection they came by."""
+        make: Callable[..., asyncio.Protocol] = self.config.http_protocol_class
+        state = {"connection": connection}
+        return make(config=self.config, server_state=self.server_state, app_state=state)
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -155,6 +184,19 @@ class LiveServer(uvicorn.Server):
         ]
 
 
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """A full collection stops every thread, a repair's too, for as long as several repairs take."""
+    usual = gc.get_threshold()
+    gc.freeze()
+    gc.set_threshold(*_COLLECTION_THRESHOLDS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+        gc.unfreeze()
+
+
 def _inventory(scenario: Scenario) -> Inventory:
     file = scenario.server.inventory
     return read_inventory(file, ReadOptions(scenario.tables.columns)) if file else Inventory()
@@ -163,7 +205,7 @@ def _inventory(scenario: Scenario) -> Inventory:
 def _listen(host: str, port: int) -> socket.socket:
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        listener = socket.create_server(address[:2], family=family)
+        listener = socket.create_server(address[:2], family=family, backlog=_BACKLOG)
     except (OSError, UnicodeError) as error:
         raise InputError(
             f"cannot listen on {host} port {port} ({error}): choose another with --host or --port"

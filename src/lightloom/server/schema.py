@@ -2,7 +2,7 @@
 
 from sqlalchemy import BigInteger, Column, Double, Index, Integer, MetaData, Table, Text
 
-VERSION = "0001"
+VERSION = "0002"
 VERSION_TABLE = "lightloom_version"
 
 metadata = MetaData()
@@ -24,6 +24,10 @@ slices = Table(
     Column("reason", Text, nullable=False),
     Column("retiring", Text, nullable=False),
     Column("layout", Text, nullable=False),
+    Column("stamp", Text, nullable=False, server_default="0"),
+    Column("notice", Double),
+    Column("move_reason", Text),
+    Column("move_deadline", Double),
 )
 faults = Table(
     "lightloom_faults",
@@ -31,6 +35,8 @@ faults = Table(
     Column("id", Text, primary_key=True),
     Column("part", Text, nullable=False),
     Column("since", Double, nullable=False),
+    Column("reason", Text),
+    Column("hits", Text, nullable=False, server_default="[]"),
 )
 drains = Table("lightloom_drains", metadata, Column("server", Text, primary_key=True))
 predictors = Table(
@@ -51,5 +57,15 @@ events = Table(
     Column("tenant", Text),
     Column("generation", Integer),
     Column("reason", Text, nullable=False),
-    Index("lightloom_events_by_tenant", "tenant", "id"),
+    Column("actor", Text),
+    Column("host", Text),
+    Column("hits", Text, nullable=False, server_default="[]"),
+    Column("kept_for", Text, nullable=False, server_default="operator"),
+    Index("lightloom_events_by_keeper", "kept_for", "id"),
+)
+evictions = Table(
+    "lightloom_evictions",
+    metadata,
+    Column("kept_for", Text, primary_key=True),
+    Column("last_id", BigInteger, nullable=False),
 )

@@ -28,7 +28,24 @@ def touches(holds: Iterable[Hold], hardware: Hold) -> bool:
     )
 
 
+class Announcement(NamedTuple):
+    """A move that waits for the tenant, or for its deadline."""
+
+    reason: str
+    deadline_s: float
+
+
 @dataclass(frozen=True, slots=True)
+class Terms:
+    """What the server keeps of a slice, and the Controller has no use for."""
+
+    sides: Dims
+    """Its sides in the order that the tenant gave, which the placement need not keep."""
+    notice_s: float | None = None
+    move: Announcement | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
 class HeldSlice:
     """A slice at one moment. `record.name` is its key."""
 
@@ -36,8 +53,13 @@ class HeldSlice:
     holds: tuple[Hold, ...]
     reason: str
     """Why it last changed."""
-    sides: Dims
-    """Its sides in the order that the tenant gave, which the placement need not keep."""
+    terms: Terms
+    stamp: str
+    """A random word, new with each change."""
+
+    @property
+    def sides(self) -> Dims:
+        return self.terms.sides
 
     @property
     def name(self) -> str:
@@ -49,9 +71,23 @@ class HeldSlice:
 
 
 @dataclass(frozen=True, slots=True)
+class Hit:
+    """What became of a slice, with the hosts on which it lost chips and on which it gained them."""
+
+    tenant: str
+    name: str
+    action: str
+    left: list[str]
+    joined: list[str]
+
+
+@dataclass(frozen=True, slots=True)
 class OpenFault:
     part: Part
     since_s: float
+    reason: str | None = None
+    """A device's own, if it reported the fault."""
+    hits: tuple[Hit, ...] = ()
 
 
 class Happening(NamedTuple):
@@ -63,6 +99,10 @@ class Happening(NamedTuple):
     tenant: str | None
     generation: int | None
     reason: str
+    actor: str | None = None
+    """The caller whose request it followed from."""
+    host: str | None = None
+    hits: tuple[Hit, ...] = ()
 
 
 @dataclass(slots=True)
@@ -105,6 +145,8 @@ class State:
             slices=[held.record for held in self.slices.values()],
             faults={name: fault.part for name, fault in self.faults.items()},
             drains=sorted(self.drains),
+            notified=[key for key, held in self.slices.items() if held.terms.notice_s],
+            announced=[key for key, held in self.slices.items() if held.terms.move],
         )
 
 

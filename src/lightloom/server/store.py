@@ -2,17 +2,28 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
+from functools import partial
 
-from sqlalchemy import URL, Connection, Executable, bindparam, func, select
+from sqlalchemy import URL, Connection, Executable, MetaData, bindparam, false, select
 
 from lightloom.cluster.placement import holds_of
 from lightloom.control.snapshot import SliceRecord
 from lightloom.errors import InputError
 from lightloom.server import documents, schema
 from lightloom.server.database import Database, StoreError
+from lightloom.server.event_log import EventLog, EventPage, hits_text, read_events, read_hits
+from lightloom.server.memo import ByLayout
 from lightloom.server.names import Names
-from lightloom.server.schema import drains, events, faults, header, predictors, slices
-from lightloom.server.state import Batch, Happening, HeldSlice, OpenFault, State, slice_key
+from lightloom.server.schema import drains, faults, header, predictors, slices
+from lightloom.server.state import (
+    Announcement,
+    Batch,
+    HeldSlice,
+    OpenFault,
+    State,
+    Terms,
+    slice_key,
+)
 
 _THE_SLICE = (slices.c.tenant == bindparam("its_tenant")) & (slices.c.name == bindparam("its_name"))
 _ADVANCE = (
@@ -26,8 +37,7 @@ _ADD_SLICE = slices.insert()
 _DROP_FAULT = faults.delete().where(faults.c.id == bindparam("name"))
 _DROP_DRAIN = drains.delete().where(drains.c.server == bindparam("name"))
 _DROP_PREDICTOR = predictors.delete().where(predictors.c.name == bindparam("piece"))
-_ADD_EVENT = events.insert()
-_DROP_EVENTS = events.delete().where(events.c.id <= bindparam("last"))
+_PROBES = [table.delete().where(false()) for table in schema.metadata.sorted_tables]
 
 
 class Store:
@@ -38,8 +48,8 @@ class Store:
     ) -> None:
         self.database = database
         self._names = names
-        self._events_kept = events_kept
-        self._last_event = 0
+        self._layout_text = ByLayout(partial(documents.layout_text, names))
+        self._log = EventLog(events_kept)
         database.migrate()
         with database.transaction() as connection:
             row = connection.execute(select(header)).first()
@@ -65,7 +75,10 @@ class Store:
                 connection.execute(stale.values(cluster=cluster))
 
     def revision(self) -> int:
+        """Read the revision, having waited for every table as a commit would."""
         with self.database.transaction() as connection:
+            for probe in _PROBES:
+                connection.execute(probe)
             row = connection.execute(select(header.c.owner, header.c.revision)).first()
         if row is None or row.owner != self.owner:
             raise StoreError(f"{self.database.name} is now another store: put ours back")
@@ -77,7 +90,7 @@ class Store:
             state = State(connection.scalar(select(header.c.revision)) or 0)
             if cluster := connection.scalar(select(header.c.cluster)):
                 documents.refuse_contradiction(cluster, names.geometry.spec, self.database.name)
-            self._last_event = connection.scalar(select(func.max(events.c.id))) or 0
+            self._log.load(connection)
             for row in connection.execute(select(slices).order_by(*slices.primary_key)):
                 key = slice_key(row.tenant, row.name)
                 sides, dims, twisted, chips, routes = documents.read_layout(names, row.layout)
@@ -94,9 +107,12 @@ class Store:
                     retiring,
                 )
                 holds = holds_of(names.geometry, chips, routes.values())
-                state.slices[key] = HeldSlice(record, holds, row.reason, sides)
+                move = Announcement(row.move_reason, row.move_deadline) if row.move_reason else None
+                terms = Terms(sides, row.notice, move)
+                state.slices[key] = HeldSlice(record, holds, row.reason, terms, row.stamp)
             for row in connection.execute(select(faults)):
-                state.faults[row.id] = OpenFault(names.part(row.part), row.since)
+                part, hits = names.part(row.part), read_hits(row.hits)
+                state.faults[row.id] = OpenFault(part, row.since, row.reason, hits)
             state.drains = {names.part(name).index for name in connection.scalars(select(drains))}
             state.predictors = {
                 row.name: row.snapshot for row in connection.execute(select(predictors))
@@ -105,7 +121,7 @@ class Store:
 
     def commit(self, batch: Batch, revision: int) -> None:
         """Write all of `batch` or none, and only if the store still stands at `revision`."""
-        names, last = self._names, self._last_event + len(batch.events)
+        names = self._names
         with self.database.transaction() as connection:
             if connection.execute(_ADVANCE, {"expected": revision}).rowcount != 1:
                 raise StoreError(f"{self.database.name} was changed by another program")
@@ -113,7 +129,13 @@ class Store:
             if batch.faults:
                 _each(connection, _DROP_FAULT, [{"name": name} for name in batch.faults])
                 opened = [
-                    {"id": name, "part": names.part_name(fault.part), "since": fault.since_s}
+                    {
+                        "id": name,
+                        "part": names.part_name(fault.part),
+                        "since": fault.since_s,
+                        "reason": fault.reason,
+                        "hits": hits_text(fault.hits),
+                    }
                     for name, fault in batch.faults.items()
                     if fault
                 ]
@@ -128,24 +150,14 @@ class Store:
                     {"name": n, "snapshot": text} for n, text in batch.predictors.items() if text
                 ]
                 _each(connection, predictors.insert(), pieces)
-            numbered = enumerate(batch.events, self._last_event + 1)
-            _each(connection, _ADD_EVENT, [{"id": at, **each._asdict()} for at, each in numbered])
-            if last > self._events_kept:
-                connection.execute(_DROP_EVENTS, {"last": last - self._events_kept})
-        self._last_event = last
+            self._log.write(connection, batch.events)
+        self._log.committed(batch.events)
 
     def events(
         self, tenant: str | None, after: int | None, newest_first: bool, count: int
-    ) -> list[tuple[int, Happening]]:
-        """Events that follow `after` in the order asked for; everyone's if `tenant` is None."""
-        number = events.c.id
-        query = select(events).order_by(number.desc() if newest_first else number).limit(count)
-        if tenant is not None:
-            query = query.where(events.c.tenant == tenant)
-        if after is not None:
-            query = query.where(number < after if newest_first else number > after)
+    ) -> EventPage:
         with self.database.transaction() as connection:
-            return [(row[0], Happening(*row[1:])) for row in connection.execute(query)]
+            return read_events(connection, tenant, after, newest_first, count)
 
     def _write_slices(self, connection: Connection, batch: Batch) -> None:
         dropped, added, updated = [], [], []
@@ -156,14 +168,19 @@ class Store:
                 dropped.append(which)
             if held is None:
                 continue
+            move_reason, move_deadline = held.terms.move or (None, None)
             row = {
+                "stamp": held.stamp,
+                "notice": held.terms.notice_s,
+                "move_reason": move_reason,
+                "move_deadline": move_deadline,
                 "state": held.record.state,
                 "generation": held.record.generation,
                 "reason": held.reason,
                 "retiring": documents.holds_text(self._names, held.record.retiring),
             }
             if key in batch.rewired:
-                layout = documents.layout_text(self._names, held)
+                layout = self._layout_text(held)
                 added.append({"tenant": tenant, "name": name, "layout": layout, **row})
             else:
                 updated.append({**which, **row})
@@ -176,21 +193,27 @@ def copy_in_memory(url: URL) -> Database:
     """A copy of a store for a dry run, which leaves the store itself unlocked and untouched."""
     source, copy = Database(url, exclusive=False), Database(None)
     copy.name = source.name
-    copy.migrate()
     try:
         version = None if source.path and not source.path.exists() else source.version()
-        if version not in (None, schema.VERSION):
-            raise InputError(f"{source.name} needs migrating: serve it once without --dry-run")
         if version:
+            copy.migrate(version)
             with source.transaction() as reading, copy.transaction() as writing:
                 if source.path is None:
                     reading.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-                for table in schema.metadata.sorted_tables:
-                    rows = [row._asdict() for row in reading.execute(select(table))]
-                    _each(writing, table.insert(), rows)
+                copy_rows(reading, writing)
     finally:
         source.close()
     return copy
+
+
+def copy_rows(reading: Connection, writing: Connection) -> None:
+    """Fill a store from another of the same schema, which need not be the present one."""
+    tables = MetaData()
+    tables.reflect(writing)
+    for table in tables.sorted_tables:
+        rows = [row._asdict() for row in reading.execute(select(table))]
+        writing.execute(table.delete())
+        _each(writing, table.insert(), rows)
 
 
 def _each(

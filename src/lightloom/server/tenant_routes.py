@@ -1,18 +1,19 @@
 """Slices and events, which each tenant sees only its own of."""
 
-import re
+from collections.abc import Callable
+from functools import partial
 from math import prod
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request, Response
+from pydantic_core import to_json
 
 from lightloom import wire
-from lightloom.cluster.shapes import Shape
 from lightloom.errors import InputError
-from lightloom.fabrics import Fabric
 from lightloom.scenario.live import OPERATOR
-from lightloom.server.draft import Ask
-from lightloom.server.names import Names
+from lightloom.server.asks import asked
+from lightloom.server.conditions import UNTAGGED, Conditions
+from lightloom.server.draft import Draft
 from lightloom.server.problems import RefusalError
 from lightloom.server.requests import (
     USUAL_LIMIT,
@@ -26,8 +27,9 @@ from lightloom.server.requests import (
     reply,
     takes,
 )
-from lightloom.server.state import HeldSlice, slice_key
-from lightloom.server.views import Views
+from lightloom.server.searches import Searches
+from lightloom.server.state import PENDING, HeldSlice, slice_key
+from lightloom.server.views import Views, event
 from lightloom.server.writer import Writer
 
 OnBehalfOf = Annotated[str | None, Query(description="The operator may act for any tenant.")]
@@ -38,8 +40,25 @@ _PAGE_CHIPS = 8_192
 
 def tenant_routes(writer: Writer, views: Views) -> APIRouter:
     router, names = APIRouter(prefix="/v1"), writer.parts.names
-    tenants = {OPERATOR, *(tenant.name for tenant in writer.parts.scenario.server.tenants)}
-    fabric = writer.parts.scenario.build()
+    settings, fabric = writer.parts.scenario.server, writer.parts.scenario.build()
+    tenants = {tenant.name: tenant for tenant in settings.tenants}
+
+    def shown(held: HeldSlice, status: int = 200) -> Response:
+        return reply(views.slice(held), status, views.tag(held))
+
+    def precondition(request: Request, key: str) -> Callable[[Draft], None]:
+        """A check to make in the writer's turn, as the slice may change before that comes."""
+        conditions, seen = Conditions(request), writer.state.slices.get(key)
+        tag = views.tag(seen) if seen and conditions else None
+
+        def check(draft: Draft) -> None:
+            exists = key in draft.controller.slices
+            # A 404 comes before any precondition.
+            if conditions and (exists or request.method == "PUT"):
+                changed = UNTAGGED if exists else None
+                conditions.check(tag if draft.journal.is_as_seen(key, seen) else changed)
+
+        return check
 
     def namesakes(request: Request, name: str, tenant: str | None) -> list[HeldSlice]:
         """The tenants' slices that the operator may have meant by a bare name."""
@@ -65,15 +84,20 @@ def tenant_routes(writer: Writer, views: Views) -> APIRouter:
     async def create_slice(request: Request, name: Name, tenant: OnBehalfOf = None) -> Response:
         """409 if the name has another shape, or nothing fits; 403 past a quota."""
         owner, name = _owner(request, tenant), checked_name(name, "slice")
-        if owner not in tenants:
+        if owner != OPERATOR and owner not in tenants:
             raise InputError(f"there is no tenant {owner}: add it to server.tenants")
-        ask = _asked(fabric, names, await read_body(request, wire.SliceRequest))
-        new = await writer.submit(lambda draft: draft.create(owner, name, ask))
-        [held] = await writer.settled([slice_key(owner, name)])
+        body = await read_body(request, wire.SliceRequest)
+        caller, key = request.user, slice_key(owner, name)
+        if body.servers and caller != OPERATOR and not tenants[caller].may_name_servers:
+            raise RefusalError(403, f"{caller} may not name servers: ask for a shape alone")
+        ask = asked(fabric, names, body, settings.max_notice)
+        searches: Searches = request.app.state.searches
+        new = await searches.create(owner, name, ask, caller, precondition(request, key))
+        [held] = await writer.settled([key])
         if held is None or held.record.state == "unwiring":
             raise RefusalError(409, f"slice {name} was deleted before it was wired")
         waiting = held.record.state != "ready" if new else held.record.state == "wiring"
-        return reply(views.slice(held), 202 if waiting else 201 if new else 200)
+        return shown(held, 202 if waiting else 201 if new else 200)
 
     @router.delete(
         "/slices/{name:path}",
@@ -83,12 +107,39 @@ def tenant_routes(writer: Writer, views: Views) -> APIRouter:
     )
     async def delete_slice(request: Request, name: Name, tenant: OnBehalfOf = None) -> Response:
         owner, name = _owner(request, tenant), checked_name(name, "slice")
-        if not await writer.submit(lambda draft: draft.delete(owner, name)):
+        check = precondition(request, slice_key(owner, name))
+
+        def delete(draft: Draft) -> bool:
+            check(draft)
+            return draft.delete(owner, name, request.user)
+
+        if not await writer.submit(delete, request.user):
             raise missing(name, namesakes(request, name, tenant))
         [held] = await writer.settled([slice_key(owner, name)])
         if held and held.record.state == "unwiring":
-            return reply(views.slice(held), 202)
+            return shown(held, 202)
         return Response(status_code=204)
+
+    @router.post(
+        "/slices/{name:path}/move",
+        response_model=wire.Slice,
+        response_description="It has moved, or stays as its room was taken.",
+        responses={202: {"model": wire.Slice, "description": "It is still being rewired."}},
+    )
+    async def move_slice(request: Request, name: Name, tenant: OnBehalfOf = None) -> Response:
+        """The tenant has saved its work, so the announced move may start. 409 if there is none."""
+        owner, name = _owner(request, tenant), checked_name(name, "slice")
+        check = precondition(request, slice_key(owner, name))
+
+        def move(draft: Draft) -> bool:
+            check(draft)
+            return draft.move(owner, name, request.user)
+
+        found = await writer.submit(move, request.user)
+        [held] = await writer.settled([slice_key(owner, name)])
+        if not (found and held):
+            raise missing(name, namesakes(request, name, tenant))
+        return shown(held, 202 if held.record.state in PENDING else 200)
 
     @router.get("/slices", response_model=wire.Slices)
     async def list_slices(
@@ -98,17 +149,8 @@ def tenant_routes(writer: Writer, views: Views) -> APIRouter:
         tenant: OnBehalfOf = None,
     ) -> Response:
         """In order of tenant and name. A page of large slices may be short: follow `next`."""
-        whose, held = _audience(request, tenant), writer.state.slices
-        keys = sorted(key for key in held if whose in (None, held[key].record.tenant))
-        shown, following = page(keys, cursor, limit)
-        found, chips = [], 0
-        for number, key in enumerate(shown):
-            if chips >= _PAGE_CHIPS:
-                following = shown[number - 1]
-                break
-            found.append(views.slice(held[key]))
-            chips += prod(held[key].record.dims)
-        return reply({"slices": found, "next": following})
+        document = partial(_page_of_slices, views, _audience(request, tenant), cursor, limit)
+        return Conditions(request).answer(views.tag_of_all(request.user), document)
 
     @router.get("/slices/{name:path}", response_model=wire.Slice)
     async def get_slice(request: Request, name: Name, tenant: OnBehalfOf = None) -> Response:
@@ -117,7 +159,7 @@ def tenant_routes(writer: Writer, views: Views) -> APIRouter:
         found = [own] if own else namesakes(request, name, tenant)
         if len(found) != 1:
             raise missing(name, found)
-        return reply(views.slice(found[0]))
+        return Conditions(request).answer(views.tag(found[0]), partial(views.slice, found[0]))
 
     @router.get("/events", response_model=wire.Events)
     async def list_events(
@@ -129,11 +171,37 @@ def tenant_routes(writer: Writer, views: Views) -> APIRouter:
     ) -> Response:
         """An event's `id` serves as a cursor too, to poll for what follows it."""
         whose, after = _audience(request, tenant), number_cursor(cursor)
-        rows = await writer.query(
-            lambda store: store.events(whose, after, order == "newest", limit + 1)
+        conditions, tag = Conditions(request), views.tag_of_store(request.user)
+        if not writer.outage and (unchanged := conditions.unchanged(tag)):
+            return unchanged
+        rows, more, missed = await writer.query(
+            lambda store: store.events(whose, after, order == "newest", limit)
         )
-        events = [wire.Event(id=number, **event._asdict()) for number, event in rows[:limit]]
-        return reply(wire.Events(events=events, next=str(events[-1].id) if rows[limit:] else None))
+        events = [event(*row) for row in rows]
+        following = str(events[-1].id) if more else None
+        return reply(wire.Events(events=events, next=following, missed=missed), tag=tag)
+
+    @router.get("/me", response_model=wire.Caller)
+    async def get_caller(request: Request, tenant: OnBehalfOf = None) -> Response:
+        """Who the token stands for, and how much of its quota is in use."""
+        name = _owner(request, tenant)
+        if (rights := tenants.get(name)) is None and name != OPERATOR:
+            raise RefusalError(404, f"there is no tenant {name}")
+
+        def document() -> wire.Caller:
+            records = (held.record for held in writer.state.slices.values())
+            sizes = [len(record.chips) for record in records if record.tenant == name]
+            return wire.Caller(
+                name=name,
+                operator=name == OPERATOR,
+                slices=len(sizes),
+                chips=sum(sizes),
+                max_slices=rights.max_slices if rights else None,
+                max_chips=rights.max_chips if rights else None,
+                may_name_servers=rights.may_name_servers if rights else True,
+            )
+
+        return Conditions(request).answer(views.tag_of_all(request.user), document)
 
     return router
 
@@ -151,28 +219,15 @@ def _audience(request: Request, tenant: str | None) -> str | None:
     return None if request.user == OPERATOR and tenant is None else _owner(request, tenant)
 
 
-def _asked(fabric: Fabric, names: Names, body: wire.SliceRequest) -> Ask:
-    geometry = names.geometry
-    servers = tuple(sorted({names.part(name, "server").index for name in body.servers or ()}))
-    if body.shape is not None and body.chips is not None:
-        raise InputError("the body has both shape and chips: give one")
-    size = (
-        body.chips or len(servers) * geometry.server_chips
-        if body.shape is None
-        else Shape.parse(body.shape)
-    )
-    if not size:
-        raise InputError('the body asks for nothing: give a shape, as in {"shape": "2x4x4"}')
-    if wanted := fabric.request_for(size):
-        x, y, z, *_ = (*map(int, re.findall(r"\d+", body.shape or "")), 1, 1, 1)
-        return Ask(wanted, (x, y, z) if body.shape else None, servers or None)
-    pod_chips = geometry.spec.racks * geometry.rack.chips
-    if isinstance(size, int) or size.chips > pod_chips:
-        raise RefusalError(409, f"{size} does not fit: a whole pod has {pod_chips:,} chips")
-    server, rack = (
-        "x".join(map(str, dims)) for dims in (geometry.rack.server_shape, geometry.rack.shape)
-    )
-    raise InputError(
-        f"shape {size} is not one that this cluster gives: ask for part of a {server} server, "
-        f"a box of whole servers inside a {rack} rack, or a box of whole racks"
-    )
+def _page_of_slices(views: Views, whose: str | None, cursor: str | None, limit: int) -> bytes:
+    held = views.writer.state.slices
+    keys = sorted(key for key in held if whose in (None, held[key].record.tenant))
+    shown, following = page(keys, cursor, limit)
+    found, chips = [], 0
+    for number, key in enumerate(shown):
+        if chips >= _PAGE_CHIPS:
+            following = shown[number - 1]
+            break
+        found.append(views.slice(held[key]))
+        chips += prod(held[key].record.dims)
+    return b'{"slices":[%b],"next":%b}' % (b",".join(found), to_json(following))

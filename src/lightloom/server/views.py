@@ -1,37 +1,55 @@
-"""The committed state, as the API's documents and as metrics."""
+"""Committed slices, faults and drains as the API's documents, and their entity tags."""
 
-from collections import Counter
-from collections.abc import Iterator
+import secrets
+from hashlib import sha256
+from importlib.metadata import version
 from itertools import permutations
-from typing import get_args
+from weakref import WeakKeyDictionary
 
-from prometheus_client.core import GaugeMetricFamily, Metric
+from pydantic_core import to_json
 
 from lightloom import wire
 from lightloom.cluster.parts import Part, footprint
-from lightloom.cluster.placement import Hold, Listed, joined
+from lightloom.cluster.placement import Listed
 from lightloom.cluster.rack import cells
 from lightloom.cluster.shapes import Dims
-from lightloom.server.risks import guard_balance
-from lightloom.server.state import HeldSlice, OpenFault, touches
+from lightloom.server import story
+from lightloom.server.memo import ByLayout
+from lightloom.server.state import Happening, HeldSlice, Hit, OpenFault, touches
 from lightloom.server.writer import Writer
 
 
 class Views:
     def __init__(self, writer: Writer) -> None:
-        self._writer = writer
-        self._names = writer.parts.names
-        self._geometry = geometry = self._names.geometry
-        self._fibers = [
-            sum(1 << strand for strand in fiber)
-            for bundle in geometry.rack.bundles.values()
-            for fiber in bundle
+        self.writer, self.names = writer, writer.parts.names
+        self._geometry = self.names.geometry
+        self._layout = ByLayout(lambda held: to_json(self._chips_and_circuits(held)))
+        self._run = secrets.token_hex(4)
+        # All that a slice's document depends on, besides the store and the devices.
+        self._edition = sha256(repr((version("lightloom"), self.names.hosts)).encode()).hexdigest()[
+            :8
         ]
+        self._shown = WeakKeyDictionary[HeldSlice, tuple[str | None, int]]()
+
+    def tag(self, held: HeldSlice) -> str:
+        """A slice's stamp, and how often its reason has been seen to change under that stamp."""
+        reason = self._reason(held)
+        shown, changes = self._shown.get(held, (None, 0))
+        if reason != shown:
+            shown, changes = self._shown[held] = reason, changes + 1
+        return f'"{held.stamp}-{self._edition}' + (f'-{self._run}-{changes}"' if changes else '"')
+
+    def tag_of_all(self, caller: str) -> str:
+        """It changes with any slice, fault, drain or device, and not with telemetry."""
+        return f'"{caller}-{self._run}-{self.writer.changes}-{self.writer.reconciler.changes}"'
+
+    def tag_of_store(self, caller: str) -> str:
+        return f'"{caller}-{self._run}-{self.writer.changes}-{self.writer.state.revision}"'
 
     def state(self, held: HeldSlice) -> wire.SliceState:
         """A ready slice whose connections a device has lost is shown as `repairing`."""
         state = held.record.state
-        unlit = state == "ready" and self._writer.reconciler.unlit(held.record.name)
+        unlit = state == "ready" and self.writer.reconciler.unlit(held.record.name)
         return "repairing" if unlit else state
 
     def summary(self, held: HeldSlice) -> wire.SliceSummary:
@@ -43,13 +61,15 @@ class Views:
             generation=held.record.generation,
         )
 
-    def slice(self, held: HeldSlice) -> dict[str, object]:
-        """A `wire.Slice` as plain data, since a large one has tens of thousands of circuits."""
-        record, names, size = held.record, self._names, self._geometry.server_chips
+    def slice(self, held: HeldSlice) -> bytes:
+        """A `wire.Slice` as JSON, since a large one has tens of thousands of circuits."""
+        rest = {"reason": self._reason(held), "notice_s": held.terms.notice_s, "move": _move(held)}
+        return b"%b,%b" % (to_json(dict(self.summary(held)) | rest)[:-1], self._layout(held)[1:])
+
+    def _chips_and_circuits(self, held: HeldSlice) -> object:
+        record, names, size = held.record, self.names, self._geometry.server_chips
         placement = Listed(self._geometry, record.dims, record.chips, record.routes, None)
         return {
-            **self.summary(held).model_dump(),
-            "reason": self._reason(held),
             "chips": [
                 {"id": names.chips[chip], "host": names.hosts[chip // size], "at": at}
                 for chip, at in zip(
@@ -66,133 +86,61 @@ class Views:
         }
 
     def fault(self, name: str, fault: OpenFault) -> wire.Fault:
-        part = self._names.part_name(fault.part)
-        return wire.Fault(id=name, part=part, kind=fault.part.kind, since=fault.since_s)
-
-    def is_empty(self, server: int) -> bool:
-        """Whether no slice has a chip on the server or a circuit through it."""
-        return not touches(self._held(), footprint(self._geometry, Part("server", server)))
-
-    def cluster(self) -> wire.Cluster:
-        writer, geometry = self._writer, self._geometry
-        state, used = writer.state, self._used()
-        owners: list[str | None] = [None] * geometry.chips
-        slices: list[list[wire.SliceSummary]] = [[] for _ in range(geometry.racks)]
-        for key, held in sorted(state.slices.items()):
-            summary = self.summary(held)
-            for rack, _, _ in held.holds:
-                slices[rack].append(summary)
-            for chip in held.record.chips:
-                owners[chip] = key
-        faults: list[list[wire.Fault]] = [[] for _ in range(geometry.racks)]
-        for name, fault in sorted(state.faults.items()):
-            faults[footprint(geometry, fault.part)[0]].append(self.fault(name, fault))
-        servers = self._servers(owners)
-        racks = []
-        for rack in range(geometry.racks):
-            numbers = range(rack * geometry.rack_slots, (rack + 1) * geometry.rack_slots)
-            chips, fibers = used.get(rack, (0, 0))
-            racks.append(
-                wire.RackView(
-                    name=f"r{rack}",
-                    pod=rack // geometry.spec.racks,
-                    servers=servers[numbers.start : numbers.stop],
-                    slices=slices[rack],
-                    faults=faults[rack],
-                    drains=[servers[number].name for number in numbers if number in state.drains],
-                    chips=wire.Usage(used=chips, total=geometry.chip_stride),
-                    fibers=wire.Usage(used=fibers, total=len(self._fibers)),
-                )
-            )
-        return wire.Cluster(
-            fabric=geometry.spec.fabric,
-            revision=state.revision,
-            dry_run=writer.parts.dry_run,
-            chips=wire.Usage(used=sum(chips for chips, _ in used.values()), total=geometry.chips),
-            free_chips=self._free_chips(),
-            racks=racks,
-            devices=len(writer.parts.devices),
-            simulated_devices=writer.parts.simulated_devices,
-            device_trouble=[
-                wire.DeviceTrouble(device=device, problem=problem)
-                for device, problem in sorted(writer.reconciler.troubled.items())
-            ],
+        return wire.Fault(
+            id=name,
+            part=self.names.part_name(fault.part),
+            kind=fault.part.kind,
+            since=fault.since_s,
+            host=story.host_of(self.names, fault.part),
+            reason=fault.reason,
+            hits=list(map(_hit, fault.hits)),
         )
 
-    def gauges(self) -> Iterator[Metric]:
-        writer, used = self._writer, self._used().values()
-        counts = Counter(map(self.state, writer.state.slices.values()))
-        slices = GaugeMetricFamily("lightloom_slices", "Slices in each state.", labels=["state"])
-        for state in get_args(wire.SliceState):
-            slices.add_metric([state], counts[state])
-        yield slices
-        for name, meaning, value in (
-            ("chips", "Chips, spares included.", self._geometry.chips),
-            ("chips_used", "Chips that slices hold.", sum(chips for chips, _ in used)),
-            ("chips_free", "Chips that a new slice could have.", self._free_chips()),
-            ("fibers", "Fibers.", self._geometry.fibers),
-            ("fibers_used", "Fibers that slices hold.", sum(fibers for _, fibers in used)),
-            ("faults", "Open faults.", len(writer.state.faults)),
-            ("drains", "Drained servers.", len(writer.state.drains)),
-            (
-                "devices_in_trouble",
-                "Devices not known to be right.",
-                len(writer.reconciler.troubled),
-            ),
-            ("store_up", "Whether the store answers.", not (writer.outage or writer.refusing)),
-            (
-                "guard_balance",
-                "Triage's balance, in faults.",
-                guard_balance(writer.state.predictors),
-            ),
-        ):
-            yield GaugeMetricFamily(f"lightloom_{name}", meaning, float(value))
+    def drain(self, server: int) -> wire.Drain:
+        """A server is empty once no slice has a chip on it or a circuit through it."""
+        hardware = rack, chips, _ = footprint(self._geometry, Part("server", server))
+        slices = [
+            wire.Resident(
+                **dict(self.summary(held)),
+                holds="chips" if touches(holds, (rack, chips, 0)) else "circuits",
+                move=_move(held),
+            )
+            for held in self.writer.state.slices.values()
+            if touches(holds := held.holds + held.record.retiring, hardware)
+        ]
+        slices.sort(key=lambda each: (each.tenant, each.name))
+        name, host = self.names.servers[server], self.names.hosts[server]
+        return wire.Drain(server=name, host=host, empty=not slices, slices=slices)
 
     def _reason(self, held: HeldSlice) -> str | None:
-        key, reconciler = held.record.name, self._writer.reconciler
+        key, reconciler = held.record.name, self.writer.reconciler
         if held.record.state == "ready":
             return reconciler.unlit(key)
-        return held.reason if held.record.state == "broken" else reconciler.awaited(key)
-
-    def _held(self) -> list[Hold]:
-        slices = self._writer.state.slices.values()
-        return [hold for held in slices for hold in (*held.holds, *held.record.retiring)]
-
-    def _used(self) -> dict[int, tuple[int, int]]:
-        """For each rack in use, how many chips and fibers are held."""
-        return {
-            rack: (chips.bit_count(), sum(bool(strands & fiber) for fiber in self._fibers))
-            for rack, chips, strands in joined(self._held())
-        }
-
-    def _free_chips(self) -> int:
-        state, geometry = self._writer.state, self._geometry
-        parts = [fault.part for fault in state.faults.values()]
-        parts += [Part("server", server) for server in state.drains]
-        taken = joined(self._held(), [footprint(geometry, part) for part in parts])
-        ordinary = geometry.rack.ordinary_chips
-        lost = sum((chips & ordinary).bit_count() for _, chips, _ in taken)
-        return geometry.racks * geometry.rack.chips - lost
-
-    def _servers(self, owners: list[str | None]) -> list[wire.ServerView]:
-        state, names, geometry = self._writer.state, self._names, self._geometry
-        size, down = geometry.server_chips, [fault.part for fault in state.faults.values()]
-        # The later overrides the earlier.
-        states = {part.index // size: "degraded" for part in down if part.kind == "chip"}
-        states |= dict.fromkeys(state.drains, "drained")
-        states |= {part.index: "down" for part in down if part.kind == "server"}
-        return [
-            wire.ServerView.model_validate(
-                {
-                    "name": name,
-                    "host": names.hosts[number],
-                    "state": states.get(number, "up"),
-                    "spare": number % geometry.rack_slots >= geometry.rack_servers,
-                    "chips": owners[number * size : (number + 1) * size],
-                }
-            )
-            for number, name in enumerate(names.servers)
+        if held.record.state != "broken":
+            return reconciler.awaited(key)
+        faults = [
+            fault
+            for _, fault in sorted(self.writer.state.faults.items())
+            if touches(held.holds, footprint(self._geometry, fault.part))
         ]
+        if faults:
+            return story.why_broken(self.names, faults)
+        awaited = reconciler.awaited(key) or "they are being read again"
+        return f"the devices did not take its circuits ({awaited}): it comes back when they do"
+
+
+def event(number: int, happening: Happening) -> wire.Event:
+    fields = happening._asdict() | {"by": happening.actor, "hits": list(map(_hit, happening.hits))}
+    return wire.Event.model_validate({"id": number, **fields})
+
+
+def _hit(hit: Hit) -> wire.Hit:
+    return wire.Hit.model_validate(hit, from_attributes=True)
+
+
+def _move(held: HeldSlice) -> wire.Move | None:
+    move = held.terms.move
+    return wire.Move(reason=move.reason, deadline=move.deadline_s) if move else None
 
 
 def _coordinates(dims: Dims, sides: Dims) -> list[Dims]:

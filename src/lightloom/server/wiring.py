@@ -24,6 +24,17 @@ Ports = dict[str, set[str]]
 """Some ports, by device."""
 
 
+def part_at(names: Names, device: str, port: str) -> Part:
+    """The chip, fiber or switch port that a device's port leads to."""
+    (place, own), (toward, number) = device.split("."), port.split(".")
+    if place.startswith("pod"):
+        return names.part(f"{toward}.{own}.{number}")
+    if toward.startswith("s"):
+        near, far = sorted((own, toward), key=lambda server: int(server[1:]))
+        return names.part(f"{place}.{near}-{far}.{number}")
+    return names.part(f"{device}.{toward}" if toward.startswith("c") else f"{place}.{port}")
+
+
 class Wiring:
     """Only `photonic` has interposers; it and `ocs` have switches."""
 

@@ -1,18 +1,20 @@
 """The one writer: it runs commands in turn, commits them as a batch, and only then lets them show.
 
 `state` is always what the store last acknowledged. Readers and the reconciler see nothing else.
+Commands run in one thread and the store in another, so the event loop waits on neither.
 """
 
 import asyncio
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from time import monotonic, time
 from typing import Any, TypeVar
 
-from lightloom.drivers.device import Device
+from lightloom.drivers.device import CrossConnect, Device
 from lightloom.errors import LightloomError
 from lightloom.scenario import Scenario
 from lightloom.server.draft import Answer, Draft
@@ -20,24 +22,17 @@ from lightloom.server.names import Names
 from lightloom.server.observability import Log, Metrics
 from lightloom.server.problems import RefusalError
 from lightloom.server.reconciler import Reconciler
+from lightloom.server.risks import StoredTriage
 from lightloom.server.state import PENDING, Batch, HeldSlice, State
 from lightloom.server.store import Store
+from lightloom.server.store_line import StoreLine
+from lightloom.server.turns import URGENT, Command, Turns
 from lightloom.server.wiring import Wiring
 
 _Result = TypeVar("_Result")
 
 _HEARTBEAT_S = 1.0
 _RETRY_S = 0.1
-_MOST_IN_BATCH = 256
-
-
-@dataclass(slots=True)
-class _Command:
-    run: Callable[[Draft], Any]
-    future: asyncio.Future[Any] | None
-    """None for the server's own commands, which wait until the store takes them."""
-    result: object = None
-    error: Exception | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +52,8 @@ class Parts:
 class Writer:
     def __init__(self, parts: Parts, state: State, draft: Draft, metrics: Metrics) -> None:
         self.parts, self.state = parts, state
+        self.changes = 0
+        """Rises whenever `state` may have other slices, faults or drains."""
         self.outage: str | None = None
         """Why the store cannot be reached, while it cannot."""
         self.refusing = False
@@ -69,24 +66,32 @@ class Writer:
             parts.log,
             self._answer,
             self._drifted,
+            self._faulty,
         )
         self._draft: Draft | None = draft
         self._metrics = metrics
-        self._commands: list[_Command] = []
+        self._turns = Turns()
+        self._running: list[Command] = []
+        self._problems: deque[str] = deque(maxlen=4)
+        self._reads: set[asyncio.Future[None]] = set()
         self._wake = asyncio.Event()
         self._watchers: defaultdict[str, list[asyncio.Future[HeldSlice | None]]] = defaultdict(list)
-        self._thread = ThreadPoolExecutor(1, "store")
+        self._decider = ThreadPoolExecutor(1, "decide")
+        self._line = StoreLine(parts.scenario.server.store_timeout, self._stalled, self._returned)
         self._tasks: list[asyncio.Task[None]] = []
         self._hurried = self._stopping = self._in_doubt = False
 
-    def start(self, on_end: Callable[[], None]) -> None:
+    async def start(self, on_end: Callable[[object], None]) -> None:
         """`on_end` is called if the work ends, so that a bug stops the server and hangs nobody."""
         self._take_up(self.state)
         self.reconciler.run()
         work = (self._write_for_ever(), self.reconciler.sweep_for_ever(), self._tick_for_ever())
         self._tasks = [asyncio.create_task(each) for each in work]
         for task in self._tasks:
-            task.add_done_callback(lambda _: on_end())
+            task.add_done_callback(on_end)
+        # If the store fails, the next draft tries again.
+        with suppress(RefusalError):
+            await self.submit(Draft.retry)
 
     def hurry(self) -> None:
         """Let no request wait for devices any more."""
@@ -101,26 +106,51 @@ class Writer:
         await self.reconciler.close()
         self._stopping = True
         self._wake.set()
-        await asyncio.wait(self._tasks)
-        self._thread.shutdown()
+        while (await asyncio.wait(self._tasks, timeout=_RETRY_S))[1] or self._line.stalled:
+            if self._line.stalled:
+                self.parts.store.database.hang_up()
+                await asyncio.sleep(_RETRY_S)
+        self._decider.shutdown()
+        self._line.thread.shutdown()
         for task in self._tasks:
             if not task.cancelled():
                 task.result()
 
-    async def submit(self, command: Callable[[Draft], _Result]) -> _Result:
-        """Run `command`, and return its result once what it did is durable."""
+    async def submit(self, command: Callable[[Draft], _Result], lane: str = URGENT) -> _Result:
+        """Run `command` in its lane's turn, and return its result once what it did is durable."""
+        if self._line.stalled:
+            raise _unavailable()
         future: asyncio.Future[_Result] = asyncio.get_running_loop().create_future()
-        self._enqueue(_Command(command, future))
+        self._turns.add(Command(command, lane, future))
+        self._wake.set()
         return await future
 
     async def query(self, read: Callable[[Store], _Result]) -> _Result:
         """Read the store, between commits."""
+        if not self._line.stalled:
+            stall: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+            reading = asyncio.create_task(self._query(read))
+            self._reads.add(stall)
+            either: list[asyncio.Future[Any]] = [reading, stall]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+            self._reads.remove(stall)
+            if reading.done() and (found := reading.result()):
+                return found[0]
+        raise _unavailable()
+
+    async def _query(self, read: Callable[[Store], _Result]) -> tuple[_Result] | None:
         try:
-            return await self._in_thread(read, self.parts.store)
+            return (await self._line.call(read, self.parts.store),)
         except LightloomError as error:
             self._lose(error)
             self._wake.set()
-            raise _unavailable() from error
+            return None
+
+    async def forecast(self, read: Callable[[StoredTriage], _Result]) -> _Result:
+        """Read triage, which may be one commit ahead of the store, without waiting for a turn."""
+        if self._draft is None or self.outage:
+            raise _unavailable()
+        return await asyncio.to_thread(self._draft.forecast, read)
 
     async def settled(self, keys: Iterable[str]) -> list[HeldSlice | None]:
         """Wait, for no longer than `server.wait`, until no device is owed to these slices."""
@@ -139,17 +169,20 @@ class Writer:
         return [self.state.slices.get(key) for key in keys]
 
     def _answer(self, answer: Answer, problem: str | None) -> None:
-        self._enqueue(_Command(lambda draft: draft.answer(answer, problem), None))
+        self._enqueue(lambda draft: draft.answer(answer, problem))
 
     def _drifted(self, device: str, reason: str) -> None:
-        self._enqueue(_Command(lambda draft: draft.note("drift", device, reason), None))
+        self._enqueue(lambda draft: draft.journal.note("drift", device, reason))
 
-    def _enqueue(self, command: _Command) -> None:
-        self._commands.append(command)
+    def _faulty(self, device: str, connection: CrossConnect, reason: str | None) -> None:
+        self._enqueue(lambda draft: draft.faulty(device, connection, reason))
+
+    def _enqueue(self, command: Callable[[Draft], object]) -> None:
+        self._turns.add(Command(command, URGENT, None))
         self._wake.set()
 
     async def _tick_for_ever(self) -> None:
-        """Wake the writer to check on the store, and to forecast again as telemetry ages."""
+        """Wake the writer to check on the store, end notices, and forecast as telemetry ages."""
         every_s = self.parts.scenario.hot_spares.refresh
         # Periods go by the calendar, so that restarts do not put a refresh off.
         period = time() // every_s
@@ -157,7 +190,10 @@ class Writer:
             await asyncio.sleep(_HEARTBEAT_S)
             if time() // every_s != period and not self.outage:
                 period = time() // every_s
-                self._enqueue(_Command(Draft.place_hot_spares, None))
+                self._enqueue(Draft.place_hot_spares)
+            moves = [held.terms.move for held in self.state.slices.values() if held.terms.move]
+            if moves and min(move.deadline_s for move in moves) <= time() and not self.outage:
+                self._enqueue(partial(Draft.move_overdue, now_s=time()))
             self._wake.set()
 
     async def _write_for_ever(self) -> None:
@@ -167,35 +203,36 @@ class Writer:
             if not await self._write() and not self._stopping:
                 await asyncio.sleep(_RETRY_S)
                 await self._recover()
-            elif self._commands:
+            elif self._turns:
                 self._wake.set()
-        await self._write()
+        while self._turns and await self._write():
+            pass
 
     async def _write(self) -> bool:
         """Take one batch to the store. Return whether it got there."""
-        draft = self._draft or await self._recover()
-        commands, self._commands = self._commands[:_MOST_IN_BATCH], self._commands[_MOST_IN_BATCH:]
+        draft, store = self._draft or await self._recover(), self.parts.store
         if draft is None:
-            return self._refuse(commands)
+            return self._refuse()
+        commands = self._running
         try:
-            for command in commands:
-                _run(command, draft)
-            batch, store, started_s = draft.take_batch(), self.parts.store, monotonic()
+            batch = await self._decide(partial(self._run_batch, draft)) if self._turns else Batch()
             # While commits fail, an empty one finds out when they work again.
             if batch or (self.refusing and not commands):
-                await self._in_thread(store.commit, batch, self.state.revision)
+                started_s = monotonic()
+                await self._line.call(store.commit, batch, self.state.revision)
                 self._metrics.commit_seconds.observe(monotonic() - started_s)
                 self._publish(batch)
-            elif not commands and await self._in_thread(store.revision) != self.state.revision:
+            elif not commands and await self._line.call(store.revision) != self.state.revision:
                 self._draft = None
         except LightloomError as error:
             self.refusing = self.refusing or bool(commands)
             self._lose(error)
-            return self._refuse(commands)
+            return self._refuse()
         except Exception:
             self.parts.log.exception("a batch was dropped")
             self._draft, self._in_doubt = None, True
-            return self._refuse(commands)
+            return self._refuse(queued_too=not commands)
+        self._running = []
         for command in commands:
             if command.future and not command.future.done():
                 if command.error:
@@ -204,44 +241,80 @@ class Writer:
                     command.future.set_result(command.result)
         return True
 
-    def _refuse(self, commands: list[_Command]) -> bool:
-        self._commands[:0] = [command for command in commands if not command.future]
-        for command in commands:
-            if command.future and not command.future.done():
-                bug = None if isinstance(command.error, RefusalError) else command.error
-                command.future.set_exception(bug or _unavailable())
+    def _run_batch(self, draft: Draft) -> Batch:
+        draft.retry()
+        for command in self._turns.batch():
+            self._running.append(command)
+            _run(command, draft)
+        return draft.journal.take_batch()
+
+    def _refuse(self, queued_too: bool = True) -> bool:
+        """Give callers their 503. The server's own commands wait, in their order."""
+        failed, queued = self._running, self._turns.take_all()
+        self._running = []
+        _fail(failed + queued if queued_too else failed)
+        for command in failed + queued:
+            if not (command.future and command.future.done()):
+                self._turns.add(command)
         return False
 
+    def _stalled(self) -> None:
+        """The call runs on, and its batch will show if it succeeds. Nobody waits for that."""
+        name, seconds = self.parts.store.database.name, self.parts.scenario.server.store_timeout
+        self._note_outage(f"{name} gave no answer in {seconds:g} s")
+        _fail(self._running + self._turns.take_requests())
+        for stall in self._reads:
+            if not stall.done():
+                stall.set_result(None)
+
+    def _returned(self) -> None:
+        if self._draft:
+            self._end_outage()
+
     def _lose(self, error: LightloomError) -> None:
+        self._draft = None
+        self._note_outage(str(error))
+
+    def _note_outage(self, problem: str) -> None:
         """Without the store we may have lost its lock too, so the devices are left alone."""
         self._metrics.store_failures.inc()
-        if self.outage != str(error):
-            self.parts.log.error("store unavailable", problem=str(error))
-        self.outage, self._draft = str(error), None
+        if problem not in self._problems:
+            self._problems.append(problem)
+            self.parts.log.error("store unavailable", problem=problem)
+        self.outage = problem
         self.reconciler.pause()
+
+    def _end_outage(self) -> None:
+        if self.outage:
+            self.parts.log.info("store reached again", revision=self.state.revision)
+        self.outage = None
+        self._problems.clear()
+        self._run_devices()
 
     async def _recover(self) -> Draft | None:
         """Start again from the store, which may hold a commit that was reported as failed."""
         if self._draft:
             return self._draft
-        parts = self.parts
+        parts, call = self.parts, self._line.call
         try:
-            if self._in_doubt or await self._in_thread(parts.store.revision) != self.state.revision:
-                self._take_up(await self._in_thread(parts.store.load))
-            self._draft = Draft(self.state, parts.names, parts.scenario)
+            if await call(parts.store.revision) != self.state.revision or self._in_doubt:
+                self._take_up(await call(parts.store.load))
+            self._draft = await self._decide(
+                partial(Draft, self.state, parts.names, parts.scenario)
+            )
         except LightloomError as error:
             self._lose(error)
             return None
-        if self.outage:
-            parts.log.info("store reached again", revision=self.state.revision)
-        self.outage = None
-        self._run_devices()
+        self._end_outage()
         return self._draft
 
     def _take_up(self, state: State) -> None:
         """Start from a state that was read. The reconciler will give its answers afresh."""
         self.state, self._in_doubt = state, False
-        self._commands = [command for command in self._commands if command.future]
+        self.changes += 1
+        for command in self._turns.take_all():
+            if command.future:
+                self._turns.add(command)
         self.reconciler.forget_all()
         self.reconciler.excuse(fault.part for fault in state.faults.values())
         for held in state.slices.values():
@@ -253,6 +326,7 @@ class Writer:
         self.refusing = False
         earlier = {key: self.state.slices.get(key) for key in batch.slices}
         self.state.advance(batch)
+        self.changes += bool(batch.slices or batch.faults or batch.drains)
         if batch.faults:
             self.reconciler.excuse(fault.part for fault in self.state.faults.values())
         for key, held in batch.slices.items():
@@ -282,11 +356,18 @@ class Writer:
             if not watcher.done():
                 watcher.set_result(self.state.slices.get(key))
 
-    async def _in_thread(self, work: Callable[..., _Result], *arguments: object) -> _Result:
-        return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
+    async def _decide(self, work: Callable[[], _Result]) -> _Result:
+        return await asyncio.get_running_loop().run_in_executor(self._decider, work)
 
 
-def _run(command: _Command, draft: Draft) -> None:
+def _fail(commands: Iterable[Command]) -> None:
+    for command in commands:
+        if command.future and not command.future.done():
+            bug = None if isinstance(command.error, RefusalError) else command.error
+            command.future.set_exception(bug or _unavailable())
+
+
+def _run(command: Command, draft: Draft) -> None:
     """A refusal is the command's own affair. Any other error may have spoiled the draft."""
     try:
         command.result, command.error = command.run(draft), None

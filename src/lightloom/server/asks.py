@@ -1,0 +1,82 @@
+"""A tenant's request for a slice: reading it, its quota, and the search for its place."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from lightloom import wire
+from lightloom.cluster.placement import Placement
+from lightloom.cluster.shapes import Dims, Shape, SliceRequest
+from lightloom.errors import InputError
+from lightloom.fabrics import Fabric
+from lightloom.fabrics.refusal import NoFit
+from lightloom.scenario.live import Tenant
+from lightloom.server.names import Names
+from lightloom.server.problems import RefusalError
+from lightloom.units import format_duration, parse_duration
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    """`sides` is in the order given, or None for a bare count of chips."""
+
+    request: SliceRequest
+    sides: Dims | None
+    servers: tuple[int, ...] | None
+    notice_s: float | None
+
+    def refusal(self, no_fit: NoFit) -> RefusalError:
+        return RefusalError(
+            409, f"{no_fit}" + ", on the servers named" * bool(self.servers), no_fit
+        )
+
+
+Search = Callable[[], Placement | NoFit]
+"""It works on a copy of the cluster, so any thread may run it."""
+
+
+def asked(fabric: Fabric, names: Names, body: wire.SliceRequest, max_notice_s: float) -> Ask:
+    geometry = names.geometry
+    notice_s = None if body.notice is None else parse_duration(body.notice, "notice")
+    if notice_s and notice_s > max_notice_s:
+        raise InputError(
+            f"notice {body.notice!r} is past this server's limit of "
+            f"{format_duration(max_notice_s)}: ask for less, or have server.max_notice raised"
+        )
+    servers = tuple(sorted({names.part(name, "server").index for name in body.servers or ()}))
+    if body.shape is not None and body.chips is not None:
+        raise InputError("the body has both shape and chips: give one")
+    size = (
+        body.chips or len(servers) * geometry.server_chips
+        if body.shape is None
+        else Shape.parse(body.shape)
+    )
+    if not size:
+        raise InputError('the body asks for nothing: give a shape, as in {"shape": "2x4x4"}')
+    if wanted := fabric.request_for(size):
+        x, y, z, *_ = (*map(int, re.findall(r"\d+", body.shape or "")), 1, 1, 1)
+        return Ask(wanted, (x, y, z) if body.shape else None, servers or None, notice_s)
+    pod_chips = geometry.spec.racks * geometry.rack.chips
+    if isinstance(size, int) or size.chips > pod_chips:
+        raise RefusalError(409, f"{size} does not fit: a whole pod has {pod_chips:,} chips")
+    server, rack = (
+        "x".join(map(str, dims)) for dims in (geometry.rack.server_shape, geometry.rack.shape)
+    )
+    raise InputError(
+        f"shape {size} is not one that this cluster gives: ask for part of a {server} server, "
+        f"a box of whole servers inside a {rack} rack, or a box of whole racks"
+    )
+
+
+def check_quota(tenant: Tenant, sizes: Sequence[int], request: SliceRequest) -> None:
+    """`sizes` are the chips of each slice that the tenant holds."""
+    for what, held, more, most in (
+        ("slices", len(sizes), 1, tenant.max_slices),
+        ("chips", sum(sizes), request.chips, tenant.max_chips),
+    ):
+        if most is not None and held + more > most:
+            raise RefusalError(
+                403,
+                f"{tenant.name} holds {held} of its quota of {most} {what}, and this takes {more}: "
+                "delete a slice, or ask the operator for more",
+            )

@@ -1,0 +1,134 @@
+"""Turning the Controller's decisions into a batch for the store, with events that say why."""
+
+import secrets
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from time import time
+
+from lightloom.cluster.parts import footprint
+from lightloom.cluster.placement import Hold
+from lightloom.control.controller import Controller
+from lightloom.control.decisions import Action, Slice
+from lightloom.control.snapshot import SliceRecord
+from lightloom.server import story
+from lightloom.server.names import Names
+from lightloom.server.state import (
+    Announcement,
+    Batch,
+    Happening,
+    HeldSlice,
+    Hit,
+    OpenFault,
+    State,
+    touches,
+)
+from lightloom.units import format_duration
+
+_REWIRINGS = ("placed", "repaired", "moved")
+_UPSETS = ("repaired", "moved", "broken", "announced")
+
+
+class Journal:
+    """`terms`, `holds` and `faults` are those of `state`, with all that has been recorded."""
+
+    def __init__(self, state: State, controller: Controller, names: Names) -> None:
+        self.batch = Batch()
+        self.terms = {key: held.terms for key, held in state.slices.items()}
+        self.faults = dict(state.faults)
+        self._state, self._slices, self._names = state, controller.slices, names
+        self.holds = {key: held.holds for key, held in state.slices.items()}
+        self._announced = controller.notices.announced
+        self._reasons: dict[str, str] = {}
+
+    def take_batch(self) -> Batch:
+        """All that has changed since the last call."""
+        batch, self.batch = self.batch, Batch()
+        stamp = secrets.token_hex(8)
+        for key, reason in self._reasons.items():
+            live = self._slices.get(key)
+            if live is None:
+                batch.slices[key] = None
+                del self.terms[key], self.holds[key]
+                continue
+            if key in batch.rewired:
+                record = SliceRecord.of(live)
+            else:
+                record = replace(
+                    self._state.slices[key].record,
+                    state=live.state,
+                    generation=live.generation,
+                    retiring=live.retiring,
+                )
+            holds = live.placement.holds
+            batch.slices[key] = HeldSlice(record, holds, reason, self.terms[key], stamp)
+        self._reasons = {}
+        return batch
+
+    def is_as_seen(self, key: str, seen: HeldSlice | None) -> bool:
+        """Whether nothing has changed a slice since `seen` was read from `state`."""
+        now = self._state.slices.get(key)
+        return key not in self._reasons and (now and now.stamp) == (seen and seen.stamp)
+
+    def keep(self, key: str) -> None:
+        """Store a slice again, for a change that makes no event."""
+        if key not in self._reasons:
+            self._reasons[key] = self._state.slices[key].reason
+
+    def set_fault(self, name: str, fault: OpenFault | None) -> None:
+        self.batch.faults[name] = fault
+        if fault:
+            self.faults[name] = fault
+        else:
+            del self.faults[name]
+
+    def note(
+        self,
+        kind: str,
+        subject: str,
+        reason: str,
+        by: str | None = None,
+        host: str | None = None,
+        hits: Sequence[Hit] = (),
+        at: int | None = None,
+    ) -> None:
+        """Log an event that only the operator sees: last, or `at` a place in the batch."""
+        reason = "; ".join(
+            [reason, story.listed(list(map(story.outcome, hits)))] if hits else [reason]
+        )
+        event = Happening(time(), kind, subject, None, None, reason, by, host, tuple(hits))
+        self.batch.events.insert(len(self.batch.events) if at is None else at, event)
+
+    def record(self, action: Action, live: Slice, reason: str, by: str | None) -> Hit | None:
+        """Log one change to a slice. Return what became of it, if its job is affected."""
+        key, holds, now_s, hit = live.name, live.placement.holds, time(), None
+        terms, name = self.terms[key], key.partition("/")[2]
+        if action == "announced":
+            assert terms.notice_s
+            self.terms[key] = replace(terms, move=Announcement(reason, now_s + terms.notice_s))
+        elif terms.move and key not in self._announced:
+            self.terms[key] = replace(terms, move=None)
+        if action == "withdrawn":
+            reason = f"{name} stays where it is, as the move is no longer needed or has no room"
+        if action in _UPSETS:
+            hit = story.hit(self._names, key, action, self.holds[key], holds)
+            reason = f"{reason}; {story.outcome(hit)}"
+            if action == "announced":
+                reason += f" within {format_duration(terms.notice_s or 0)}"
+            else:
+                self._blame(hit, self.holds[key])
+        if action in _REWIRINGS:
+            self.batch.rewired.add(key)
+            self.holds[key] = holds
+        self._reasons[key] = reason
+        hits = (hit,) if hit else ()
+        self.batch.events.append(
+            Happening(now_s, action, name, live.tenant, live.generation, reason, by, None, hits)
+        )
+        return hit
+
+    def _blame(self, hit: Hit, holds: Iterable[Hold]) -> None:
+        """Keep what became of a slice with each fault that was under it."""
+        for name, fault in list(self.faults.items()):
+            if touches(holds, footprint(self._names.geometry, fault.part)):
+                others = [h for h in fault.hits if (h.tenant, h.name) != (hit.tenant, hit.name)]
+                self.set_fault(name, replace(fault, hits=(*others, hit)))

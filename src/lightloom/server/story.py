@@ -1,0 +1,75 @@
+"""What happened, in an operator's words and by host name."""
+
+from collections.abc import Iterable, Sequence
+
+from lightloom.cluster.parts import Part
+from lightloom.cluster.placement import Hold, without
+from lightloom.cluster.rack import bits
+from lightloom.server.names import Names
+from lightloom.server.state import Hit, OpenFault
+
+_MOST_NAMED = 8
+
+
+def servers_of(names: Names, part: Part) -> tuple[int, ...]:
+    """The server that a part is in, or both of a fiber's."""
+    if part.kind in ("server", "chip"):
+        return (part.index // (names.geometry.server_chips if part.kind == "chip" else 1),)
+    return names.geometry.strand_ends(part.index)
+
+
+def host_of(names: Names, part: Part) -> str | None:
+    """None for a fiber between two hosts."""
+    first, *others = servers_of(names, part)
+    return None if others else names.hosts[first]
+
+
+def described(names: Names, part: Part) -> str:
+    """Such as `gpu00 (r0.s0)`, or `chip r0.s0.c1 of gpu00`."""
+    hosts = " and ".join(names.hosts[server] for server in servers_of(names, part))
+    name = names.part_name(part)
+    return f"{hosts} ({name})" if part.kind == "server" else f"{part.kind} {name} of {hosts}"
+
+
+def is_down(names: Names, fault: OpenFault) -> str:
+    return f"{described(names, fault.part)} is down" + (
+        f" ({fault.reason})" if fault.reason else ""
+    )
+
+
+def why_broken(names: Names, faults: Iterable[OpenFault]) -> str:
+    """The faults that are under a slice now, and the remedy."""
+    down = listed(list(dict.fromkeys(is_down(names, fault) for fault in faults)))
+    return (
+        f"{down}, and nothing free can be wired in instead: wait until the operator clears a fault "
+        "or chips come free, or delete the slice and ask again"
+    )
+
+
+def hit(names: Names, key: str, action: str, before: Sequence[Hold], after: Sequence[Hold]) -> Hit:
+    tenant, _, name = key.partition("/")
+    left, joined = (_hosts(names, without(a, b)) for a, b in ((before, after), (after, before)))
+    return Hit(tenant, name, action, left, joined)
+
+
+def outcome(hit: Hit) -> str:
+    """What became of a slice that a fault or a drain touched."""
+    if hit.action == "broken":
+        return f"{hit.name} is broken"
+    if hit.action == "announced":
+        return f"{hit.name} is to move"
+    if hit.joined:
+        return f"{hit.name} now uses {listed(hit.joined)} in place of {listed(hit.left)}"
+    return f"{hit.name} is rewired on the same chips"
+
+
+def listed(words: Sequence[str]) -> str:
+    if len(words) > _MOST_NAMED:
+        words = [*words[: _MOST_NAMED - 1], f"{len(words) - _MOST_NAMED + 1:,} more"]
+    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+
+
+def _hosts(names: Names, holds: Iterable[Hold]) -> list[str]:
+    stride, size = names.geometry.chip_stride, names.geometry.server_chips
+    servers = {(rack * stride + chip) // size for rack, chips, _ in holds for chip in bits(chips)}
+    return [names.hosts[server] for server in sorted(servers)]
