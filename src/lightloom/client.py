@@ -1,10 +1,10 @@
-"""A client of the live controller's slice routes."""
+"""A client of the live controller."""
 
 import os
 import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Literal, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -16,13 +16,14 @@ from lightloom.errors import InputError, LightloomError
 URL_VARIABLE = "LIGHTLOOM_URL"
 
 _Document = TypeVar("_Document", bound=BaseModel)
+_Page = TypeVar("_Page", wire.Slices, wire.Faults, wire.Drains, wire.Risks)
 
 # The server may hold a request for `server.wait`, which is ten minutes at most.
 _TIMEOUT = httpx.Timeout(630.0, connect=10.0)
 
 
 class UnavailableError(LightloomError):
-    """The server or its store did not answer. The same request may be sent again."""
+    """The server or its store did not answer, or is busy. The same request may be sent again."""
 
 
 class RefusedError(InputError):
@@ -42,14 +43,19 @@ class Client:
         self._http = http
         self._query = {} if tenant is None else {"tenant": tenant}
 
-    def slices(self) -> Iterator[wire.Slice]:
-        query = {**self._query, "limit": str(wire.MOST_PER_PAGE)}
+    def pages(
+        self, kind: type[_Page], what: str, limit: int = wire.MOST_PER_PAGE
+    ) -> Iterator[_Page]:
+        query = {**self._query, "limit": str(limit)}
         while True:
-            page = self._parsed(wire.Slices, self._send("GET", "/v1/slices", query))
-            yield from page.slices
+            page = self._parsed(kind, self._send("GET", f"/v1/{what}", query))
+            yield page
             if page.next is None:
                 return
             query["cursor"] = page.next
+
+    def slices(self) -> Iterator[wire.Slice]:
+        return (each for page in self.pages(wire.Slices, "slices") for each in page.slices)
 
     def get(self, name: str) -> wire.Slice:
         return self._parsed(wire.Slice, self._send("GET", _path(name), self._query))
@@ -61,6 +67,20 @@ class Client:
         """Return the slice if it is still being unwired."""
         answer = self._send("DELETE", _path(name), self._query)
         return None if answer.status_code == 204 else self._parsed(wire.Slice, answer)
+
+    def move(self, name: str) -> wire.Slice:
+        return self._parsed(wire.Slice, self._send("POST", f"{_path(name)}/move", self._query))
+
+    def open_fault(self, name: str, part: str) -> wire.FaultOutcome:
+        answer = self._send("PUT", _path(name, "faults"), {}, wire.FaultRequest(part=part))
+        return self._parsed(wire.FaultOutcome, answer)
+
+    def drain(self, server: str) -> wire.DrainOutcome:
+        return self._parsed(wire.DrainOutcome, self._send("PUT", _path(server, "drains"), {}))
+
+    def end(self, what: Literal["faults", "drains"], name: str) -> bool:
+        """Return whether slices are still being rewired."""
+        return self._send("DELETE", _path(name, what), {}).status_code == 202
 
     def _send(
         self, method: str, path: str, query: dict[str, str], body: BaseModel | None = None
@@ -83,6 +103,8 @@ class Client:
                 "see the server's log, and try again"
             )
         problem = self._parsed(wire.Problem, answer)
+        if answer.status_code == 429:
+            raise UnavailableError(problem.detail)
         raise RefusedError(problem) if answer.is_client_error else LightloomError(problem.detail)
 
     def _parsed(self, kind: type[_Document], answer: httpx.Response) -> _Document:
@@ -124,6 +146,6 @@ def _address(text: str) -> httpx.URL:
     raise InputError(f"{text!r} is not a server's address: write it as http://HOST:PORT")
 
 
-def _path(name: str) -> str:
+def _path(name: str, what: str = "slices") -> str:
     """Dots are escaped too, or a name of `..` would lead to another route."""
-    return "/v1/slices/" + quote(name, safe="", errors="replace").replace(".", "%2E")
+    return f"/v1/{what}/" + quote(name, safe="", errors="replace").replace(".", "%2E")

@@ -4,28 +4,25 @@
 `tenant` says whose slices are meant.
 """
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from pydantic import ValidationError
 
 from lightloom import wire
-from lightloom.client import Client, RefusedError, UnavailableError, connect
-from lightloom.errors import InputError, LightloomError
+from lightloom.api.patience import Patience
+from lightloom.client import Client, RefusedError, connect
+from lightloom.errors import InputError
 from lightloom.formats.hostlist import expand_hosts
-from lightloom.units import format_duration, parse_duration
-
-_Answer = TypeVar("_Answer")
-
-_FIRST_PAUSE_S = 0.05
-_LONGEST_PAUSE_S = 1.0
+from lightloom.units import parse_duration
 
 
 @dataclass(frozen=True, slots=True)
 class Slice:
-    """`hosts` are in the order of their chips' places. `reason` says why it is not ready."""
+    """`hosts` are in the order of their chips' places. `reason` says why it is not ready.
+
+    `move` is one that has been announced, and waits for `move_slice` or for its deadline.
+    """
 
     name: str
     tenant: str
@@ -37,6 +34,8 @@ class Slice:
     chips: list[wire.Chip]
     circuits: list[wire.Circuit]
     fits: bool = True
+    notice_s: float | None = None
+    move: wire.Move | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +81,7 @@ def show_slice(
 ) -> Slice:
     """One slice. With `wait`, return it ready within that time, or raise `LightloomError`."""
     with connect(url, token, tenant) as client:
-        return _when_ready(client, name, _Patience(wait))
+        return _when_ready(client, name, Patience(wait))
 
 
 def create_slice(
@@ -91,6 +90,7 @@ def create_slice(
     shape: str | None = None,
     chips: int | None = None,
     servers: str | Sequence[str] | None = None,
+    notice: str | float | None = None,
     wait: str | float | None = None,
     url: str | None = None,
     token: str | None = None,
@@ -99,15 +99,37 @@ def create_slice(
     """Ask for a `shape`, a number of `chips`, or else all of `servers`. Asking twice is harmless.
 
     `servers` are the only ones to use, by name or as a Slurm host list. With `wait`, keep asking
-    for that long, and return the slice ready or raise `LightloomError`.
+    for that long, and return the slice ready or raise `LightloomError`. With `notice`, a move that
+    no fault forces is announced, and waits that long for `move_slice`.
     """
-    request, patience = _request(shape, chips, servers), _Patience(wait)
+    request, patience = _request(shape, chips, servers), Patience(wait)
+    request.notice = None if notice is None else str(parse_duration(notice, "--notice"))
     with connect(url, token, tenant) as client:
         made: Slice | SliceRefusal = patience.until(
             lambda: _put(client, name, request), lambda got: None if got.fits else _not_ready(got)
         )
         if wait is None or not _not_ready(made):
             return made
+        return _when_ready(client, name, patience)
+
+
+def move_slice(
+    name: str,
+    *,
+    wait: str | float | None = None,
+    url: str | None = None,
+    token: str | None = None,
+    tenant: str | None = None,
+) -> Slice:
+    """Say that the job has saved its work, so that the slice's announced move may start.
+
+    With `wait`, return the slice ready within that time, or raise `LightloomError`.
+    """
+    patience = Patience(wait)
+    with connect(url, token, tenant) as client:
+        moved = _described(patience.until(lambda: client.move(name), lambda _: None))
+        if wait is None or not _not_ready(moved):
+            return moved
         return _when_ready(client, name, patience)
 
 
@@ -121,7 +143,7 @@ def delete_slice(
     tenant: str | None = None,
 ) -> SliceDeletion:
     """Delete a slice. With `wait`, its chips are free within that time, or else it raises."""
-    patience = _Patience(wait)
+    patience = Patience(wait)
     with connect(url, token, tenant) as client:
         try:
             left = patience.until(lambda: client.delete(name), lambda _: None)
@@ -134,33 +156,6 @@ def delete_slice(
             patience.until(lambda: _still_unwiring(client, name), lambda why: why)
         left = None
     return SliceDeletion(name, "unwiring" if left else "deleted")
-
-
-class _Patience:
-    """One deadline for all that a call waits on. Without one, every first answer is final."""
-
-    def __init__(self, wait: str | float | None) -> None:
-        self._wait_s = None if wait is None else parse_duration(wait, "--wait")
-        self._started_s = time.monotonic()
-
-    def until(
-        self, ask: Callable[[], _Answer], objection: Callable[[_Answer], str | None]
-    ) -> _Answer:
-        if self._wait_s is None:
-            return ask()
-        pause_s = _FIRST_PAUSE_S
-        while True:
-            try:
-                answer = ask()
-                if not (why := objection(answer)):
-                    return answer
-            except UnavailableError as error:
-                why = str(error)
-            left_s = self._started_s + self._wait_s - time.monotonic()
-            if left_s <= 0:
-                raise LightloomError(f"after {format_duration(self._wait_s)}, {why}")
-            time.sleep(min(pause_s, left_s))
-            pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
 
 
 def _request(
@@ -193,7 +188,7 @@ def _put(client: Client, name: str, request: wire.SliceRequest) -> Slice | Slice
         return SliceRefusal(name, why.detail, why.bottleneck, why.free_chips, why.largest_fit)
 
 
-def _when_ready(client: Client, name: str, patience: _Patience) -> Slice:
+def _when_ready(client: Client, name: str, patience: Patience) -> Slice:
     return patience.until(lambda: _described(client.get(name)), _not_ready)
 
 

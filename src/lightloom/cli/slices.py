@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from lightloom.cli.answers import print_answer
 from lightloom.cli.options import Json
+from lightloom.cli.remote import Url, Wait, when
 
 if TYPE_CHECKING:
     from lightloom.api.slices import Slice, SliceDeletion, SliceList, SliceRefusal
@@ -15,13 +16,7 @@ if TYPE_CHECKING:
 app = typer.Typer(epilog="LIGHTLOOM_TOKEN holds your token.")
 
 Name = Annotated[str, Argument(help="The slice's name.")]
-Url = Annotated[
-    str | None, Option(help="The server. Default: LIGHTLOOM_URL, or http://127.0.0.1:8470.")
-]
 Tenant = Annotated[str | None, Option(help="Whose slices, if the token is the operator's.")]
-Wait = Annotated[
-    str | None, Option(metavar="DURATION", help="Keep trying for this long, and then exit with 1.")
-]
 
 
 @app.command("list")
@@ -57,6 +52,10 @@ def create(
     servers: Annotated[
         list[str] | None, Option(help="Use only these, such as r0.s0,r0.s1 or node[01-04].")
     ] = None,
+    notice: Annotated[
+        str | None,
+        Option(metavar="DURATION", help="Announce a move, and wait this long for `slices move`."),
+    ] = None,
     wait: Wait = None,
     url: Url = None,
     tenant: Tenant = None,
@@ -66,8 +65,26 @@ def create(
     from lightloom.api.slices import create_slice
 
     result = create_slice(
-        name, shape=shape, chips=chips, servers=servers, wait=wait, url=url, tenant=tenant
+        name,
+        shape=shape,
+        chips=chips,
+        servers=servers,
+        notice=notice,
+        wait=wait,
+        url=url,
+        tenant=tenant,
     )
+    print_answer(result, partial(_print_created, name=name), json)
+
+
+@app.command()
+def move(
+    name: Name, wait: Wait = None, url: Url = None, tenant: Tenant = None, json: Json = False
+) -> None:
+    """Let an announced move start, once the job has saved its work. --wait waits for `ready`."""
+    from lightloom.api.slices import move_slice
+
+    result = move_slice(name, wait=wait, url=url, tenant=tenant)
     print_answer(result, partial(_print_created, name=name), json)
 
 
@@ -91,10 +108,15 @@ def delete(
 
 def _summary(result: "Slice") -> str:
     hosts = f"{len(result.hosts):,} host{'s' * (len(result.hosts) != 1)}"
+    move = result.move and f" It is to move by {when(result.move.deadline)}: {result.move.reason}."
     return (
-        f"Slice {result.name} is {result.state}: {result.shape} on {hosts}, "
-        f"with {len(result.circuits):,} circuits, in generation {result.generation}."
-    ) + (f" Reason: {result.reason}." if result.reason else "")
+        (
+            f"Slice {result.name} is {result.state}: {result.shape} on {hosts}, "
+            f"with {len(result.circuits):,} circuits, in generation {result.generation}."
+        )
+        + (f" Reason: {result.reason}." if result.reason else "")
+        + (move or "")
+    )
 
 
 def _print_list(result: "SliceList") -> None:

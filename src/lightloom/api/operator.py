@@ -1,0 +1,117 @@
+"""Faults, drains and risks on a running controller, which take the operator's token.
+
+`url` and `token` default to `LIGHTLOOM_URL` and `LIGHTLOOM_TOKEN`.
+"""
+
+from dataclasses import dataclass
+
+from lightloom import checks, wire
+from lightloom.api.patience import Patience
+from lightloom.client import Client, connect
+from lightloom.errors import LightloomError
+
+
+@dataclass(frozen=True, slots=True)
+class FaultList:
+    faults: list[wire.Fault]
+
+
+@dataclass(frozen=True, slots=True)
+class DrainList:
+    drains: list[wire.Drain]
+
+
+@dataclass(frozen=True, slots=True)
+class RiskList:
+    """The highest risk first. A risk is the chance of a fault within `horizon_s`."""
+
+    risks: list[wire.Risk]
+    horizon_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class OutageEnd:
+    """A fault or a drain is over. `rewiring` is whether slices are still being wired."""
+
+    name: str
+    rewiring: bool
+
+
+def list_faults(*, url: str | None = None, token: str | None = None) -> FaultList:
+    """The open faults, each with the slices that it hit."""
+    with connect(url, token, None) as client:
+        return FaultList(
+            [each for page in client.pages(wire.Faults, "faults") for each in page.faults]
+        )
+
+
+def open_fault(
+    part: str, *, id: str | None = None, url: str | None = None, token: str | None = None
+) -> FaultList:
+    """Mark a part down, and repair. `id`, such as a ticket's, is the part unless given."""
+    if len(part) > 255:
+        checks.refuse("the part", part[:80], "use a name such as r0.s1, or a host name")
+    with connect(url, token, None) as client:
+        outcome = client.open_fault(part if id is None else id, part)
+    return FaultList([wire.Fault(**dict(outcome))])
+
+
+def clear_fault(id: str, *, url: str | None = None, token: str | None = None) -> OutageEnd:
+    """End a fault. Its part is healthy once no other fault names it."""
+    with connect(url, token, None) as client:
+        return OutageEnd(id, client.end("faults", id))
+
+
+def list_drains(*, url: str | None = None, token: str | None = None) -> DrainList:
+    """The drained servers, each with the slices that still depend on it."""
+    with connect(url, token, None) as client:
+        return DrainList(_drains(client))
+
+
+def drain_server(
+    server: str,
+    *,
+    wait: str | float | None = None,
+    url: str | None = None,
+    token: str | None = None,
+) -> DrainList:
+    """Move a server's work away. With `wait`, it is empty within that time, or else this raises."""
+    patience = Patience(wait)
+    with connect(url, token, None) as client:
+        name = patience.until(lambda: client.drain(server), lambda _: None).server
+        return DrainList([patience.until(lambda: _drain(client, name), _not_empty)])
+
+
+def undrain_server(server: str, *, url: str | None = None, token: str | None = None) -> OutageEnd:
+    """Let a drained server be used again."""
+    with connect(url, token, None) as client:
+        return OutageEnd(server, client.end("drains", server))
+
+
+def list_risks(*, top: int = 20, url: str | None = None, token: str | None = None) -> RiskList:
+    """The `top` servers that are most likely to fail."""
+    if top < 1:
+        checks.refuse("--top", top, "use 1 or more")
+    risks: list[wire.Risk] = []
+    with connect(url, token, None) as client:
+        for page in client.pages(wire.Risks, "risks", min(top, wire.MOST_PER_PAGE)):
+            risks += page.risks
+            if len(risks) >= top:
+                break
+    return RiskList(risks[:top], page.horizon_s)
+
+
+def _drains(client: Client) -> list[wire.Drain]:
+    return [each for page in client.pages(wire.Drains, "drains") for each in page.drains]
+
+
+def _drain(client: Client, server: str) -> wire.Drain:
+    for drain in _drains(client):
+        if drain.server == server:
+            return drain
+    raise LightloomError(f"someone has ended the drain of {server}")
+
+
+def _not_empty(drain: wire.Drain) -> str | None:
+    slices = ", ".join(f"{each.tenant}/{each.name}" for each in drain.slices)
+    return None if drain.empty else f"{drain.host} is still used by {slices}"

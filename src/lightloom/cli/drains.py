@@ -1,0 +1,63 @@
+"""`lightloom drains`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument
+
+from lightloom.cli.answers import print_answer
+from lightloom.cli.options import Json
+from lightloom.cli.remote import OPERATORS, Url, Wait, when
+
+if TYPE_CHECKING:
+    from lightloom.api.operator import DrainList, OutageEnd
+
+app = typer.Typer(epilog=OPERATORS)
+
+Server = Annotated[str, Argument(help="Such as r0.s1, or its host name.")]
+
+
+@app.command("list")
+def list_(url: Url = None, json: Json = False) -> None:
+    """List the drained servers, and what still depends on each."""
+    from lightloom.api.operator import list_drains
+
+    print_answer(list_drains(url=url), _print_drains, json)
+
+
+@app.command()
+def start(server: Server, wait: Wait = None, url: Url = None, json: Json = False) -> None:
+    """Move a server's work away, and keep it empty. --wait waits until it is."""
+    from lightloom.api.operator import drain_server
+
+    print_answer(drain_server(server, wait=wait, url=url), _print_drains, json)
+
+
+@app.command()
+def end(server: Server, url: Url = None, json: Json = False) -> None:
+    """Let a drained server be used again."""
+    from lightloom.api.operator import undrain_server
+
+    print_answer(undrain_server(server, url=url), _print_end, json)
+
+
+def _print_drains(result: "DrainList") -> None:
+    from lightloom.report.console import say
+
+    for drain in result.drains:
+        state = "empty" if drain.empty else "draining: do not switch it off yet"
+        say(f"{drain.host} ({drain.server}) is {state}.")
+        for each in drain.slices:
+            uses = "has chips on it" if each.holds == "chips" else "has circuits through it"
+            plan = "has nowhere to go" if each.state == "ready" else f"is {each.state}"
+            if each.move:
+                plan = f"is to move by {when(each.move.deadline)}"
+            say(f"  {each.tenant}/{each.name} {uses}, and {plan}.")
+    if not result.drains:
+        say("No server is drained.")
+
+
+def _print_end(result: "OutageEnd") -> None:
+    from lightloom.report.console import say
+
+    say(f"{result.name} may be used again." + " Slices are still being rewired." * result.rewiring)
