@@ -23,6 +23,17 @@ if TYPE_CHECKING:
     from lightloom.api.lasers import cost_lasers as cost_lasers
     from lightloom.api.lasers import fit_lasers as fit_lasers
     from lightloom.api.lasers import size_lasers as size_lasers
+    from lightloom.api.operator import DrainList as DrainList
+    from lightloom.api.operator import FaultList as FaultList
+    from lightloom.api.operator import OutageEnd as OutageEnd
+    from lightloom.api.operator import RiskList as RiskList
+    from lightloom.api.operator import clear_fault as clear_fault
+    from lightloom.api.operator import drain_server as drain_server
+    from lightloom.api.operator import list_drains as list_drains
+    from lightloom.api.operator import list_faults as list_faults
+    from lightloom.api.operator import list_risks as list_risks
+    from lightloom.api.operator import open_fault as open_fault
+    from lightloom.api.operator import undrain_server as undrain_server
     from lightloom.api.reproduce import Reproduction as Reproduction
     from lightloom.api.reproduce import reproduce as reproduce
     from lightloom.api.ring import RingReplay as RingReplay
@@ -45,6 +56,7 @@ if TYPE_CHECKING:
     from lightloom.api.slices import create_slice as create_slice
     from lightloom.api.slices import delete_slice as delete_slice
     from lightloom.api.slices import list_slices as list_slices
+    from lightloom.api.slices import move_slice as move_slice
     from lightloom.api.slices import show_slice as show_slice
     from lightloom.api.step import StepPlans as StepPlans
     from lightloom.api.step import StepPredictions as StepPredictions
@@ -79,6 +91,10 @@ _NAMES = {
         "export_circuit prove_circuit time_circuit_on_asic time_circuit_on_fpgas"
     ),
     "api.lasers": "cost_lasers fit_lasers size_lasers",
+    "api.operator": (
+        "DrainList FaultList OutageEnd RiskList "
+        "clear_fault drain_server list_drains list_faults list_risks open_fault undrain_server"
+    ),
     "api.reproduce": "Reproduction reproduce",
     "api.ring": "RingReplay replay_ring",
     "api.scenario": "WrittenScenario write_scenario",
@@ -88,7 +104,7 @@ _NAMES = {
     "api.simulate": "simulate",
     "api.slices": (
         "Slice SliceDeletion SliceList SliceRefusal "
-        "create_slice delete_slice list_slices show_slice"
+        "create_slice delete_slice list_slices move_slice show_slice"
     ),
     "api.step": "StepPlans StepPredictions plan_steps predict_steps",
     "api.sweep": "sweep",

@@ -26,7 +26,10 @@ COMMANDS = {
     "triage": "Rank what will fail next, and test the ranking.",
     "hardware": "Export, prove and time the fallback circuit.",
     "serve": "Run the live controller.",
-    "slices": "List, show, create and delete slices on a running controller.",
+    "slices": "List, show, create, move and delete slices on a running controller.",
+    "faults": "List, open and clear faults on a running controller.",
+    "drains": "List, start and end drains on a running controller.",
+    "risks": "List a running controller's servers that are most likely to fail.",
     "export": "Describe a cluster to Slurm or GKE.",
     "reproduce": "Set both papers' figures beside ours.",
 }
