@@ -1,8 +1,9 @@
 """The server's rate against a bare FastAPI route that commits one SQLite row, and repair times.
 
-The target is a third of the bare rate, with 64 racks and 32 clients. Each client creates a slice
-and deletes it, over and over; a PUT and a DELETE each count as one request. Both servers are
-Uvicorn processes, with SQLite in WAL mode and `synchronous = FULL`, and take turns under one load.
+The targets are half the bare rate by CPU time for slices of 1 to 32 chips, and a third for whole
+racks, with 64 racks and 32 clients. Each client creates a slice and deletes it, over and over; a
+PUT and a DELETE each count as one request. Both servers are Uvicorn processes, with SQLite in WAL
+mode and `synchronous = FULL`, and take turns under one load.
 """
 
 import asyncio
@@ -17,13 +18,13 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 
-TARGET = 1 / 3
 CLIENTS = 32
-ROUNDS = 5
+ROUNDS = 15
 REQUESTS = 640
 MIX = ("1x1x1", "1x1x2", "2x2x1", "2x2x2", "2x2x4", "2x4x4")
+LOADS = (("1 to 32 chips", MIX, 1 / 2), ("whole racks", ("4x4x4",), 1 / 3))
 TOKEN = "benchmark"
 MORPHLUX_REPAIR_S = 1.2
 
@@ -78,19 +79,22 @@ def started(*command: str) -> Iterator[tuple[int, int]]:
 class Client:
     """Just enough HTTP, so that the load costs far less than either server."""
 
-    async def connect(self, port: int) -> "Client":
+    async def connect(self, port: int, token: str = TOKEN) -> "Client":
+        self._token = token
         self._reader, self.writer = await asyncio.open_connection("127.0.0.1", port)
         return self
 
-    async def ask(self, method: str, path: str, expect: int, body: str = "") -> bytes:
+    async def ask(self, method: str, path: str, expect: int | None, body: str = "") -> bytes:
         self.writer.write(
-            f"{method} {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
+            f"{method} {path} HTTP/1.1\r\nHost: localhost\r\n"
+            f"Authorization: Bearer {self._token}\r\n"
             f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
         )
         head = await self._reader.readuntil(b"\r\n\r\n")
         length = head.partition(b"content-length: ")[2].partition(b"\r")[0]
         content = await self._reader.readexactly(int(length or 0))
-        assert int(head[9:12]) == expect, (head, content)
+        self.status = int(head[9:12])
+        assert expect in (None, self.status), (head, content)
         return content
 
 
@@ -107,8 +111,9 @@ async def load(port: int, shapes: Sequence[str]) -> None:
 
 
 def cpu_s(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    """From the scheduler's count for each thread, as /proc/PID/stat has only hundredths."""
+    threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
 
 def rates(port: int, pid: int, shapes: Sequence[str]) -> tuple[float, float]:
@@ -136,21 +141,24 @@ async def repair_times(port: int, shape: str) -> list[float]:
 
 
 def main() -> int:
-    ratios = {}
+    missed = False
     with (
         started(str(Path(__file__).resolve()), "bare") as bare,
         started("-m", "lightloom", "serve", "--racks", "64", "--port") as ours,
     ):
-        for name, shapes in (("1 to 32 chips", MIX), ("2x2x1", ["2x2x1"]), ("4x4x4", ["4x4x4"])):
-            rounds = [(rates(*ours, shapes), rates(*bare, shapes)) for _ in range(ROUNDS + 1)][1:]
-            wall, cpu = (median(our[at] / its[at] for our, its in rounds) for at in (0, 1))
-            our_rate, bare_rate = (median(each[at][0] for each in rounds) for at in (0, 1))
-            ratios[name] = min(wall, cpu)
+        for name, shapes, target in LOADS:
+            first, *rounds = [
+                (rates(*ours, shapes), rates(*bare, shapes)) for _ in range(ROUNDS + 1)
+            ]
+            wall = median(our[0] / its[0] for our, its in rounds)
+            low, cpu, high = quantiles(our[1] / its[1] for our, its in rounds)
+            our_ms, bare_ms = (median(1e3 / each[at][1] for each in rounds) for at in (0, 1))
+            missed |= cpu < target
             print(
-                f"{name}: {our_rate:,.0f} requests a second against {bare_rate:,.0f}; "
-                f"ratio {wall:.2f} by the clock, {cpu:.2f} by the servers' CPU time"
+                f"{name}: {our_ms:.2f} ms of CPU a request against {bare_ms:.2f}; ratio of rates "
+                f"{cpu:.2f} (quartiles {low:.2f} to {high:.2f}; target {target:.2f}), "
+                f"{first[0][1] / first[1][1]:.2f} in the first round, {wall:.2f} by the clock"
             )
-        print(f"target, for 1 to 32 chips: at least {TARGET:.2f} by both")
         for shape in ("2x2x2", "2x4x4", "4x4x4", "8x8x8"):
             times_s = asyncio.run(repair_times(ours[0], shape))
             print(
@@ -158,7 +166,7 @@ def main() -> int:
                 f"longest {max(times_s) * 1e3:.0f} ms"
             )
         print(f"Simulated devices switch at once. Morphlux's hardware took {MORPHLUX_REPAIR_S} s.")
-    return int(ratios["1 to 32 chips"] < TARGET)
+    return int(missed)
 
 
 if __name__ == "__main__":
