@@ -1,11 +1,13 @@
 import shutil
 import subprocess
 import sys
+from codecs import BOM_UTF8
 
 import pytest
 
 from lightloom.hardware.cells import read_libraries
 from lightloom.hardware.parameters import choose_parameters
+from lightloom.hardware.pdk import read_kit
 
 
 @pytest.mark.parametrize(
@@ -92,3 +94,60 @@ def test_without_the_extra_the_command_says_what_to_install():
 
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "lightloom[hardware]" in done.stderr
+
+
+def test_without_the_placer_and_the_router_layout_says_where_to_get_them(
+    cli, data, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    outcome = cli("hardware", "layout", "--pdk", data / "sg13g2", "--out", tmp_path / "block")
+
+    assert outcome.status == 1
+    assert "apt-get install graywolf qrouter opensta" in outcome.err
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "sg13g2_stdcell.gds",
+        "sg13g2_stdcell.lef",
+        "sg13g2_stdcell.spice",
+        "sg13g2_tech.lef",
+        "sg13g2.map",
+        "sg13g2_rules.json",
+        "ihp-sg13g2.nom.magic.rules",
+    ],
+)
+def test_a_missing_or_cut_file_of_the_kit_is_named(cli, data, tmp_path, name):
+    for file in (data / "sg13g2").iterdir():
+        if file.name != name:
+            (tmp_path / file.name).symlink_to(file)
+    words = ("hardware", "layout", "--pdk", tmp_path, "--out", tmp_path / "block")
+    missing = cli(*words)
+    whole = (data / "sg13g2" / name).read_bytes()
+    (tmp_path / name).write_bytes(whole[: len(whole) * 9 // 10])
+    cut = cli(*words)
+
+    assert (missing.status, cut.status) == (2, 2)
+    assert f"has no {name}" in missing.err
+    assert f"{name} is not the whole file" in cut.err
+
+
+def test_a_kit_saved_on_windows_reads_the_same(data, tmp_path):
+    for file in (data / "sg13g2").iterdir():
+        content = file.read_bytes()
+        saved = content if file.suffix == ".gds" else BOM_UTF8 + content.replace(b"\n", b"\r\n")
+        (tmp_path / file.name).write_bytes(saved)
+
+    assert read_kit(tmp_path) == read_kit(data / "sg13g2")
+
+
+def test_layout_keeps_an_earlier_result_without_force(cli, data, tmp_path):
+    (tmp_path / "lightloom_fallback.gds").write_text("mine")
+
+    outcome = cli("hardware", "layout", "--pdk", data / "sg13g2", "--out", tmp_path)
+
+    assert (outcome.status, (tmp_path / "lightloom_fallback.gds").read_text()) == (2, "mine")
+    assert "--force" in outcome.err

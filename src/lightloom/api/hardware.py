@@ -1,17 +1,18 @@
-"""Export, prove and time the fallback circuit.
+"""Export, prove, time and lay out the fallback circuit.
 
 Each function takes the same three choices. `clock_mhz` defaults to 100 and `timeout` to 20 us.
 `settings` holds any of the circuit's parameters by name, such as `{"actuator_bits": 16}`.
 """
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 
 from lightloom import checks
-from lightloom.errors import InputError, MissingExtraError
+from lightloom.errors import InputError, LightloomError, MissingExtraError
 from lightloom.formats.output import check_writable, csv_text, write_file
 from lightloom.hardware import asic, proofs
 from lightloom.hardware.asic import Corner
@@ -19,10 +20,12 @@ from lightloom.hardware.cells import read_libraries
 from lightloom.hardware.export import render, verilog
 from lightloom.hardware.fpga import DEVICES, FpgaPart, place_and_route
 from lightloom.hardware.parameters import Parameters, choose_parameters
+from lightloom.hardware.pdk import read_kit
 from lightloom.hardware.ports import TOP, Port, ports
 from lightloom.hardware.proofs import Cover, Property
 from lightloom.hardware.properties import COVERS, PROPERTIES
-from lightloom.hardware.tools import PACKAGES
+from lightloom.hardware.signoff.checklist import Check, list_checks
+from lightloom.hardware.tools import PACKAGES, find_programs
 
 _MOST_SEED = 2**31 - 1
 
@@ -69,6 +72,27 @@ class AsicTiming:
     cells: int
     flip_flops: int
     corners: list[Corner]
+    files: list[str]
+    parameters: Parameters
+
+
+@dataclass(frozen=True, slots=True)
+class CircuitLayout:
+    """`passed` means that no check failed, and `signoff` that none was skipped either."""
+
+    passed: bool
+    signoff: bool
+    gds: str
+    open_nets: int
+    drc_violations: int
+    """Under IHP's deck, if it ran, and the built-in rules. A rule that both have counts once."""
+    lvs_match: bool
+    corners: list[Corner]
+    checks: list[Check]
+    width_um: float
+    height_um: float
+    cells: int
+    """Without the fillers."""
     files: list[str]
     parameters: Parameters
 
@@ -126,8 +150,7 @@ def time_circuit_on_fpgas(
 ) -> FpgaTiming:
     """Place and route the circuit on an iCE40 HX8K and an ECP5 25F."""
     parameters = _prepare(clock_mhz, timeout, settings)
-    if (seed := checks.whole(seed, "--seed")) > _MOST_SEED:
-        checks.refuse("--seed", seed, f"use a whole number from 0 to {_MOST_SEED}")
+    seed = _check_seed(seed)
     design = verilog(parameters)
     parts = [place_and_route(design, parameters, family, seed) for family in DEVICES]
     return FpgaTiming(all(part.met for part in parts), parts, parameters.timeout_s, parameters)
@@ -149,7 +172,7 @@ def time_circuit_on_asic(
     parameters = _prepare(clock_mhz, timeout, settings)
     libraries = read_libraries(Path(pdk))
     _check_folder(out, ["netlist.v", "netlist.sdc"], force)
-    asic.find_opensta()
+    find_programs("sta")
     design = verilog(parameters)
     netlist = asic.map_to_cells(design, libraries["slow"])
     equivalent = asic.equivalent(design, netlist.verilog, libraries["slow"])
@@ -168,6 +191,77 @@ def time_circuit_on_asic(
         files=_write_folder(out, texts, force),
         parameters=parameters,
     )
+
+
+def lay_out_circuit(
+    *,
+    pdk: str | PathLike[str],
+    out: str | PathLike[str],
+    clock_mhz: float | None = None,
+    timeout: str | float | None = None,
+    settings: Mapping[str, object] | None = None,
+    seed: int = 0,
+    force: bool = False,
+    progress: Callable[[str, float], None] | None = None,
+) -> CircuitLayout:
+    """Place and route the circuit in the SG13G2 cells of `pdk`, and check the result.
+
+    The folder `out` gets the GDS, the DEF, a picture, and the netlist with its constraints and
+    parasitics, even if a check fails. `progress` is told what is under way, and the share done.
+    """
+    parameters = _prepare(clock_mhz, timeout, settings)
+    if not find_spec("klayout"):
+        raise MissingExtraError("hardware")
+    from lightloom.hardware.closure import close
+    from lightloom.hardware.layout.masks import picture
+    from lightloom.hardware.signoff.rules import run_deck
+
+    seed = _check_seed(seed)
+    libraries, kit = read_libraries(Path(pdk)), read_kit(Path(pdk))
+    names = [f"{TOP}.gds", f"{TOP}.def", f"{TOP}.png", "netlist.v", "netlist.sdc", "netlist.spef"]
+    _check_folder(out, names, force)
+    find_programs("graywolf", "qrouter", "sta")
+    tell = progress or (lambda *_: None)
+
+    tell("Mapping to cells", 0)
+    source, constraints = verilog(parameters), render("constraints.sdc", parameters)
+    mapped = asic.map_to_cells(source, libraries["slow"])
+    best = close(mapped.json, kit, libraries, constraints, seed, tell)
+    design, verdict = best.design, best.verdict
+    tell("Proving equivalence", 0.6)
+    equivalent = asic.equivalent(source, design.netlist, libraries["slow"])
+    tell("Running IHP's deck", 0.7)
+    deck: Counter[str] | str
+    try:
+        deck = run_deck(design, kit.deck)
+        breaches = verdict.breaches | deck
+    except LightloomError as error:
+        deck, breaches = str(error), verdict.breaches
+
+    made = (design.gds, best.placed, picture(design.gds), design.netlist, constraints, verdict.spef)
+    files = _write_folder(out, dict(zip(names, made, strict=True)), force)
+    results = list_checks(verdict, deck, equivalent)
+    return CircuitLayout(
+        passed=all(check.status != "failed" for check in results),
+        signoff=all(check.status == "passed" for check in results),
+        gds=files[0],
+        open_nets=len(verdict.wiring.open_nets),
+        drc_violations=breaches.total(),
+        lvs_match=verdict.lvs_match,
+        corners=verdict.corners,
+        checks=results,
+        width_um=best.width_um,
+        height_um=best.height_um,
+        cells=len(design.instances),
+        files=files,
+        parameters=parameters,
+    )
+
+
+def _check_seed(seed: int) -> int:
+    if (seed := checks.whole(seed, "--seed")) > _MOST_SEED:
+        checks.refuse("--seed", seed, f"use a whole number from 0 to {_MOST_SEED}")
+    return seed
 
 
 def _prepare(
@@ -194,7 +288,7 @@ def _check_folder(out: str | PathLike[str] | None, names: Iterable[str], force: 
 
 
 def _write_folder(
-    out: str | PathLike[str] | None, texts: Mapping[str, str], force: bool
+    out: str | PathLike[str] | None, texts: Mapping[str, str | bytes], force: bool
 ) -> list[str]:
     if out is None:
         return []

@@ -11,7 +11,14 @@ from lightloom.errors import LightloomError
 from lightloom.hardware.parameters import SETTINGS, Parameters
 
 if TYPE_CHECKING:
-    from lightloom.api.hardware import AsicTiming, CircuitProofs, ExportedCircuit, FpgaTiming
+    from lightloom.api.hardware import (
+        AsicTiming,
+        CircuitLayout,
+        CircuitProofs,
+        ExportedCircuit,
+        FpgaTiming,
+    )
+    from lightloom.hardware.asic import Corner
 
 app = typer.Typer()
 
@@ -19,6 +26,7 @@ Clock = Annotated[float | None, typer.Option(help="The circuit's clock. Default:
 Timeout = Annotated[
     str | None, typer.Option(help="From the last heartbeat to the reactive path. Default: 20us.")
 ]
+Pdk = Annotated[Path, typer.Option(help="IHP-Open-PDK, or a folder of its SG13G2 files.")]
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help=f"Set one of: {', '.join(SETTINGS)}."),
@@ -95,7 +103,7 @@ def fpga(
 
 @app.command("asic")
 def asic(
-    pdk: Annotated[Path, typer.Option(help="IHP-Open-PDK, or a folder of its SG13G2 libraries.")],
+    pdk: Pdk,
     clock_mhz: Clock = None,
     timeout: Timeout = None,
     settings: Settings = None,
@@ -114,12 +122,45 @@ def asic(
         out=out,
         force=force,
     )
-    print_answer(result, _print_corners, json)
+    print_answer(result, _print_gates, json)
     if not result.equivalent:
         raise LightloomError("the netlist was not proved equivalent to the design: do not use it")
     if not result.passed:
         missed = ", ".join(corner.name for corner in result.corners if not corner.met)
         raise LightloomError(f"timing is missed at these corners: {missed}")
+
+
+@app.command("layout")
+def layout(
+    pdk: Pdk,
+    out: Annotated[Path, typer.Option(help="The folder to write.")],
+    clock_mhz: Clock = None,
+    timeout: Timeout = None,
+    settings: Settings = None,
+    seed: Seed = 0,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Place and route the circuit at 130 nm, and check the layout."""
+    from lightloom.api.hardware import lay_out_circuit
+    from lightloom.report.progress import progress_bar
+
+    with progress_bar() as progress:
+        result = lay_out_circuit(
+            pdk=pdk,
+            out=out,
+            clock_mhz=clock_mhz,
+            timeout=timeout,
+            settings=pairs(settings, "--set"),
+            seed=seed,
+            force=force,
+            progress=progress,
+        )
+    print_answer(result, _print_layout, json)
+    if not result.passed:
+        failed = ", ".join(check.name for check in result.checks if check.status == "failed")
+        remedy = "a lower --clock-mhz" if failed == "timing" else "another --seed"
+        raise LightloomError(f"these checks failed: {failed}. Do not use this layout; try {remedy}")
 
 
 def _verdict(met: bool) -> str:
@@ -180,8 +221,8 @@ def _print_parts(result: "FpgaTiming") -> None:
     say("Fmax covers paths between registers, and not those to and from pins.")
 
 
-def _print_corners(result: "AsicTiming") -> None:
-    from lightloom.report.console import print_table, say
+def _print_corners(corners: list["Corner"]) -> None:
+    from lightloom.report.console import print_table
 
     print_table(
         ("corner", "setup slack (ns)", "hold slack (ns)", "slew violations", "timing"),
@@ -193,9 +234,15 @@ def _print_corners(result: "AsicTiming") -> None:
                 corner.slew_violations,
                 _verdict(corner.met),
             )
-            for corner in result.corners
+            for corner in corners
         ),
     )
+
+
+def _print_gates(result: "AsicTiming") -> None:
+    from lightloom.report.console import say
+
+    _print_corners(result.corners)
     _close(result.parameters, result.files)
     say(
         f"{result.cells:,} cells, {result.flip_flops:,} of them flip-flops, "
@@ -203,3 +250,25 @@ def _print_corners(result: "AsicTiming") -> None:
         f"{'' if result.equivalent else 'NOT '}proved equivalent to the design."
     )
     say("This is pre-layout timing, with an ideal clock and estimated wires. It is no signoff.")
+
+
+def _print_layout(result: "CircuitLayout") -> None:
+    from lightloom.report.console import print_table, say
+
+    rows = (
+        (
+            check.name,
+            check.status if check.status == "passed" else check.status.upper(),
+            check.detail,
+        )
+        for check in result.checks
+    )
+    print_table(("check", "result", "detail"), rows, align="lll")
+    say()
+    _print_corners(result.corners)
+    _close(result.parameters, result.files)
+    say(f"{result.cells:,} cells in {result.width_um:.0f} x {result.height_um:.0f} um.")
+    if result.signoff:
+        say("This is a block-level signoff: it has no pads, seal ring, density fill or IR drop.")
+    elif result.passed:
+        say("Every check that ran has passed. Without IHP's deck, this is no signoff.")

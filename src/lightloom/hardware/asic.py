@@ -2,16 +2,13 @@
 
 import json
 import re
-import shutil
-import subprocess
 from dataclasses import dataclass
 
-from lightloom.errors import LightloomError
 from lightloom.hardware.cells import buffer_fanout, wire_load
 from lightloom.hardware.export import render
 from lightloom.hardware.parameters import Parameters
 from lightloom.hardware.ports import TOP
-from lightloom.hardware.tools import scratch, yosys
+from lightloom.hardware.tools import opensta, scratch, yosys
 
 _EQUIVALENCE_SECONDS = 600
 
@@ -24,6 +21,8 @@ class Netlist:
     cells: int
     flip_flops: int
     area_um2: float
+    json: str
+    """The same netlist in Yosys's JSON."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,17 +34,6 @@ class Corner:
     hold_slack_ns: float
     slew_violations: int
     met: bool
-
-
-def find_opensta() -> str:
-    """Return the path of OpenSTA."""
-    program = shutil.which("sta")
-    if program is None:
-        raise LightloomError(
-            "this needs OpenSTA, and `sta` is not on the PATH: "
-            "on Debian or Ubuntu, run apt-get install opensta"
-        )
-    return program
 
 
 def map_to_cells(design: str, library: str) -> Netlist:
@@ -83,14 +71,16 @@ def map_to_cells(design: str, library: str) -> Netlist:
             check -assert -mapped
             tee -q -o area.json stat -json -liberty cells.lib
             write_verilog -noattr -noexpr -simple-lhs netlist.v
+            write_json netlist.json
             """,
         )
         # A signed port means nothing in a netlist, and not every reader of netlists takes one.
         verilog = (folder / "netlist.v").read_text(encoding="utf-8").replace(" signed ", " ")
         totals = json.loads((folder / "area.json").read_text(encoding="utf-8"))["design"]
+        document = (folder / "netlist.json").read_text(encoding="utf-8")
     counts = totals["num_cells_by_type"]
     flip_flops = sum(count for cell, count in counts.items() if cell.startswith("sg13g2_df"))
-    return Netlist(verilog, sum(counts.values()), flip_flops, totals["area"])
+    return Netlist(verilog, sum(counts.values()), flip_flops, totals["area"], document)
 
 
 def equivalent(design: str, netlist: str, library: str) -> bool:
@@ -149,24 +139,14 @@ def time_corner(netlist: Netlist, parameters: Parameters, name: str, library: st
         "cells.lib": library,
         "netlist.v": netlist.verilog,
         "constraints.sdc": render("constraints.sdc", parameters),
-        "timing.tcl": script,
     }
     with scratch(files) as folder:
-        done = subprocess.run(
-            [find_opensta(), "-no_init", "-no_splash", "-exit", "timing.tcl"],
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-    log = done.stdout + done.stderr
-    # OpenSTA exits with 0 whatever happens, and times what it can of a design that it misread.
-    trouble = re.search(r"^(Error|Warning).*", log, re.MULTILINE)
+        return read_corner(name, opensta(folder, script, f"the {name} corner"))
+
+
+def read_corner(name: str, log: str) -> Corner:
+    """Read a log that has a `setup` line, a `hold` line, and the pins whose slew is too slow."""
     slacks = dict(re.findall(r"^(setup|hold) (\S+)$", log, re.MULTILINE))
-    if trouble or len(slacks) < 2:
-        cause = trouble[0] if trouble else "it reported no slack"
-        raise LightloomError(f"OpenSTA could not time the {name} corner: {cause}")
     setup, hold = float(slacks["setup"]), float(slacks["hold"])
     violations = log.count("(VIOLATED)")
     return Corner(name, setup, hold, violations, min(setup, hold) >= 0 and not violations)

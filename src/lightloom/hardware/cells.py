@@ -7,32 +7,21 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from lightloom import limits
 from lightloom.errors import InputError
+from lightloom.hardware.pdk import CELLS, require
 from lightloom.hardware.ports import TOP
 
 CORNERS = {"slow": "slow_1p08V_125C", "typical": "typ_1p20V_25C", "fast": "fast_1p32V_m40C"}
 
-# The cells' own folder, or where IHP-Open-PDK keeps them from any level above it.
-_WITHIN_PDK = Path("ihp-sg13g2/libs.ref/sg13g2_stdcell/lib").parts
 _BUFFER = "sg13g2_buf_2"
 _MOST_FANOUT = 8  # The libraries' default_max_fanout.
 
 
 def read_libraries(pdk: Path) -> dict[str, str]:
     """Return the Liberty text of each corner."""
-    names = {corner: f"sg13g2_stdcell_{suffix}.lib" for corner, suffix in CORNERS.items()}
-    folders = [pdk.joinpath(*_WITHIN_PDK[level:]) for level in range(len(_WITHIN_PDK) + 1)]
-    folder = next((folder for folder in folders if (folder / names["slow"]).is_file()), pdk)
     libraries = {}
-    for corner, name in names.items():
-        file = folder / name
-        if not file.is_file():
-            raise InputError(
-                f"{folder} has no {name}: point --pdk at a copy of IHP-Open-PDK, "
-                "or at a folder with the three corners of its sg13g2_stdcell library"
-            )
-        limits.DOCUMENT_BYTES.check(file.stat().st_size, file)
+    for corner, suffix in CORNERS.items():
+        file = require(pdk, f"{CELLS}/lib/sg13g2_stdcell_{suffix}.lib")
         text = file.read_text(encoding="utf-8", errors="replace")
         if _BUFFER not in text or file.stem not in text or text.count("{") != text.count("}"):
             raise InputError(f"{file} is not the whole library of that name: copy it again")
