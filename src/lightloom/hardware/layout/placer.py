@@ -16,8 +16,10 @@ from lightloom.hardware.tools import run_program, scratch
 # Graywolf counts in whole units, here of 10 nm.
 _SITE = COLUMN_NM // 10
 _ROW = ROW_TRACKS * TRACK_NM // 10
+# Its generator takes 0 for 1, and never ends on 2^31 - 1.
+_SEEDS = 2**31 - 2
 
-# It wants rules for a global router, although that is not run.
+# It also wants rules for a global router, although that is not run.
 _SETTINGS = """RULES
 layer metal1 0.1 0.03 horizontal
 layer metal2 0.1 0.02 vertical
@@ -64,7 +66,7 @@ def place(block: Block, spare_sites: int, seed: int) -> None:
     rows = round(math.sqrt(total * _SITE / _ROW))
     files = {
         "block.cel": _cells(block, {name: room(cell) for name, cell in block.cells.items()}),
-        "block.par": _SETTINGS.format(site=_SITE, rows=rows, seed=seed),
+        "block.par": _SETTINGS.format(site=_SITE, rows=rows, seed=seed % _SEEDS + 1),
     }
     with scratch(files) as folder:
         log = run_program("graywolf", folder, "-n", "block")

@@ -85,7 +85,9 @@ def run_deck(design: Design, deck: Path | None) -> Counter[str]:
     if shutil.which("klayout") is None:
         raise LightloomError(f"`klayout` is not on the PATH: {install}")
     with scratch({"block.gds": design.gds}) as folder:
-        version = run_program("klayout", folder, "-b", "-v").strip().rpartition(" ")[2]
+        version = "".join(
+            re.findall(r"KLayout ([\d.]+)", run_program("klayout", folder, "-b", "-v"))
+        )
         if tuple(map(int, re.findall(r"\d+", version))) < _OLDEST_KLAYOUT:
             raise LightloomError(f"KLayout {version} is too old: {install}")
         report = folder / "report.lyrdb"
