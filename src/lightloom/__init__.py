@@ -13,10 +13,12 @@ if TYPE_CHECKING:
     from lightloom.api.export import export_gke as export_gke
     from lightloom.api.export import export_slurm as export_slurm
     from lightloom.api.hardware import AsicTiming as AsicTiming
+    from lightloom.api.hardware import CircuitLayout as CircuitLayout
     from lightloom.api.hardware import CircuitProofs as CircuitProofs
     from lightloom.api.hardware import ExportedCircuit as ExportedCircuit
     from lightloom.api.hardware import FpgaTiming as FpgaTiming
     from lightloom.api.hardware import export_circuit as export_circuit
+    from lightloom.api.hardware import lay_out_circuit as lay_out_circuit
     from lightloom.api.hardware import prove_circuit as prove_circuit
     from lightloom.api.hardware import time_circuit_on_asic as time_circuit_on_asic
     from lightloom.api.hardware import time_circuit_on_fpgas as time_circuit_on_fpgas
@@ -87,8 +89,8 @@ _NAMES = {
     "api.compare": "compare",
     "api.export": "Export export_gke export_slurm",
     "api.hardware": (
-        "AsicTiming CircuitProofs ExportedCircuit FpgaTiming "
-        "export_circuit prove_circuit time_circuit_on_asic time_circuit_on_fpgas"
+        "AsicTiming CircuitLayout CircuitProofs ExportedCircuit FpgaTiming "
+        "export_circuit lay_out_circuit prove_circuit time_circuit_on_asic time_circuit_on_fpgas"
     ),
     "api.lasers": "cost_lasers fit_lasers size_lasers",
     "api.operator": (

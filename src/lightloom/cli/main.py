@@ -24,7 +24,7 @@ COMMANDS = {
     "ring": "Compare microring controllers on a temperature trace.",
     "telemetry": "Read the health of optical modules.",
     "triage": "Rank what will fail next, and test the ranking.",
-    "hardware": "Export, prove and time the fallback circuit.",
+    "hardware": "Export, prove, time and lay out the fallback circuit.",
     "serve": "Run the live controller.",
     "slices": "List, show, create, move and delete slices on a running controller.",
     "faults": "List, open and clear faults on a running controller.",
