@@ -191,4 +191,4 @@ def _fallback_circuit() -> Iterator[Claim]:
     )
     unpublished = "The paper's design is not published. `hardware {}` times ours."
     yield _HALLEY.unchecked("Timing on an FPGA", "closes", "", unpublished.format("fpga"))
-    yield _HALLEY.unchecked("Signoff at 130 nm", "passes", "", unpublished.format("asic"))
+    yield _HALLEY.unchecked("Signoff at 130 nm", "passes", "", unpublished.format("layout"))
