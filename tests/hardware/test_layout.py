@@ -152,6 +152,14 @@ def test_every_flip_flop_is_equally_deep_in_the_clock_tree(design):
     assert set(map(depth, clocks)) == {3}
 
 
+def test_no_wire_strays_into_the_margin_that_the_ports_cross(design):
+    inside = design.layout.cell(TOP).bbox().enlarged(-2 * 480, -2 * 540)
+
+    for net, links in design.links.items():
+        outside = {node for link in links for node in link if not inside.contains(*node[1:])}
+        assert len(outside) == (net in design.ports), net
+
+
 def test_each_planted_breach_is_named_by_its_rule(design, kit):
     # Left of the block, each far from the others. The kit asks for 0.20 um of width, 0.21 um of
     # space, 0.144 um2 of area, vias of 0.19 um, and 0.05 um of metal past two sides of a via.

@@ -67,7 +67,7 @@ class Cell:
 
 @dataclass(slots=True)
 class Terminal:
-    """One bit of a port, named like its net. It is a wire from the edge to the second track."""
+    """One bit of a port, named like its net. It runs from the edge to two tracks inside."""
 
     output: bool
     edge: tuple[int, int] = (0, 0)
@@ -83,7 +83,7 @@ class Terminal:
 
     @property
     def path(self) -> str:
-        """The DEF path between its two grid points, either of which the router may use."""
+        """Its inner half as a DEF path, so that its net's wiring always reaches it."""
         x, y = self.centre_nm
         outer = f"{(x + self.edge[0] * COLUMN_NM) // 2} {(y + self.edge[1] * TRACK_NM) // 2}"
         return f"{self.metal} ( {x} {y} ) ( {outer} )"
@@ -123,9 +123,12 @@ class Block:
 
     @property
     def grid(self) -> list[str]:
-        """Each metal's tracks, as DEF statements. None runs along the very edge."""
-        upright = f"X {COLUMN_NM} DO {self.columns - 2} STEP {COLUMN_NM}"
-        level = f"Y {TRACK_NM} DO {self.tracks - 2} STEP {TRACK_NM}"
+        """Each metal's tracks, as DEF statements.
+
+        They start at the terminals' inner ends, as qrouter sees no more of a terminal than that.
+        """
+        upright = f"X {2 * COLUMN_NM} DO {self.columns - 4} STEP {COLUMN_NM}"
+        level = f"Y {2 * TRACK_NM} DO {self.tracks - 4} STEP {TRACK_NM}"
         return [
             f"TRACKS {way} LAYER {metal} ;" for metal, way in zip(METALS, cycle([upright, level]))
         ]
