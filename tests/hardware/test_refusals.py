@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -133,6 +134,18 @@ def test_a_missing_or_cut_file_of_the_kit_is_named(cli, data, tmp_path, name):
     assert (missing.status, cut.status) == (2, 2)
     assert f"has no {name}" in missing.err
     assert f"{name} is not the whole file" in cut.err
+
+
+def test_a_rule_that_nothing_could_break_is_refused(cli, data, tmp_path):
+    shutil.copytree(data / "sg13g2", tmp_path, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    tmp_path.chmod(0o700)
+    rules = tmp_path / "sg13g2_rules.json"
+    rules.write_text(re.sub(r'"Ant_b": *[\d.]+', '"Ant_b": NaN', rules.read_text()))
+
+    outcome = cli("hardware", "layout", "--pdk", tmp_path, "--out", tmp_path / "block")
+
+    assert outcome.status == 2
+    assert "Ant_b" in outcome.err
 
 
 def test_a_kit_saved_on_windows_reads_the_same(data, tmp_path):

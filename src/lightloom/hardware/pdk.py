@@ -1,11 +1,12 @@
 """The physical side of IHP's SG13G2 kit: where its files are, and the cells' abstracts."""
 
 import json
+import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from lightloom import limits
+from lightloom import checks, limits
 from lightloom.errors import InputError
 
 Rect = tuple[int, int, int, int]
@@ -140,9 +141,13 @@ def _read_gds(file: Path) -> tuple[bytes, list[str]]:
 def _read_rules(file: Path) -> dict[str, float]:
     try:
         rules = json.loads(file.read_bytes())["drc_rules"]
-        return {name: float(rules[name]) for name in _RULES}
+        values = {name: float(rules[name]) for name in _RULES}
     except (ValueError, KeyError, TypeError) as error:
         raise _damaged(file) from error
+    for name, value in values.items():
+        if not 0 <= value < math.inf:
+            checks.refuse(f"{file}: {name}", value, "use IHP's own value")
+    return values
 
 
 def read_macros(lef: str) -> dict[str, Macro]:
