@@ -1,131 +1,100 @@
-// Signing in, and polling. Paths are relative, so a proxy may serve the page under any prefix.
+// The page: its header, the sign-in form, and where each card goes.
 
-import { clear, filterRacks, showCluster, showEvents, showRisks, showSlices } from "./views.js";
+import { Details } from "./details.js";
+import { html, render } from "./html.js";
+import { Events, Risks, Slices } from "./lists.js";
+import { ClusterMap } from "./map.js";
+import { Problems } from "./problems.js";
+import { Question } from "./question.js";
+import { begin, onChange, session, update } from "./session.js";
+import { signIn } from "./sync.js";
+import { Totals } from "./totals.js";
+import { goTo, showSelected } from "./widgets.js";
+import { count, moment } from "./words.js";
 
-const PAUSE_MS = 1000;
-const PATIENCE_MS = 15000;
-// Ranking risks costs the server far more than the other reads, and they change slowly.
-const RISK_PAUSE_MS = 10000;
-const EVENTS_SHOWN = 12;
-
-const find = (selector) => document.querySelector(selector);
-
-class Refusal extends Error {
-  constructor(status, detail) {
-    super(detail);
-    this.status = status;
+function warning({ outage, failure, heardAt }) {
+  if (outage === "server") {
+    const since = heardAt ? ` since ${moment(heardAt)}` : "";
+    return `Not live: no answer from the server${since}. What you see may be out of date.`;
   }
+  if (outage === "store") return "The store is unavailable, so nothing can be changed or repaired. Circuits stay lit.";
+  return failure && `Not live: ${failure}.`;
 }
 
-// One signed-in spell. Answers that arrive after its end are dropped.
-let watch = null;
-
-async function get(mine, path) {
-  const answer = await fetch(`v1/${path}`, {
-    headers: { Authorization: `Bearer ${mine.token}` },
-    signal: AbortSignal.timeout(PATIENCE_MS),
-  });
-  const body = await answer.json().catch(() => null);
-  if (watch !== mine) throw new Error("signed out");
-  if (!answer.ok || !body) throw new Refusal(answer.status, body?.detail ?? "a bad answer");
-  return body;
+function signOut() {
+  history.replaceState(null, "", location.pathname);
+  begin(null);
 }
 
-async function refreshCluster(mine) {
-  const cluster = await get(mine, "cluster");
-  reveal("operator");
-  // The racks are drawn first: they still answer while the store, and so the risks, do not.
-  showCluster(cluster, mine.risks);
-  if (cluster.revision !== mine.revision || Date.now() - mine.rankedAt > RISK_PAUSE_MS) {
-    const ranking = await get(mine, "risks?limit=1000");
-    Object.assign(mine, { risks: ranking.risks, revision: cluster.revision, rankedAt: Date.now() });
-    showRisks(ranking);
-    showCluster(cluster, mine.risks);
-  }
+function Header() {
+  const { token, me, cluster, outcome } = session;
+  const alarm = warning(session);
+  const totals = cluster?.totals;
+  const about = [
+    totals && `${totals.fabric} fabric`,
+    totals?.simulated_devices && count(totals.simulated_devices, "simulated device"),
+  ];
+  const cards = me?.operator ? ["Problems", "Map", "Slices", "Events", "Risks"] : [];
+  return html`
+    <header>
+      <h1>Lightloom</h1>
+      <span id="about" class="quiet">${about.filter(Boolean).join(", ")}</span>
+      ${totals?.dry_run && html`<span class="badge is-draining">dry run: nothing is written</span>`}
+      ${cards.length > 0 && html`<nav aria-label="Cards">
+        ${cards.map((card) => html`<button type="button" onClick=${() => goTo(card.toLowerCase())}>${card}</button>`)}
+      </nav>`}
+      <b id="caller">${me && (me.operator ? "Operator" : `Tenant ${me.name}`)}</b>
+      ${token && html`<button type="button" onClick=${signOut}>Sign out</button>`}
+      <p id="link" role="status" class=${alarm ? "alarm" : ""}>${token && (alarm || (me ? "Live" : "Connecting…"))}</p>
+      <div id="outcome" aria-live="polite">
+        ${outcome && html`<span>${outcome}</span><button type="button" onClick=${() => update({ outcome: null })}>Dismiss</button>`}
+      </div>
+    </header>`;
 }
 
-async function refreshSlices(mine) {
-  const slices = [];
-  for (let cursor = ""; cursor !== null; ) {
-    const page = await get(mine, `slices?limit=1000&cursor=${encodeURIComponent(cursor)}`);
-    slices.push(...page.slices);
-    cursor = page.next;
-  }
-  reveal("tenant");
-  showSlices(slices);
+const focus = (element) => element && queueMicrotask(() => element.focus());
+
+function SignIn() {
+  const submit = (event) => {
+    event.preventDefault();
+    const token = event.target.elements.token.value.trim();
+    event.target.reset();
+    signIn(token);
+  };
+  return html`
+    <form id="sign-in" class="card" onSubmit=${submit}>
+      <label>Token<input name="token" type="password" autocomplete="off" required ref=${focus} /></label>
+      <button class="primary">Sign in</button>
+      <p class="quiet">The operator's token shows the whole cluster, and a tenant's its own slices. It is kept in this tab only.</p>
+      <p class="bad" role="alert">${session.refusal}</p>
+    </form>`;
 }
 
-async function refresh(mine) {
-  if (!mine.isTenant) {
-    await refreshCluster(mine).catch((error) => {
-      if (error.status !== 403) throw error;
-      mine.isTenant = true;
-    });
-  }
-  if (mine.isTenant) await refreshSlices(mine);
-  showEvents((await get(mine, `events?order=newest&limit=${EVENTS_SHOWN}`)).events);
+const Cards = () => html`
+  <${Totals} />
+  <div class="work">
+    <${Problems} />
+    <div class="stack"><${ClusterMap} /><${Details} /></div>
+  </div>
+  <div class="lists"><${Slices} /><${Events} />${session.me.operator && html`<${Risks} />`}</div>`;
+
+const Page = () => html`
+  <${Header} />
+  <main class=${session.outage === "server" ? "stale" : ""}>
+    ${session.token ? session.me && html`<${Cards} />` : html`<${SignIn} />`}
+  </main>
+  ${session.question && html`<${Question} key=${session.question.title} question=${session.question} />`}`;
+
+function draw() {
+  const focused = document.activeElement;
+  render(html`<${Page} />`, document.getElementById("page"));
+  // A row loses the focus if it changes places, and a button may go with what it acted on.
+  if (document.activeElement !== document.body || focused === document.body) return;
+  (focused.isConnected ? focused : document.getElementById("details-title"))?.focus({ preventScroll: true });
 }
 
-async function poll(mine) {
-  while (watch === mine) {
-    const started = Date.now();
-    try {
-      if (!document.hidden) {
-        await refresh(mine);
-        mine.freshAt = new Date();
-        showLink("Live", false);
-      }
-    } catch (error) {
-      if (watch !== mine) return;
-      if (error.status === 401) return signOut("The server does not know this token.");
-      const cause = error instanceof Refusal ? error.message : "the server does not answer";
-      const since = mine.freshAt ? ` since ${mine.freshAt.toLocaleTimeString()}` : "";
-      showLink(`Not updated${since}: ${cause}`, true);
-    }
-    // A large cluster or a busy server is asked less often.
-    const pause = Math.min(Math.max(PAUSE_MS, 4 * (Date.now() - started)), PATIENCE_MS);
-    await new Promise((resume) => setTimeout(resume, pause));
-  }
-}
-
-function showLink(text, stale) {
-  if (find("#link").textContent !== text) find("#link").textContent = text;
-  document.body.classList.toggle("stale", stale);
-}
-
-function reveal(role) {
-  Object.assign(find("main"), { hidden: false, className: `for-${role}` });
-}
-
-function signIn(token) {
-  if (!/^[ -~]+$/.test(token)) return signOut("A token is written in printable ASCII.");
-  sessionStorage.setItem("token", token);
-  find("#sign-in").hidden = true;
-  find("#sign-out").hidden = false;
-  watch = { token, risks: [] };
-  poll(watch);
-}
-
-function signOut(reason) {
-  watch = null;
-  sessionStorage.removeItem("token");
-  clear();
-  showLink("", false);
-  find("main").hidden = find("#sign-out").hidden = true;
-  find("#sign-in").hidden = false;
-  find("#refusal").textContent = reason;
-  find("#token").focus();
-}
-
-find("#sign-in").addEventListener("submit", (event) => {
-  event.preventDefault();
-  const token = find("#token").value.trim();
-  find("#token").value = "";
-  signIn(token);
-});
-find("#sign-out").addEventListener("click", () => signOut(""));
-find("#find").addEventListener("input", filterRacks);
-
+onChange(draw);
+addEventListener("popstate", showSelected);
 const kept = sessionStorage.getItem("token");
 if (kept) signIn(kept);
-else signOut("");
+else begin(null);

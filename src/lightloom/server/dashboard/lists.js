@@ -1,0 +1,90 @@
+// The long lists: slices, events and risks. Each reaches all its rows, a part at a time.
+
+import { createSlice } from "./actions.js";
+import { html } from "./html.js";
+import { hueOf } from "./racks.js";
+import { lengthen, lengthOf, session } from "./session.js";
+import { readOlderEvents } from "./sync.js";
+import { Badge, Card, More, MoreButton, ServerLink, SliceLink } from "./widgets.js";
+import { duration, moment, withHosts } from "./words.js";
+
+// Why the standby modules do not follow the risks, by the guard's word for it.
+const DOUBTS = {
+  stale: "there is no fresh forecast",
+  unsure: "the forecast is too unsure",
+  error: "the forecast has lately been wrong",
+  balance: "following the forecast has not yet proved better",
+};
+
+const Scroller = ({ name, children }) => html`
+  <div class="scroller" tabindex="0" role="group" aria-label=${name}>${children}</div>`;
+
+export const SliceRow = ({ slice }) => html`
+  <li class="heading">
+    <span><i class="chip held" style=${{ "--hue": hueOf(slice.key) }}></i> <${SliceLink} slice=${slice} /></span>
+    <span class="quiet">${slice.shape} <${Badge} word=${slice.state} /></span>
+  </li>`;
+
+export function Slices() {
+  const slices = [...session.cluster.slices.values()].sort((a, b) => (a.key < b.key ? -1 : 1));
+  return html`
+    <${Card} id="slices" title="Slices" note=${html`<button type="button" onClick=${createSlice}>New slice</button>`}>
+      <${Scroller} name="List of slices">
+        <ul class="rows">
+          ${slices.slice(0, lengthOf("slices")).map((slice) => html`<${SliceRow} key=${slice.key} slice=${slice} />`)}
+        </ul>
+        ${!slices.length && html`<p class="quiet">There are none.</p>`}
+        <${More} list="slices" total=${slices.length} />
+      <//>
+    <//>`;
+}
+
+function EventRow({ event: { time, kind, tenant, subject, host, reason, by } }) {
+  const { servers, hosts } = session.cluster;
+  const server = hosts.get(host) ?? servers.get(subject);
+  const about = tenant
+    ? html`<${SliceLink} slice=${{ tenant, name: subject }} />`
+    : server ? html`<${ServerLink} server=${server} />` : subject;
+  return html`<li>
+    <div class="heading"><span><time>${moment(time)}</time> ${about}</span><${Badge} word=${kind} /></div>
+    <p class="quiet">${withHosts(reason, servers)}${by && !reason.includes(`${by} `) && ` (by ${by})`}</p>
+  </li>`;
+}
+
+export function Events() {
+  const { events = [], next, missed } = session.events ?? {};
+  return html`
+    <${Card} id="events" title="Events">
+      <${Scroller} name="List of events, the newest first">
+        <ul class="rows">${events.map((event) => html`<${EventRow} key=${event.id} event=${event} />`)}</ul>
+        ${events.length > 0
+          ? html`<${MoreButton} more=${next} onClick=${readOlderEvents}>Show older events<//>`
+          : html`<p class="quiet">${session.events ? "Nothing has happened yet." : "Reading…"}</p>`}
+        ${missed && html`<p class="quiet">The store no longer keeps some older events.</p>`}
+      <//>
+    <//>`;
+}
+
+function RiskRow({ risk: { server, host, risk, reason, hot_spare: covered } }) {
+  return html`<li>
+    <div class="heading">
+      <${ServerLink} server=${{ name: server, host }} />
+      <b>${risk === null ? "unknown" : `${(100 * risk).toFixed(1)}%`}</b>
+    </div>
+    <p class="quiet">${reason}${covered && "; it has a standby module"}</p>
+  </li>`;
+}
+
+export function Risks() {
+  if (!session.risks) return html`<${Card} id="risks" title="Risks"><p class="quiet">Reading…</p><//>`;
+  const { risks, next, horizon_s: horizon, guard: { handover } } = session.risks;
+  const placing = handover ? `are spread evenly, as ${DOUBTS[handover] ?? handover}` : "go to the riskiest";
+  return html`
+    <${Card} id="risks" title="Risks">
+      <p class="quiet">Each server's chance of a fault within ${duration(horizon)}. Standby modules ${placing}.</p>
+      <${Scroller} name="List of risks, the highest first">
+        <ul class="rows">${risks.map((risk) => html`<${RiskRow} key=${risk.server} risk=${risk} />`)}</ul>
+        <${MoreButton} more=${next} onClick=${() => lengthen("risks")}>Show more risks<//>
+      <//>
+    <//>`;
+}

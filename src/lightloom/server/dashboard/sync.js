@@ -1,0 +1,121 @@
+// Keeping a session current. While nothing changes, that takes three small requests a second,
+// none of which grows with the cluster.
+
+import { Refusal, read, readList, readSlices } from "./api.js";
+import { operatorsView, slicesNear, tenantsView } from "./cluster.js";
+import { begin, lengthOf, selected, session, update } from "./session.js";
+
+const PAUSE_MS = 1000;
+const LONGEST_PAUSE_MS = 5000;
+const SILENCE_MS = 3000;
+// Ranking costs the server far more than the other reads, and telemetry may never stop.
+const RISK_PAUSE_MS = 5000;
+const EVENTS = "events?order=newest&limit=50";
+const MOST_EVENTS = 500;
+
+export function signIn(token) {
+  if (!/^[ -~]+$/.test(token)) return begin(null, "A token is written in printable ASCII.");
+  begin(token);
+  listen(session);
+  follow(session);
+}
+
+const sleep = (ms) => new Promise((resume) => setTimeout(resume, ms));
+
+// Apart from the reads, which may rightly take long, so that silence shows within seconds.
+async function listen(mine) {
+  for (; mine === session; await sleep(PAUSE_MS)) {
+    if (document.hidden) continue;
+    const outage = await fetch("healthz", { signal: AbortSignal.timeout(SILENCE_MS) })
+      .then((answer) => answer.json())
+      .then(({ status }) => (status === "ok" ? null : status === 503 ? "store" : "server"))
+      .catch(() => "server");
+    if (outage !== "server") mine.heardAt = Date.now() / 1000;
+    if (outage !== mine.outage) update({ outage }, mine);
+  }
+}
+
+async function follow(mine) {
+  while (mine === session) {
+    const started = Date.now();
+    const woken = new Promise((resume) => (mine.wake = resume));
+    let failure = null;
+    try {
+      if (!document.hidden) await refresh(mine);
+    } catch (error) {
+      if (error.status === 401 && mine === session) {
+        return begin(null, "The server does not know this token.");
+      }
+      failure = error instanceof Refusal ? error.message : "the server does not answer";
+    }
+    if (failure !== mine.failure) update({ failure }, mine);
+    // A large cluster or a busy server is asked less often.
+    const pause = Math.min(Math.max(PAUSE_MS, 3 * (Date.now() - started)), LONGEST_PAUSE_MS);
+    await Promise.race([sleep(pause), woken]);
+  }
+}
+
+async function refresh(mine) {
+  // Its tag changes with any slice, fault, drain or device, so it stands for them all.
+  const me = await read(mine, "me", mine.me);
+  const cluster = me === mine.me ? mine.cluster : await readCluster(mine, me);
+  const wanted = slicesOnShow(mine, cluster);
+  if (me !== mine.me || wanted.some(({ key }) => !mine.documents.has(key))) {
+    update({ me, cluster, documents: await readSlices(mine, wanted) }, mine);
+  }
+  // These come last, as they alone need the store.
+  await refreshEvents(mine);
+  if (me.operator) await refreshRisks(mine);
+}
+
+async function readCluster(mine, me) {
+  if (!me.operator) return tenantsView((await readList(mine, "slices")).slices);
+  const [cluster, { drains }] = await Promise.all([read(mine, "cluster"), readList(mine, "drains")]);
+  return operatorsView(cluster, drains);
+}
+
+function slicesOnShow(mine, cluster) {
+  const { kind, name } = selected();
+  const wanted = [
+    ...cluster.ailing.slice(0, lengthOf("problems", mine)),
+    kind === "slice" && cluster.slices.get(name),
+    ...(kind === "server" ? slicesNear(cluster.servers.get(name)) : []),
+  ];
+  return [...new Set(wanted.filter(Boolean))];
+}
+
+async function refreshEvents(mine) {
+  const page = await read(mine, EVENTS, mine.events);
+  if (page === mine.events) return;
+  const { events: known = [], room = MOST_EVENTS, next, missed } = mine.events ?? {};
+  const joint = known.findIndex(({ id }) => id === page.events.at(-1)?.id);
+  if (joint < 0 || page.next === null) return update({ events: { ...page, room } }, mine);
+  const all = [...page.events, ...known.slice(joint + 1)];
+  const events = all.slice(0, room);
+  const rest = all.length > room ? `${events.at(-1).id}` : next;
+  update({ events: { events, room, missed, next: rest, tag: page.tag } }, mine);
+}
+
+export async function readOlderEvents() {
+  const mine = session;
+  const cursor = mine.events.next;
+  try {
+    const { events, next, missed } = await read(mine, `events?order=newest&limit=200&cursor=${cursor}`);
+    if (mine.events.next !== cursor) return;
+    const all = [...mine.events.events, ...events];
+    const room = all.length + MOST_EVENTS;
+    update({ events: { ...mine.events, events: all, next, missed, room } }, mine);
+  } catch {
+    update({ outcome: "Older events cannot be read now. Try again." }, mine);
+  }
+}
+
+// The events' tag changes with every commit, and so with whatever moves a risk.
+async function refreshRisks(mine) {
+  const { risks: known, events } = mine;
+  const length = lengthOf("risks", mine);
+  const isCurrent = known?.asOf === events.tag || Date.now() - known?.readAt < RISK_PAUSE_MS;
+  if (known?.length === length && isCurrent) return;
+  const ranking = await readList(mine, "risks", length);
+  update({ risks: { ...ranking, length, asOf: events.tag, readAt: Date.now() } }, mine);
+}
