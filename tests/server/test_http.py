@@ -249,11 +249,12 @@ def test_the_cluster_and_the_metrics_count_what_is_there(server):
     assert full.servers[0].chips == ["operator/a"] * 4 and full.servers[16].spare
     assert [each.state for each in other.servers[:4]] == ["up", "down", "degraded", "drained"]
     assert ([each.id for each in other.faults], other.drains) == (["r1.s1", "r1.s2.c0"], ["r1.s3"])
-    assert cluster.free_chips == 64 - 4 - 1 - 4
+    # The second rack has called up its spare server.
+    assert (cluster.free_chips, cluster.spare_chips) == (68 - 4 - 1 - 4, 4)
 
     until(lambda: server.metric('lightloom_events_total{kind="fault"}') == 2)
     families = text_string_to_metric_families(server.get("/metrics").text)
     samples = {(s.name, *s.labels.values()): s.value for each in families for s in each.samples}
     assert samples["lightloom_slices", "ready"] == 1
-    assert samples["lightloom_chips_free",] == 55
+    assert samples["lightloom_chips_free",] == 59
     assert samples["lightloom_request_seconds_count", "PUT", "/v1/faults/{id}", "201"] == 2

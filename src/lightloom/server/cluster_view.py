@@ -11,6 +11,7 @@ from lightloom import wire
 from lightloom.cluster.parts import Part, footprint
 from lightloom.cluster.placement import Hold, joined, without
 from lightloom.cluster.rack import Rack
+from lightloom.cluster.state import ClusterState
 from lightloom.server.risks import guard_balance
 from lightloom.server.state import State, touches
 from lightloom.server.views import Views
@@ -117,11 +118,18 @@ def _tally(views: Views, held: tuple[Hold, ...]) -> dict[str, int]:
     """Every chip once, under the first of these that is true of it."""
     state, geometry = views.writer.state, views.names.geometry
     racks, layout = range(geometry.racks), geometry.rack
+    down = joined(footprint(geometry, fault.part) for fault in state.faults.values())
+    drained = joined(footprint(geometry, Part("server", at)) for at in state.drains)
+    # Which spare servers are called up for new slices is the placer's rule.
+    offered = ClusterState(geometry)
+    offered.take(held)
+    for hold in joined(down, drained):
+        offered.block(*hold)
     kinds = {
-        "down_chips": joined(footprint(geometry, fault.part) for fault in state.faults.values()),
+        "down_chips": down,
         "working_chips": held,
-        "drained_chips": joined(footprint(geometry, Part("server", at)) for at in state.drains),
-        "free_chips": tuple((rack, layout.ordinary_chips, 0) for rack in racks),
+        "drained_chips": drained,
+        "free_chips": tuple((rack, offered.free[rack], 0) for rack in racks),
         "spare_chips": tuple((rack, layout.all_chips, 0) for rack in racks),
     }
     tally, counted = {}, joined()
