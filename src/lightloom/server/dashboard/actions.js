@@ -6,7 +6,10 @@ import { session, update } from "./session.js";
 import { open } from "./widgets.js";
 import { count, dependence, duration, faultTitle, named } from "./words.js";
 
-const NAME = { pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]{0,62}", title: "Up to 63 letters, digits, dots, - and _" };
+const NAME = {
+  pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]{0,62}",
+  title: "Up to 63 letters, digits, dots, - and _",
+};
 const TICKET = { name: "id", label: "Name for the fault, such as a ticket (optional)", ...NAME };
 
 const pose = (question) => update({ question, outcome: null });
@@ -32,7 +35,8 @@ export const drain = (server) =>
   poseAbout(server, {
     title: `Drain ${named(server)}?`,
     verb: "Drain",
-    effect: "It gets no new work. Each slice on it moves once there is room, and its job must then restart.",
+    effect:
+      "It gets no new work. Each slice on it moves once there is room, and its job must then restart.",
     async run(mine) {
       const { empty } = await ask(mine, "PUT", `drains/${server.name}`);
       return `${server.host} is ${empty ? "empty." : "draining. Do not switch it off yet."}`;
@@ -51,7 +55,9 @@ export const endDrain = (server) =>
   });
 
 async function openFault(mine, part, id) {
-  const answer = await ask(mine, "PUT", `faults/${encodeURIComponent(id || part)}`, { body: { part } });
+  const answer = await ask(mine, "PUT", `faults/${encodeURIComponent(id || part)}`, {
+    body: { part },
+  });
   const broken = answer.slices.filter(({ state }) => state === "broken").map(keyOf);
   return `Fault ${answer.id} is open.${broken.length ? ` Broken: ${broken.join(", ")}.` : ""}${rewiring(answer)}`;
 }
@@ -59,7 +65,8 @@ async function openFault(mine, part, id) {
 const faultOn = (part, title) => ({
   title: `Mark ${title} down?`,
   verb: "Mark it down",
-  effect: "Each slice on it is rewired onto other hardware, or breaks if none is free. Its job must restart.",
+  effect:
+    "Each slice on it is rewired onto other hardware, or breaks if none is free. Its job must restart.",
   fields: [TICKET],
   run: (mine, { id }) => openFault(mine, part, id),
 });
@@ -67,7 +74,10 @@ const faultOn = (part, title) => ({
 export const failServer = (server) => poseAbout(server, faultOn(server.name, named(server)));
 
 export const failChip = (server, { id, holder }) =>
-  pose({ ...faultOn(id, `chip ${id} of ${server.host}`), affected: holder ? [`${holder} holds it`] : [] });
+  pose({
+    ...faultOn(id, `chip ${id} of ${server.host}`),
+    affected: holder ? [`${holder} holds it`] : [],
+  });
 
 export const failLink = (rack) =>
   pose({
@@ -89,7 +99,8 @@ export const clearFault = (fault) =>
   pose({
     title: `Clear the fault on ${faultTitle(fault)}?`,
     verb: "Clear the fault",
-    effect: "Slices may be put on it at once, unless another fault names it. Those that left it stay where they are.",
+    effect:
+      "Slices may be put on it at once, unless another fault names it. Those that left it stay where they are.",
     affected: session.cluster.ailing
       .filter(({ state }) => state === "broken")
       .map(({ key }) => `${key} is broken, and comes back if this gives it room`),
@@ -102,7 +113,9 @@ export const clearFault = (fault) =>
 const change = (mine, method, slice, verb) =>
   ask(mine, method, slicePath(slice, verb), { headers: { "If-Match": slice.tag } });
 
-const owner = (slice) => [`${slice.tenant}, whose job has ${count(slice.chips.length, "chip")} in ${slice.name}`];
+const owner = (slice) => [
+  `${slice.tenant}, whose job has ${count(slice.chips.length, "chip")} in ${slice.name}`,
+];
 
 export const deleteSlice = (slice) =>
   pose({
@@ -110,7 +123,8 @@ export const deleteSlice = (slice) =>
     verb: "Delete the slice",
     effect: "Its circuits go dark, and its job stops. This cannot be undone.",
     affected: owner(slice),
-    run: async (mine) => `${keyOf(slice)} is deleted.${rewiring(await change(mine, "DELETE", slice))}`,
+    run: async (mine) =>
+      `${keyOf(slice)} is deleted.${rewiring(await change(mine, "DELETE", slice))}`,
   });
 
 export const moveSlice = (slice) =>
@@ -138,8 +152,13 @@ export const createSlice = () =>
       ...(session.me.operator ? [{ name: "tenant", label: "Tenant (optional)", ...NAME }] : []),
     ],
     async run(mine, { name, size, notice, tenant }) {
-      const body = { ...(/^\d+$/.test(size) ? { chips: Number(size) } : { shape: size }), notice: notice || null };
-      const slice = await ask(mine, "PUT", slicePath({ name, tenant: tenant || mine.me.name }), { body });
+      const body = {
+        ...(/^\d+$/.test(size) ? { chips: Number(size) } : { shape: size }),
+        notice: notice || null,
+      };
+      const slice = await ask(mine, "PUT", slicePath({ name, tenant: tenant || mine.me.name }), {
+        body,
+      });
       if (mine === session) open("slice", keyOf(slice));
       return `${keyOf(slice)} ${slice.status === 200 ? "exists already" : "is created"}.${rewiring(slice)}`;
     },

@@ -14,7 +14,11 @@ export async function ask(mine, method, path, { body, headers } = {}) {
   const answer = await fetch(`v1/${path}`, {
     method,
     body: body && JSON.stringify(body),
-    headers: { Authorization: `Bearer ${mine.token}`, "Content-Type": "application/json", ...headers },
+    headers: {
+      Authorization: `Bearer ${mine.token}`,
+      "Content-Type": "application/json",
+      ...headers,
+    },
     cache: "no-store",
     signal: AbortSignal.timeout(PATIENCE_MS),
   });

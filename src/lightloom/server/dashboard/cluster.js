@@ -3,6 +3,7 @@
 export const keyOf = ({ tenant, name }) => `${tenant}/${name}`;
 export const serverOf = (chip) => chip.slice(0, chip.lastIndexOf("."));
 
+const HUES = [212, 148, 272, 44, 184, 320, 84, 240];
 const URGENCY = ["broken", "repairing", "wiring", "unwiring", "ready"];
 const byName = (a, b) => a.name.localeCompare(b.name, "en", { numeric: true });
 const indexed = (rows, field) => new Map(rows.map((row) => [row[field], row]));
@@ -13,7 +14,18 @@ const ailing = (slices) =>
     .filter((slice) => slice.state !== "ready" || slice.move)
     .sort((a, b) => URGENCY.indexOf(a.state) - URGENCY.indexOf(b.state));
 
-export function operatorsView(cluster, drains) {
+// A slice keeps its colour while it lives, and takes the one that its racks use least.
+function chooseHues(slices, before) {
+  for (const slice of slices.values()) slice.hue = before?.get(slice.key)?.hue;
+  for (const slice of slices.values()) {
+    if (slice.hue) continue;
+    const near = slice.racks.flatMap((rack) => rack.slices);
+    const uses = HUES.map((hue) => near.filter((each) => each.hue === hue).length);
+    slice.hue = HUES[uses.indexOf(Math.min(...uses))];
+  }
+}
+
+export function operatorsView(cluster, drains, before) {
   const slices = new Map();
   const troubles = indexed(cluster.device_trouble, "device");
   const drainOf = indexed(drains, "server");
@@ -38,17 +50,25 @@ export function operatorsView(cluster, drains) {
         return { id, holder, down: server.state === "down" || down.has(id) };
       }),
     }));
-    rack.faults = given.faults.map((fault) => ({ ...fault, rack, servers: serversOf(fault, rack) }));
+    rack.faults = given.faults.map((fault) => ({
+      ...fault,
+      rack,
+      servers: serversOf(fault, rack),
+    }));
     for (const fault of rack.faults) for (const server of fault.servers) server.faults.push(fault);
     return rack;
   });
+  chooseHues(slices, before?.slices);
   const servers = racks.flatMap((rack) => rack.servers);
   return {
     totals: cluster,
     racks: indexed(racks, "name"),
     servers: indexed(servers, "name"),
     hosts: indexed(servers, "host"),
-    faults: indexed(racks.flatMap((rack) => rack.faults), "id"),
+    faults: indexed(
+      racks.flatMap((rack) => rack.faults),
+      "id",
+    ),
     troubles: cluster.device_trouble,
     slices,
     ailing: ailing(slices),
@@ -57,15 +77,31 @@ export function operatorsView(cluster, drains) {
 
 // A fiber between two hosts has no host of its own, and is named as r3.s5-s7.f2.
 function serversOf(fault, rack) {
-  const ends = fault.part.split(".")[1].split("-").map((end) => `${rack.name}.${end}`);
-  return rack.servers.filter(({ name, host }) => (fault.host ? host === fault.host : ends.includes(name)));
+  const ends = fault.part
+    .split(".")[1]
+    .split("-")
+    .map((end) => `${rack.name}.${end}`);
+  return rack.servers.filter(({ name, host }) =>
+    fault.host ? host === fault.host : ends.includes(name),
+  );
 }
 
 // A tenant knows its slices, and of the hardware only what they list.
 export function tenantsView(listed) {
-  const slices = indexed(listed.map((slice) => ({ ...slice, key: keyOf(slice) })), "key");
+  const slices = indexed(
+    listed.map((slice) => ({ ...slice, key: keyOf(slice) })),
+    "key",
+  );
   const none = new Map();
-  return { racks: none, servers: none, hosts: none, faults: none, troubles: [], slices, ailing: ailing(slices) };
+  return {
+    racks: none,
+    servers: none,
+    hosts: none,
+    faults: none,
+    troubles: [],
+    slices,
+    ailing: ailing(slices),
+  };
 }
 
 // Racks that hold only the servers which a slice's document names.
@@ -74,7 +110,10 @@ export function racksOf(slice) {
     ...slice.chips.map(({ id }) => serverOf(id)),
     ...slice.circuits.flatMap(({ via }) => via),
   ]);
-  const servers = indexed([...names].map((name) => ({ name, chips: [], faults: [] })).sort(byName), "name");
+  const servers = indexed(
+    [...names].map((name) => ({ name, chips: [], faults: [] })).sort(byName),
+    "name",
+  );
   for (const { id, host } of slice.chips) {
     Object.assign(servers.get(serverOf(id)), { host }).chips.push({ id, holder: keyOf(slice) });
   }
@@ -95,7 +134,8 @@ export const slicesNear = (server) => (!server || server.empty ? [] : server.rac
 export function dependants(server, documents) {
   return slicesNear(server).flatMap((slice) => {
     const whole = documents.get(slice.key);
-    if (server.chips.some(({ holder }) => holder === slice.key)) return [{ ...slice, ...whole, holds: "chips" }];
+    if (server.chips.some(({ holder }) => holder === slice.key))
+      return [{ ...slice, ...whole, holds: "chips" }];
     const passes = whole?.circuits.some(({ via }) => via.includes(server.name));
     return passes ? [{ ...slice, ...whole, holds: "circuits" }] : [];
   });
@@ -114,7 +154,12 @@ export function search(cluster, query) {
   const wanted = query.trim().toLowerCase();
   if (!wanted) return [];
   const all = (kind, things, words) =>
-    [...things].map(([name, thing]) => ({ kind, name, thing, words: words(thing).map((word) => word.toLowerCase()) }));
+    [...things].map(([name, thing]) => ({
+      kind,
+      name,
+      thing,
+      words: words(thing).map((word) => word.toLowerCase()),
+    }));
   return [
     ...all("slice", cluster.slices, (slice) => [slice.key, slice.name]),
     ...all("server", cluster.servers, (server) => [server.host, server.name]),

@@ -10,19 +10,22 @@ import { selected, session } from "./session.js";
 import { Badge, Card, Dependants, DrainState, Hosts, Link, SliceLink } from "./widgets.js";
 import { count, duration, faultTitle, named, number } from "./words.js";
 
-const button = (text, act, name) => html`<button type="button" aria-label=${name} onClick=${act}>${text}</button>`;
+const button = (text, act, name) =>
+  html`<button type="button" aria-label=${name} onClick=${act}>${text}</button>`;
 const READING = html`<p class="quiet">Reading…</p>`;
 
 const faultsOf = ({ faults }) =>
-  faults.map((fault) => html`<div key=${fault.id}>
+  faults.map(
+    (fault) => html`<div key=${fault.id}>
     <p><${Link} kind="fault" name=${fault.id}>${faultTitle(fault)}<//> is down.</p>
     <${FaultStory} fault=${fault} />
-  </div>`);
+  </div>`,
+  );
 
 function ofSlice(summary) {
   const slice = session.documents.get(summary.key);
   const head = { title: `Slice ${summary.key}`, word: summary.state };
-  if (!slice) return { ...head, body: READING };
+  if (!slice) return { ...head, body: html`<div class="room">${READING}</div>` };
   const facts = [
     slice.shape,
     count(slice.chips.length, "chip"),
@@ -47,7 +50,9 @@ function usersOf(server) {
   if (server.empty) return html`<p>No slice depends on it now. Drain it to keep it so.</p>`;
   if (slicesNear(server).some(({ key }) => !session.documents.has(key))) return READING;
   const slices = dependants(server, session.documents);
-  return slices.length ? html`<${Dependants} slices=${slices} />` : html`<p>A slice is still leaving it.</p>`;
+  return slices.length
+    ? html`<${Dependants} slices=${slices} />`
+    : html`<p>A slice is still leaving it.</p>`;
 }
 
 function ofServer(server) {
@@ -69,7 +74,11 @@ function ofServer(server) {
     </div>
     <${Rack} rack=${server.rack} marked=${[server]} />
     <ul class="rows">${chips}</ul>`;
-  return { title: `${server.spare ? "Spare server" : "Server"} ${named(server)}`, word: conditionOf(server), body };
+  return {
+    title: `${server.spare ? "Spare server" : "Server"} ${named(server)}`,
+    word: conditionOf(server),
+    body,
+  };
 }
 
 const ofFault = (fault) => ({
@@ -99,7 +108,9 @@ function describe() {
   const thing = lookUp(session.cluster, { kind, name });
   if (thing) return VIEWS[kind](thing);
   const choices = session.me.operator ? "a rack, a server, a slice or a fault" : "a slice";
-  const text = name ? `There is no ${kind} ${name} now.` : `Choose ${choices} to see it here, and act on it.`;
+  const text = name
+    ? `There is no ${kind} ${name} now.`
+    : `Choose ${choices} to see it here, and act on it.`;
   return { title: "Details", body: html`<p class="quiet">${text}</p>` };
 }
 

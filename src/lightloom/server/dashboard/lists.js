@@ -2,7 +2,6 @@
 
 import { createSlice } from "./actions.js";
 import { html } from "./html.js";
-import { hueOf } from "./racks.js";
 import { lengthen, lengthOf, session } from "./session.js";
 import { readOlderEvents } from "./sync.js";
 import { Badge, Card, More, MoreButton, ServerLink, SliceLink } from "./widgets.js";
@@ -21,7 +20,7 @@ const Scroller = ({ name, children }) => html`
 
 export const SliceRow = ({ slice }) => html`
   <li class="heading">
-    <span><i class="chip held" style=${{ "--hue": hueOf(slice.key) }}></i> <${SliceLink} slice=${slice} /></span>
+    <span><i class="chip held" style=${{ "--hue": slice.hue }}></i> <${SliceLink} slice=${slice} /></span>
     <span class="quiet">${slice.shape} <${Badge} word=${slice.state} /></span>
   </li>`;
 
@@ -44,10 +43,16 @@ function EventRow({ event: { time, kind, tenant, subject, host, reason, by } }) 
   const server = hosts.get(host) ?? servers.get(subject);
   const about = tenant
     ? html`<${SliceLink} slice=${{ tenant, name: subject }} />`
-    : server ? html`<${ServerLink} server=${server} />` : subject;
+    : server
+      ? html`<${ServerLink} server=${server} />`
+      : subject;
+  const asides = [
+    ["fault", "cleared"].includes(kind) && !reason.includes(subject) && subject,
+    by && !reason.includes(`${by} `) && `by ${by}`,
+  ].filter(Boolean);
   return html`<li>
     <div class="heading"><span><time>${moment(time)}</time> ${about}</span><${Badge} word=${kind} /></div>
-    <p class="quiet">${withHosts(reason, servers)}${by && !reason.includes(`${by} `) && ` (by ${by})`}</p>
+    <p class="quiet">${withHosts(reason, servers)}${asides.length > 0 && ` (${asides.join(", ")})`}</p>
   </li>`;
 }
 
@@ -57,9 +62,11 @@ export function Events() {
     <${Card} id="events" title="Events">
       <${Scroller} name="List of events, the newest first">
         <ul class="rows">${events.map((event) => html`<${EventRow} key=${event.id} event=${event} />`)}</ul>
-        ${events.length > 0
-          ? html`<${MoreButton} more=${next} onClick=${readOlderEvents}>Show older events<//>`
-          : html`<p class="quiet">${session.events ? "Nothing has happened yet." : "Reading…"}</p>`}
+        ${
+          events.length > 0
+            ? html`<${MoreButton} more=${next} onClick=${readOlderEvents}>Show older events<//>`
+            : html`<p class="quiet">${session.events ? "Nothing has happened yet." : "Reading…"}</p>`
+        }
         ${missed && html`<p class="quiet">The store no longer keeps some older events.</p>`}
       <//>
     <//>`;
@@ -76,9 +83,17 @@ function RiskRow({ risk: { server, host, risk, reason, hot_spare: covered } }) {
 }
 
 export function Risks() {
-  if (!session.risks) return html`<${Card} id="risks" title="Risks"><p class="quiet">Reading…</p><//>`;
-  const { risks, next, horizon_s: horizon, guard: { handover } } = session.risks;
-  const placing = handover ? `are spread evenly, as ${DOUBTS[handover] ?? handover}` : "go to the riskiest";
+  if (!session.risks)
+    return html`<${Card} id="risks" title="Risks"><p class="quiet">Reading…</p><//>`;
+  const {
+    risks,
+    next,
+    horizon_s: horizon,
+    guard: { handover },
+  } = session.risks;
+  const placing = handover
+    ? `are spread evenly, as ${DOUBTS[handover] ?? handover}`
+    : "go to the riskiest";
   return html`
     <${Card} id="risks" title="Risks">
       <p class="quiet">Each server's chance of a fault within ${duration(horizon)}. Standby modules ${placing}.</p>

@@ -17,7 +17,8 @@ function warning({ outage, failure, heardAt }) {
     const since = heardAt ? ` since ${moment(heardAt)}` : "";
     return `Not live: no answer from the server${since}. What you see may be out of date.`;
   }
-  if (outage === "store") return "The store is unavailable, so nothing can be changed or repaired. Circuits stay lit.";
+  if (outage === "store")
+    return "The store is unavailable, so nothing can be changed or repaired. Circuits stay lit.";
   return failure && `Not live: ${failure}.`;
 }
 
@@ -40,9 +41,12 @@ function Header() {
       <h1>Lightloom</h1>
       <span id="about" class="quiet">${about.filter(Boolean).join(", ")}</span>
       ${totals?.dry_run && html`<span class="badge is-draining">dry run: nothing is written</span>`}
-      ${cards.length > 0 && html`<nav aria-label="Cards">
+      ${
+        cards.length > 0 &&
+        html`<nav aria-label="Cards">
         ${cards.map((card) => html`<button type="button" onClick=${() => goTo(card.toLowerCase())}>${card}</button>`)}
-      </nav>`}
+      </nav>`
+      }
       <b id="caller">${me && (me.operator ? "Operator" : `Tenant ${me.name}`)}</b>
       ${token && html`<button type="button" onClick=${signOut}>Sign out</button>`}
       <p id="link" role="status" class=${alarm ? "alarm" : ""}>${token && (alarm || (me ? "Live" : "Connecting…"))}</p>
@@ -90,7 +94,9 @@ function draw() {
   render(html`<${Page} />`, document.getElementById("page"));
   // A row loses the focus if it changes places, and a button may go with what it acted on.
   if (document.activeElement !== document.body || focused === document.body) return;
-  (focused.isConnected ? focused : document.getElementById("details-title"))?.focus({ preventScroll: true });
+  (focused.isConnected ? focused : document.getElementById("details-title"))?.focus({
+    preventScroll: true,
+  });
 }
 
 onChange(draw);

@@ -7,15 +7,23 @@ import { Card, Link, More, open } from "./widgets.js";
 import { faultTitle, label, named, number } from "./words.js";
 
 const LEGEND = [
-  ["up", "free"], ["up busy", "in use"], ["up spare", "spare server"], ["down", "down"],
-  ["degraded", "part down"], ["trouble", "device trouble"], ["draining", "draining"], ["empty", "empty"],
+  ["up", "free"],
+  ["up busy", "in use"],
+  ["up spare", "spare server"],
+  ["down", "down"],
+  ["degraded", "part down"],
+  ["trouble", "device trouble"],
+  ["draining", "draining"],
+  ["empty", "empty"],
 ];
 
 function Match({ kind, name, thing }) {
   const text = kind === "server" ? named(thing) : name;
   const hosts = () => (thing.racks ? serversUnder(kind, thing).map(({ host }) => host) : []);
   const note = {
-    slice: () => [thing.shape, thing.state, ...hosts().slice(0, 4)].join(", ") + (hosts().length > 4 ? ", …" : ""),
+    slice: () =>
+      [thing.shape, thing.state, ...hosts().slice(0, 4)].join(", ") +
+      (hosts().length > 4 ? ", …" : ""),
     server: () => label(conditionOf(thing)),
     fault: () => faultTitle(thing),
     rack: () => `pod ${thing.pod}`,
@@ -47,10 +55,15 @@ function SmallRack({ rack, marked }) {
   const conditions = rack.servers.map(conditionOf);
   const worries = new Set(conditions.filter((each) => each !== "up").map(label));
   if (rack.slices.some(({ state }) => state === "broken")) worries.add("broken slice");
-  const isBad = rack.faults.length > 0 || worries.has(label("trouble")) || worries.has("broken slice");
+  const isBad =
+    rack.faults.length > 0 || worries.has(label("trouble")) || worries.has("broken slice");
   const isMarked = rack.servers.some((server) => marked.has(server));
   const cells = rack.servers.map((server, index) => {
-    const traits = [conditions[index], server.chips.some(({ holder }) => holder) && "busy", server.spare && "spare"];
+    const traits = [
+      conditions[index],
+      server.chips.some(({ holder }) => holder) && "busy",
+      server.spare && "spare",
+    ];
     return html`<i class=${["cell", ...traits, marked.has(server) && "marked"].filter(Boolean).join(" ")}></i>`;
   });
   return html`

@@ -30,7 +30,12 @@ function sliceRow(slice) {
 function deviceRow({ device, problem }) {
   const server = session.cluster.servers.get(device);
   const title = server ? html`<${ServerLink} server=${server} />` : `Switch ${device}`;
-  return row(`device ${device}`, "trouble", title, html`<${DeviceTrouble} problem=${problem} isServer=${server} />`);
+  return row(
+    `device ${device}`,
+    "trouble",
+    title,
+    html`<${DeviceTrouble} problem=${problem} isServer=${server} />`,
+  );
 }
 
 function faultRow(fault) {
@@ -40,7 +45,12 @@ function faultRow(fault) {
 
 function drainRow(server) {
   const word = server.empty ? "empty" : "draining";
-  return row(`drain ${server.name}`, word, html`<${ServerLink} server=${server} />`, html`<${DrainState} server=${server} />`);
+  return row(
+    `drain ${server.name}`,
+    word,
+    html`<${ServerLink} server=${server} />`,
+    html`<${DrainState} server=${server} />`,
+  );
 }
 
 export function Problems() {
@@ -51,7 +61,11 @@ export function Problems() {
     [ailing, sliceRow, "slice"],
     [troubles, deviceRow, "device"],
     [drains.filter((server) => !server.empty), drainRow, "unfinished drain"],
-    [[...faults.values()].sort((a, b) => breaks(b) - breaks(a) || b.since - a.since), faultRow, "fault"],
+    [
+      [...faults.values()].sort((a, b) => breaks(b) - breaks(a) || b.since - a.since),
+      faultRow,
+      "fault",
+    ],
     [drains.filter((server) => server.empty), drainRow, "finished drain"],
   ].filter(([things]) => things.length);
   const rows = kinds.flatMap(([things, draw]) => things.map((thing) => () => draw(thing)));

@@ -6,7 +6,8 @@ import { session, update } from "./session.js";
 import { sentence } from "./words.js";
 
 function explain(error) {
-  if (error.status === 412) return "Nothing was done, as the slice has changed. Cancel, and look at it again.";
+  if (error.status === 412)
+    return "Nothing was done, as the slice has changed. Cancel, and look at it again.";
   if (error instanceof Refusal) return sentence(error.message);
   return "The server did not answer, so this may or may not be done. It is safe to try again.";
 }
@@ -38,12 +39,17 @@ export class Question extends Component {
         <form onSubmit=${(event) => this.submit(event)}>
           <h2 id="question">${title}</h2>
           <p>${effect}</p>
-          ${affected && html`<div class="affected">
+          ${
+            affected &&
+            html`<div class="affected">
             <b>${affected.length ? "This affects:" : "No slice is affected."}</b>
             <ul>${affected.map((line) => html`<li>${line}</li>`)}</ul>
-          </div>`}
-          ${fields.map(({ label, ...field }) => html`
-            <label>${label}<input autocomplete="off" autocapitalize="off" ...${field} /></label>`)}
+          </div>`
+          }
+          ${fields.map(
+            ({ label, ...field }) => html`
+            <label>${label}<input autocomplete="off" autocapitalize="off" ...${field} /></label>`,
+          )}
           <p class="bad" role="alert">${error}</p>
           <div class="buttons">
             <button type="button" onClick=${() => this.base.close()}>${busy ? "Close" : "Cancel"}</button>

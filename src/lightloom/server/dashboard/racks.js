@@ -6,22 +6,25 @@ import { lengthOf, session, update } from "./session.js";
 import { Link, More } from "./widgets.js";
 import { count, label } from "./words.js";
 
-const HUES = [212, 148, 272, 44, 184, 320, 84, 240];
 const AXES = ["x", "y", "z"];
-
-// It follows the slice's name, so a slice keeps its colour while others come and go.
-export const hueOf = (key) => HUES[[...key].reduce((sum, letter) => sum + letter.codePointAt(0), 0) % HUES.length];
 
 function Chip({ id, holder, down, only }) {
   const use = down ? "down" : !holder ? "" : only && holder !== only ? "other" : "held";
-  return html`<i class=${`chip ${use}`} data-part=${id} style=${holder && { "--hue": hueOf(holder) }}></i>`;
+  const hue = session.cluster.slices.get(holder)?.hue;
+  return html`<i class=${`chip ${use}`} data-part=${id} style=${{ "--hue": hue }}></i>`;
 }
 
 function Server({ server, marked, only }) {
   const condition = conditionOf(server);
-  const notes = [server.name.split(".")[1], server.spare && "spare", condition !== "up" && label(condition)];
+  const notes = [
+    server.name.split(".")[1],
+    server.spare && "spare",
+    condition !== "up" && label(condition),
+  ];
   const traits = {
-    class: ["server", condition, server.spare && "spare", marked && "marked"].filter(Boolean).join(" "),
+    class: ["server", condition, server.spare && "spare", marked && "marked"]
+      .filter(Boolean)
+      .join(" "),
     "data-part": server.name,
   };
   const body = html`
@@ -38,15 +41,19 @@ export const Rack = ({ rack, marked = [], only }) => html`
   <div class="rack">
     <h3>${session.me.operator ? html`<${Link} kind="rack" name=${rack.name}>Rack ${rack.name}<//>` : `Rack ${rack.name}`}</h3>
     <div class="servers">
-      ${rack.servers.map((server) => html`
-        <${Server} key=${server.name} server=${server} marked=${marked.includes(server)} only=${only} />`)}
+      ${rack.servers.map(
+        (server) => html`
+        <${Server} key=${server.name} server=${server} marked=${marked.includes(server)} only=${only} />`,
+      )}
     </div>
   </div>`;
 
 // Each circuit with its axis. One that closes a twisted ring also jumps along the longer sides.
 function onAxes({ chips, circuits }) {
   const at = new Map(chips.map((chip) => [chip.id, chip.at]));
-  const sides = AXES.map((_, axis) => chips.reduce((side, chip) => Math.max(side, chip.at[axis]), 0));
+  const sides = AXES.map((_, axis) =>
+    chips.reduce((side, chip) => Math.max(side, chip.at[axis]), 0),
+  );
   const shortestFirst = [0, 1, 2].sort((a, b) => sides[a] - sides[b]);
   return circuits.map((circuit) => {
     const [from, to] = circuit.ends.map((end) => at.get(end));
@@ -54,7 +61,7 @@ function onAxes({ chips, circuits }) {
   });
 }
 
-// Each leg bows to its left, so that the two circuits of a ring of two stay apart.
+// Each leg bows, so that it does not seem to join the chips that lie in line with its ends.
 function curve([start, ...stops]) {
   const legs = stops.map(([x, y], index) => {
     const [fromX, fromY] = index ? stops[index - 1] : start;
@@ -100,16 +107,23 @@ export function Torus({ slice, racks, marked, only }) {
   const choices = [null, ...AXES.filter((axis) => circuits.some((each) => each.axis === axis))];
   const shown = circuits.filter(({ axis }) => !session.axis || axis === session.axis);
   return html`
-    ${circuits.length > 0 && html`<div class="buttons axes" role="group" aria-label="Circuits to draw">
-      ${choices.map((axis) => html`
+    ${
+      circuits.length > 0 &&
+      html`<div class="buttons axes" role="group" aria-label="Circuits to draw">
+      ${choices.map(
+        (axis) => html`
         <button type="button" class=${axis} aria-pressed=${session.axis === axis} onClick=${() => update({ axis })}>
           ${axis ? `${axis} rings` : "All rings"}
-        </button>`)}
+        </button>`,
+      )}
       <span class="quiet">${count(shown.length, "circuit")}</span>
-    </div>`}
+    </div>`
+    }
     <${Overlay} circuits=${shown}>
-      ${racks.slice(0, lengthOf("racks")).map((rack) => html`
-        <${Rack} key=${rack.name} rack=${rack} marked=${marked} only=${only} />`)}
+      ${racks.slice(0, lengthOf("racks")).map(
+        (rack) => html`
+        <${Rack} key=${rack.name} rack=${rack} marked=${marked} only=${only} />`,
+      )}
     <//>
     <${More} list="racks" total=${racks.length} />`;
 }

@@ -46,7 +46,8 @@ async function follow(mine) {
       if (error.status === 401 && mine === session) {
         return begin(null, "The server does not know this token.");
       }
-      failure = error instanceof Refusal ? error.message : "the server does not answer";
+      if (error.status === 503) failure = "the store is unavailable";
+      else failure = error instanceof Refusal ? error.message : "the server does not answer";
     }
     if (failure !== mine.failure) update({ failure }, mine);
     // A large cluster or a busy server is asked less often.
@@ -70,8 +71,11 @@ async function refresh(mine) {
 
 async function readCluster(mine, me) {
   if (!me.operator) return tenantsView((await readList(mine, "slices")).slices);
-  const [cluster, { drains }] = await Promise.all([read(mine, "cluster"), readList(mine, "drains")]);
-  return operatorsView(cluster, drains);
+  const [cluster, { drains }] = await Promise.all([
+    read(mine, "cluster"),
+    readList(mine, "drains"),
+  ]);
+  return operatorsView(cluster, drains, mine.cluster);
 }
 
 function slicesOnShow(mine, cluster) {
@@ -100,7 +104,10 @@ export async function readOlderEvents() {
   const mine = session;
   const cursor = mine.events.next;
   try {
-    const { events, next, missed } = await read(mine, `events?order=newest&limit=200&cursor=${cursor}`);
+    const { events, next, missed } = await read(
+      mine,
+      `events?order=newest&limit=200&cursor=${cursor}`,
+    );
     if (mine.events.next !== cursor) return;
     const all = [...mine.events.events, ...events];
     const room = all.length + MOST_EVENTS;

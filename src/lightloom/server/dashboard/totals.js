@@ -6,7 +6,11 @@ import { count, number } from "./words.js";
 
 // The server counts each chip under exactly one of these.
 const CHIPS = [
-  ["down", "down"], ["working", "in slices"], ["free", "free"], ["spare", "idle in spare servers"], ["drained", "idle in drains"],
+  ["down", "down"],
+  ["working", "in slices"],
+  ["free", "free"],
+  ["spare", "standing by in spare servers"],
+  ["drained", "idle on drained servers"],
 ];
 
 const figure = (name, value, note, isAlarming) => html`
@@ -32,7 +36,10 @@ function ofCluster({ totals, slices, faults, troubles }) {
 
 function ofTenant(me) {
   const quota = (most) => (most === null ? "with no quota" : `of a quota of ${number(most)}`);
-  return [figure("Slices", me.slices, quota(me.max_slices)), figure("Chips", me.chips, quota(me.max_chips))];
+  return [
+    figure("Slices", me.slices, quota(me.max_slices)),
+    figure("Chips", me.chips, quota(me.max_chips)),
+  ];
 }
 
 export const Totals = () => html`

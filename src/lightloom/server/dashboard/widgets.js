@@ -8,7 +8,7 @@ import { dependence, label, moment, named, number } from "./words.js";
 export function goTo(id) {
   const card = document.getElementById(id);
   card?.querySelector("h2").focus({ preventScroll: true });
-  card?.scrollIntoView({ block: card.offsetHeight < innerHeight / 2 ? "nearest" : "start" });
+  card?.scrollIntoView({ block: card.offsetHeight < 0.6 * innerHeight ? "nearest" : "start" });
 }
 
 export function showSelected() {
@@ -31,18 +31,24 @@ export function Link({ kind, name, children, ...rest }) {
   return html`<a href=${`#${kind}/${name}`} onClick=${follow} ...${rest}>${children ?? name}</a>`;
 }
 
-export const ServerLink = ({ server }) => html`<${Link} kind="server" name=${server.name}>${named(server)}<//>`;
+export const ServerLink = ({ server }) =>
+  html`<${Link} kind="server" name=${server.name}>${named(server)}<//>`;
 
 export function SliceLink({ slice }) {
   const key = keyOf(slice);
   const text = session.me.operator ? key : slice.name;
-  return session.cluster.slices.has(key) ? html`<${Link} kind="slice" name=${key}>${text}<//>` : text;
+  return session.cluster.slices.has(key)
+    ? html`<${Link} kind="slice" name=${key}>${text}<//>`
+    : text;
 }
 
 export function Hosts({ hosts }) {
   return hosts.map((host, index) => {
     const server = session.cluster.hosts.get(host);
-    return [index ? ", " : "", server ? html`<${Link} kind="server" name=${server.name}>${host}<//>` : host];
+    return [
+      index ? ", " : "",
+      server ? html`<${Link} kind="server" name=${server.name}>${host}<//>` : host,
+    ];
   });
 }
 
@@ -83,15 +89,17 @@ export function Hits({ hits }) {
 }
 
 export const Dependants = ({ slices }) => html`<ul>
-  ${slices.map((slice) => html`<li key=${keyOf(slice)}>
+  ${slices.map(
+    (slice) => html`<li key=${keyOf(slice)}>
     <${SliceLink} slice=${slice} /> ${dependence(slice)}${slice.move && `, and moves by ${moment(slice.move.deadline)}`}.
-  </li>`)}
+  </li>`,
+  )}
 </ul>`;
 
 export function DrainState({ server }) {
   if (server.empty) return html`<p>No slice depends on it, so it can be switched off.</p>`;
   const stuck = server.residents.some(({ move, state }) => !move && state === "ready");
   return html`
-    <p><b>Do not switch it off yet.</b> ${stuck && "A slice has nowhere to go: free some chips."}</p>
+    <p><b>Do not switch it off yet.</b> ${stuck && "If a slice stays, it has nowhere to go: free some chips."}</p>
     <${Dependants} slices=${server.residents} />`;
 }

@@ -8,11 +8,17 @@ export const named = ({ host, name }) => `${host} (${name})`;
 export function moment(seconds) {
   const date = new Date(1000 * seconds);
   const clock = date.toLocaleTimeString([], { hourCycle: "h23" });
-  return date.toDateString() === new Date().toDateString() ? clock : `${date.toLocaleDateString()} ${clock}`;
+  return date.toDateString() === new Date().toDateString()
+    ? clock
+    : `${date.toLocaleDateString()} ${clock}`;
 }
 
 export function duration(seconds) {
-  const units = [[86400, "day"], [3600, "hour"], [60, "minute"]];
+  const units = [
+    [86400, "day"],
+    [3600, "hour"],
+    [60, "minute"],
+  ];
   const [size, unit] = units.find(([each]) => seconds >= each) ?? [1, "second"];
   return count(Number((seconds / size).toPrecision(3)), unit);
 }
@@ -39,6 +45,9 @@ export function faultTitle({ kind, part, servers }) {
 
 // Devices go by their server's name, so the server's text may lack the host.
 export const withHosts = (text, servers) =>
-  text.replace(/(?<![(\w])r\d+\.s\d+(?![.-]?\w|\))/g, (name) => (servers.has(name) ? named(servers.get(name)) : name));
+  text.replace(/(?<![(\w])r\d+\.s\d+(?![.-]?\w|\))/g, (name) =>
+    servers.has(name) ? named(servers.get(name)) : name,
+  );
 
-export const dependence = ({ holds }) => (holds === "chips" ? "has chips on it" : "has circuits through it");
+export const dependence = ({ holds }) =>
+  holds === "chips" ? "has chips on it" : "has circuits through it";
