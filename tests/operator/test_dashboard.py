@@ -342,7 +342,7 @@ def test_a_paused_or_stopped_server_is_plain_from_anywhere(visit, tmp_path):
 
 
 def test_a_store_outage_is_told_and_the_cluster_stays_on_show(cluster, visit, tmp_path):
-    server = cluster(settings={"server.store_timeout": "2s"})
+    server = cluster()
     page = visit(server)
     find(page, "gpu0003")
     with closing(sqlite3.connect(tmp_path / "store.db", isolation_level=None, timeout=60)) as other:
@@ -431,7 +431,7 @@ def test_a_tenant_can_neither_see_nor_do_an_operators_part(cluster, visit):
 
 
 def test_a_page_that_sees_no_change_is_sent_no_document(cluster, visit):
-    server = cluster()
+    server = cluster(settings={"hot_spares.refresh": "30d"})
     server.create("train", "2x2x1")
     page = visit(server)
     find(page, "train")

@@ -2,7 +2,7 @@
 
 import { ask, readSlices, slicePath } from "./api.js";
 import { dependants, keyOf, slicesNear } from "./cluster.js";
-import { session, update } from "./session.js";
+import { session, tell, update } from "./session.js";
 import { open } from "./widgets.js";
 import { count, dependence, duration, faultTitle, named } from "./words.js";
 
@@ -27,7 +27,7 @@ async function poseAbout(server, question) {
     if (!affected.length && !server.empty) affected.push("A slice that is still leaving it");
     update({ question: { ...question, affected }, outcome: null }, mine);
   } catch {
-    update({ outcome: "Nothing was done: the server did not say who would be affected." }, mine);
+    tell("Nothing was done: the server did not say who would be affected.", mine);
   }
 }
 

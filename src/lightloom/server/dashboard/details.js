@@ -29,6 +29,8 @@ function ofSlice(summary) {
   const facts = [
     slice.shape,
     count(slice.chips.length, "chip"),
+    slice.best_effort && "best effort",
+    slice.bandwidth_share < 1 && `${Math.floor(100 * slice.bandwidth_share)}% of full bandwidth`,
     `generation ${slice.generation}`,
     slice.notice_s && `${duration(slice.notice_s)} of notice before a planned move`,
   ];

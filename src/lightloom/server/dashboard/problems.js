@@ -16,10 +16,10 @@ export const DeviceTrouble = ({ problem, isServer }) => html`
   <p class="said">${problem}</p>
   <p class="quiet">Mend the device, or mark ${isServer ? "its server" : "its ports"} down to free the slices that wait for it.</p>`;
 
-export const FaultStory = ({ fault }) => html`
+export const FaultStory = ({ fault, mostHosts }) => html`
   <p class="quiet">Since ${moment(fault.since)}${fault.id !== fault.part && `, as ${fault.id}`}. Clear it once the part is mended.</p>
   ${fault.reason && html`<p class="said">${withHosts(fault.reason, session.cluster.servers)}</p>`}
-  <${Hits} hits=${fault.hits} />`;
+  <${Hits} hits=${fault.hits} most=${mostHosts} />`;
 
 function sliceRow(slice) {
   const body = html`<${SliceTrouble} slice=${session.documents.get(slice.key) ?? slice} />`;
@@ -40,7 +40,12 @@ function deviceRow({ device, problem }) {
 
 function faultRow(fault) {
   const title = html`<${Link} kind="fault" name=${fault.id}>${faultTitle(fault)}<//>`;
-  return row(`fault ${fault.id}`, "down", title, html`<${FaultStory} fault=${fault} />`);
+  return row(
+    `fault ${fault.id}`,
+    "down",
+    title,
+    html`<${FaultStory} fault=${fault} mostHosts=${3} />`,
+  );
 }
 
 function drainRow(server) {

@@ -2,7 +2,7 @@
 
 import { Refusal } from "./api.js";
 import { Component, html } from "./html.js";
-import { session, update } from "./session.js";
+import { session, tell, update } from "./session.js";
 import { sentence } from "./words.js";
 
 function explain(error) {
@@ -24,11 +24,11 @@ export class Question extends Component {
     const answers = [...new FormData(event.target)].map(([name, value]) => [name, value.trim()]);
     this.setState({ busy: true, error: null });
     try {
-      update({ outcome: await this.props.question.run(mine, Object.fromEntries(answers)) }, mine);
+      tell(await this.props.question.run(mine, Object.fromEntries(answers)), mine);
       this.base?.close();
     } catch (error) {
       if (this.base) this.setState({ busy: false, error: explain(error) });
-      else update({ outcome: explain(error) }, mine);
+      else tell(explain(error), mine);
     }
     mine.wake();
   }

@@ -1,6 +1,8 @@
 // All that the page knows. Signing out replaces it whole, so a late answer lands in a session
 // that nobody draws, and nothing passes from one token to the next.
 
+const OUTCOME_MS = 20000;
+
 const fresh = (token, refusal) => ({
   token,
   refusal,
@@ -33,6 +35,12 @@ export function onChange(listener) {
 export function update(changes, mine = session) {
   Object.assign(mine, changes);
   if (mine === session) draw();
+}
+
+// What an action led to may soon be untrue, so it does not stay.
+export function tell(outcome, mine) {
+  update({ outcome }, mine);
+  setTimeout(() => mine.outcome === outcome && update({ outcome: null }, mine), OUTCOME_MS);
 }
 
 export function begin(token, refusal = "") {

@@ -3,7 +3,7 @@
 
 import { Refusal, read, readList, readSlices } from "./api.js";
 import { operatorsView, slicesNear, tenantsView } from "./cluster.js";
-import { begin, lengthOf, selected, session, update } from "./session.js";
+import { begin, lengthOf, selected, session, tell, update } from "./session.js";
 
 const PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 5000;
@@ -113,7 +113,7 @@ export async function readOlderEvents() {
     const room = all.length + MOST_EVENTS;
     update({ events: { ...mine.events, events: all, next, missed, room } }, mine);
   } catch {
-    update({ outcome: "Older events cannot be read now. Try again." }, mine);
+    tell("Older events cannot be read now. Try again.", mine);
   }
 }
 

@@ -42,14 +42,15 @@ export function SliceLink({ slice }) {
     : text;
 }
 
-export function Hosts({ hosts }) {
-  return hosts.map((host, index) => {
+export function Hosts({ hosts, most = Infinity }) {
+  const links = hosts.slice(0, most).map((host, index) => {
     const server = session.cluster.hosts.get(host);
     return [
       index ? ", " : "",
       server ? html`<${Link} kind="server" name=${server.name}>${host}<//>` : host,
     ];
   });
+  return [links, hosts.length > most && ` and ${number(hosts.length - most)} more`];
 }
 
 export const Badge = ({ word }) => html`<span class=${`badge is-${word}`}>${label(word)}</span>`;
@@ -75,13 +76,13 @@ export function More({ list, total }) {
 }
 
 // What became of the slices that were on a part when it failed.
-export function Hits({ hits }) {
+export function Hits({ hits, most }) {
   if (!hits.length) return html`<p class="quiet">No slice was on it.</p>`;
   const fate = ({ action, left, joined }) => {
     if (action === "broken") return "is broken";
     if (action === "announced") return "is to move";
     if (!joined.length) return "was rewired on the same chips";
-    return html`now uses <${Hosts} hosts=${joined} /> in place of <${Hosts} hosts=${left} />`;
+    return html`now uses <${Hosts} hosts=${joined} most=${most} /> in place of <${Hosts} hosts=${left} most=${most} />`;
   };
   return html`<ul>
     ${hits.map((hit) => html`<li key=${keyOf(hit)}><${SliceLink} slice=${hit} /> ${fate(hit)}.</li>`)}
