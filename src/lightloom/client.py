@@ -71,6 +71,9 @@ class Client:
     def move(self, name: str) -> wire.Slice:
         return self._parsed(wire.Slice, self._send("POST", f"{_path(name)}/move", self._query))
 
+    def cluster(self) -> wire.Cluster:
+        return self._parsed(wire.Cluster, self._send("GET", "/v1/cluster", {}))
+
     def open_fault(self, name: str, part: str) -> wire.FaultOutcome:
         answer = self._send("PUT", _path(name, "faults"), {}, wire.FaultRequest(part=part))
         return self._parsed(wire.FaultOutcome, answer)

@@ -43,6 +43,11 @@ class SliceRequest(BaseModel):
         max_length=limits.SERVERS.most,
         description="The only servers to place it on, by name or by host name.",
     )
+    best_effort: bool | None = Field(
+        default=None,
+        strict=True,
+        description="Join exactly `servers`, whatever their count, at the best bandwidth left.",
+    )
     notice: Annotated[_Word, Field(coerce_numbers_to_str=True)] | None = Field(
         default=None,
         examples=["5m"],
@@ -90,6 +95,10 @@ class Slice(SliceSummary):
     reason: str | None = Field(description="Why it is not ready, if that is known.")
     notice_s: float | None = None
     move: Move | None = None
+    best_effort: bool = False
+    bandwidth_share: float = Field(
+        default=1.0, description="A long AllReduce's speed, over its speed with every port at work."
+    )
     chips: list[Chip]
     circuits: list[Circuit]
 

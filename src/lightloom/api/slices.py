@@ -36,6 +36,8 @@ class Slice:
     fits: bool = True
     notice_s: float | None = None
     move: wire.Move | None = None
+    best_effort: bool = False
+    bandwidth_share: float = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +92,7 @@ def create_slice(
     shape: str | None = None,
     chips: int | None = None,
     servers: str | Sequence[str] | None = None,
+    best_effort: bool = False,
     notice: str | float | None = None,
     wait: str | float | None = None,
     url: str | None = None,
@@ -100,9 +103,11 @@ def create_slice(
 
     `servers` are the only ones to use, by name or as a Slurm host list. With `wait`, keep asking
     for that long, and return the slice ready or raise `LightloomError`. With `notice`, a move that
-    no fault forces is announced, and waits that long for `move_slice`.
+    no fault forces is announced, and waits that long for `move_slice`. `best_effort` joins exactly
+    `servers`, whatever their count, at the best bandwidth left.
     """
     request, patience = _request(shape, chips, servers), Patience(wait)
+    request.best_effort = best_effort or None
     request.notice = None if notice is None else str(parse_duration(notice, "--notice"))
     with connect(url, token, tenant) as client:
         made: Slice | SliceRefusal = patience.until(

@@ -52,6 +52,9 @@ def create(
     servers: Annotated[
         list[str] | None, Option(help="Use only these, such as r0.s0,r0.s1 or node[01-04].")
     ] = None,
+    best_effort: Annotated[
+        bool, Option("--best-effort", help="Join exactly --servers, at the best bandwidth left.")
+    ] = False,
     notice: Annotated[
         str | None,
         Option(metavar="DURATION", help="Announce a move, and wait this long for `slices move`."),
@@ -69,6 +72,7 @@ def create(
         shape=shape,
         chips=chips,
         servers=servers,
+        best_effort=best_effort,
         notice=notice,
         wait=wait,
         url=url,
@@ -114,6 +118,7 @@ def _summary(result: "Slice") -> str:
             f"Slice {result.name} is {result.state}: {result.shape} on {hosts}, "
             f"with {len(result.circuits):,} circuits, in generation {result.generation}."
         )
+        + f" It has {result.bandwidth_share:.0%} of full bandwidth." * result.best_effort
         + (f" Reason: {result.reason}." if result.reason else "")
         + (move or "")
     )

@@ -45,6 +45,14 @@ def transfer_time(dims: Dims, lit: Lit) -> float:
     ) / prod(dims)
 
 
+def bandwidth_share(dims: Dims, lit: Lit | None) -> float:
+    """A long AllReduce's speed on these ports, as a share of its speed with every port at work."""
+    chips = prod(dims)
+    if lit is None or chips == 1:
+        return 1.0
+    return round(min(1.0, 2 * direct_time(chips) / transfer_time(dims, lit)), 6)
+
+
 @lru_cache(maxsize=4096)
 def slowdown(
     dims: Dims, lit: Lit | None, port_bytes_per_s: float, message_bytes: float, latency_s: float

@@ -1,6 +1,7 @@
 """The shape of a slice, as a tenant writes it."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import permutations
 from math import prod
@@ -61,9 +62,16 @@ class SliceRequest:
 
     chips: int
     shapes: tuple[Shape, ...]
+    servers: tuple[int, ...] = ()
+    """A best-effort slice has all of these and never any other, in whatever shape joins them."""
 
 
 _IN_USE: WeakValueDictionary[tuple[int, tuple[Shape, ...]], SliceRequest] = WeakValueDictionary()
+
+
+def best_effort_request(servers: Iterable[int], server_chips: int) -> SliceRequest:
+    distinct = tuple(sorted(set(servers)))
+    return SliceRequest(len(distinct) * server_chips, (), distinct)
 
 
 def request_of(chips: int, shapes: tuple[Shape, ...] = ()) -> SliceRequest:

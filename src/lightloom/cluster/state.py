@@ -70,6 +70,22 @@ class ClusterState:
         state.take(holds)
         return state
 
+    def confined_to(self, servers: Iterable[int]) -> "ClusterState":
+        """A copy in which no other server has a chip in service. Their fibers still pass light."""
+        layout, state = self.geometry.rack, self.copy()
+        others = [layout.all_chips] * self.geometry.racks
+        for server in servers:
+            others[server // layout.slots] &= ~layout.chips_of(server % layout.slots)
+        for rack, chips in enumerate(others):
+            state.block(rack, self.blocked_chips[rack] | chips, self.blocked_strands[rack])
+        return state
+
+    def has_idle(self, servers: Iterable[int]) -> bool:
+        """Whether no chip of these servers is held, down or drained."""
+        layout = self.geometry.rack
+        places = (divmod(server, layout.slots) for server in servers)
+        return not any(layout.chips_of(at) & ~self.stock(rack).chips for rack, at in places)
+
     def take(self, holds: Iterable[Hold]) -> None:
         for rack, chips, strands in holds:
             self.held_chips[rack] |= chips

@@ -115,12 +115,16 @@ class Controller:
 
     def glance(self, event: Allocate) -> Placement | None:
         """Where `event` would put its slice, if that takes no long search."""
-        return None if event.avoid else self.fabric.glance(self._open_to(event), event.request)
+        if event.avoid or event.request.servers:
+            return None
+        return self.fabric.glance(self._open_to(event), event.request)
 
     def search(self, event: Allocate) -> Callable[[], Placement | NoFit]:
         """The whole search, on a copy of the cluster, so that it can run while events go on."""
         fabric, request = self.fabric, event.request
         state = self._open_to(event).without(event.avoid)
+        if servers := request.servers:
+            return lambda: fabric.join(state, servers) or fabric.explain_join(state, servers)
         return lambda: fabric.place(state, request) or fabric.explain(state, request)
 
     def is_vacant(self, placement: Placement) -> bool:
@@ -138,8 +142,13 @@ class Controller:
     def _allocate(self, event: Allocate) -> Decision:
         if event.name in self.slices:
             raise InputError(f"slice {event.name!r} exists: choose another name")
-        state = self.state if event.found else self._open_to(event)
-        placement = event.found or self.fabric.place(state, event.request, True, event.avoid)
+        found = event.found
+        if event.request.servers and not found:
+            if isinstance(outcome := self.search(event)(), NoFit):
+                return Decision((), "its servers cannot be joined", outcome)
+            found = outcome
+        state = self.state if found else self._open_to(event)
+        placement = found or self.fabric.place(state, event.request, True, event.avoid)
         if placement is None:
             refusal = (
                 self.fabric.explain(state.without(event.avoid), event.request)
@@ -252,7 +261,9 @@ class Controller:
             if helped := self._help(slice_):
                 changes += helped
                 room = self._room(freed)
-            elif chips < self.geometry.rack.chips and slice_.name not in self.notices.announced:
+            elif chips < self.geometry.rack.chips and not (
+                slice_.request.servers or slice_.name in self.notices.announced
+            ):
                 refused.add(placement.shape)
         return changes + self._offer_unused()
 
@@ -275,8 +286,12 @@ class Controller:
         placement, broken = slice_.placement, slice_.state == "broken"
         failed, better = self.outages.breaks(placement.holds), None
         if self.state.blocked_racks(placement.holds):
-            better = self.fabric.repair(self._without(slice_, failed), placement, may_narrow=failed)
-        elif slice_.generation > 1 and self.fabric.is_narrow(placement):
+            state = self._without(slice_, failed)
+            if servers := slice_.request.servers:
+                better = self.fabric.reroute(state, placement, servers, may_narrow=failed)
+            else:
+                better = self.fabric.repair(state, placement, may_narrow=failed)
+        elif self._is_narrowed(slice_):
             better = self.fabric.widen(self._without(slice_, failed), placement)
         if better and not (failed or broken or agreed) and self.notices.must_wait(slice_.name):
             return (("announced", slice_),) if self.notices.announce(slice_, better) else ()
@@ -308,14 +323,17 @@ class Controller:
 
     def _note_need(self, slice_: Slice) -> None:
         """Going by the slice as it stands, so that a restored one waits as the live one did."""
-        placement = slice_.placement
         if slice_.state != "unwiring" and (
-            self.state.blocked_racks(placement.holds)
-            or (slice_.generation > 1 and self.fabric.is_narrow(placement))
+            self.state.blocked_racks(slice_.placement.holds) or self._is_narrowed(slice_)
         ):
             self._needy[slice_.name] = slice_
         else:
             self._needy.pop(slice_.name, None)
+
+    def _is_narrowed(self, slice_: Slice) -> bool:
+        """A best-effort slice was promised no bandwidth, so it is never restarted for more."""
+        repaired = slice_.generation > 1 and not slice_.request.servers
+        return repaired and self.fabric.is_narrow(slice_.placement)
 
     def _move_in(self, slice_: Slice) -> None:
         self.state.take(slice_.placement.holds)

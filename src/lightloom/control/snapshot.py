@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from lightloom.cluster.links import Link
 from lightloom.cluster.parts import Part
 from lightloom.cluster.placement import Hold, Route
-from lightloom.cluster.shapes import Dims, Shape
+from lightloom.cluster.shapes import Dims, Shape, best_effort_request
 from lightloom.control.decisions import Slice, SliceState
 from lightloom.errors import InputError
 from lightloom.fabrics import Fabric
@@ -25,6 +25,7 @@ class SliceRecord:
     chips: Sequence[int]
     routes: Mapping[Link, Route]
     retiring: tuple[Hold, ...]
+    best_effort: bool = False
 
     @classmethod
     def of(cls, slice_: Slice) -> "SliceRecord":
@@ -39,6 +40,7 @@ class SliceRecord:
             placement.chips(),
             placement.routes(),
             slice_.retiring,
+            bool(slice_.request.servers),
         )
 
 
@@ -57,6 +59,9 @@ class Snapshot:
 def restored_slice(fabric: Fabric, record: SliceRecord) -> Slice:
     shape = Shape.of(*record.dims, record.twisted)
     request = fabric.request_for(shape)
+    if record.best_effort:
+        size = fabric.geometry.server_chips
+        request = best_effort_request((chip // size for chip in record.chips), size)
     if request is None:
         raise InputError(
             f"stored slice {record.name!r} is {shape}, which this cluster cannot hold: "

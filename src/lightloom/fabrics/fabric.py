@@ -107,6 +107,27 @@ class Fabric(ABC):
     def _bottleneck(self, state: ClusterState, request: SliceRequest) -> Bottleneck:
         return "contiguity"
 
+    def join(self, state: ClusterState, servers: Sequence[int]) -> Placement | None:
+        """Wire exactly these servers, at the best bandwidth left, without taking them."""
+        chips = len(servers) * self.geometry.server_chips
+        request = self.request_for(chips)
+        if not request or request.chips != chips:
+            return None
+        return self.place(state.confined_to(servers), request)
+
+    def explain_join(self, state: ClusterState, servers: Sequence[int]) -> NoFit:
+        """Explain servers that `join` has refused."""
+        bottleneck: Bottleneck = "chips"
+        if state.has_idle(servers):
+            alone = self.join(ClusterState(self.geometry), servers)
+            bottleneck = "fibers" if alone else "contiguity"
+        wanted = Shape.of(1, 1, len(servers) * self.geometry.server_chips)
+        return NoFit(wanted, max(state.pod_free_chips), None, bottleneck)
+
+    def joinable_sets(self) -> list[tuple[int, ...]] | None:
+        """The parts of a rack that `join` takes, as servers. None is any servers at all."""
+        return None
+
     def room_after(self, state: ClusterState, freed: tuple[Hold, ...]) -> float:
         """The most chips of any request that freeing this hardware could have made room for."""
         return math.inf
@@ -127,6 +148,12 @@ class Fabric(ABC):
         self, state: ClusterState, placement: Placement, may_narrow: bool
     ) -> Placement | None:
         """A placement off all that is down or drained. None leaves the slice to be requeued."""
+        return None
+
+    def reroute(
+        self, state: ClusterState, placement: Placement, servers: Sequence[int], may_narrow: bool
+    ) -> Placement | None:
+        """The same for a slice that must keep its servers, and its shape."""
         return None
 
     def is_narrow(self, placement: Placement) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 from lightloom.cluster.links import Link
 from lightloom.cluster.placement import Hold, Patched, Placement, Route
-from lightloom.cluster.rack import cells, divided, index_of
+from lightloom.cluster.rack import cells, divided, index_of, remainder
 from lightloom.cluster.shapes import Dims, Shape, SliceRequest
 from lightloom.cluster.spec import Equipment
 from lightloom.cluster.state import ClusterState
@@ -75,7 +75,7 @@ class Ocs(TorusFabric):
         self, dims: Dims, twisted: bool, chips: Sequence[int], routes: Mapping[Link, Route]
     ) -> Placement:
         geometry, layout = self.geometry, self.geometry.rack
-        if len(chips) < layout.chips:
+        if any(remainder(dims, layout.shape)):
             return super().restore(dims, twisted, chips, routes)
         # Whole racks get their grid back, so that one of them can still be swapped.
         grid = divided(dims, layout.shape)

@@ -4,19 +4,20 @@ The interposers turn idle ports into a slice, stitch scattered servers together,
 server in a failed one's place.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from lightloom.cluster.placement import Placement, joined
-from lightloom.cluster.rack import bits
+from lightloom.cluster.placement import InRack, Placement, joined
+from lightloom.cluster.rack import bits, remainder
 from lightloom.cluster.shapes import SliceRequest
 from lightloom.cluster.spec import Equipment, SliceShapes
-from lightloom.cluster.state import ClusterState
+from lightloom.cluster.state import ClusterState, Stock
 from lightloom.fabrics.interconnect import CircuitEnds
 from lightloom.fabrics.ocs import Ocs
 from lightloom.fabrics.refusal import Bottleneck
+from lightloom.slices.join import join_servers
 from lightloom.slices.loose import LOOSE_SERVERS
 from lightloom.slices.place import in_one_rack, in_one_server, in_the_first_rack, on_loose_chips
-from lightloom.slices.racks import has_intact_racks
+from lightloom.slices.racks import has_intact_racks, repair_racks
 from lightloom.slices.repair import is_narrow, mend_in_place, narrow, rearrange
 
 _Way = tuple[bool, SliceShapes]
@@ -47,6 +48,39 @@ class Photonic(Ocs):
         if request.chips < self.geometry.server_chips:
             return in_one_server(state, request)
         return in_the_first_rack(state, request)
+
+    def join(self, state: ClusterState, servers: Sequence[int]) -> Placement | None:
+        """Whole racks as their torus if they can be, and any servers of one rack somehow."""
+        layout = self.geometry.rack
+        if not layout.spec.stitch:
+            return super().join(state, servers)
+        if len(servers) >= layout.servers and (racks := super().join(state, servers)):
+            return racks
+        rack, *others = {server // layout.slots for server in servers}
+        if others or not state.has_idle(servers):
+            return None
+        places = [server % layout.slots for server in servers]
+        # A spare server's fibers are kept for repairs, unless it is one of those asked for.
+        strands = state.free_strands(rack)
+        for spare in (at for at in places if at >= layout.servers):
+            strands |= layout.strands_at[spare] & state.stock(rack).strands
+        wiring = join_servers(layout, sum(map(layout.chips_of, places)), strands)
+        return InRack(self.geometry, rack, wiring) if wiring else None
+
+    def joinable_sets(self) -> list[tuple[int, ...]] | None:
+        return None if self.geometry.spec.stitch else super().joinable_sets()
+
+    def reroute(
+        self, state: ClusterState, placement: Placement, servers: Sequence[int], may_narrow: bool
+    ) -> Placement | None:
+        layout = self.geometry.rack
+        if not (layout.spec.repair_in_place and state.has_idle(servers)):
+            return None
+        if not any(remainder(placement.dims, layout.shape)):
+            return repair_racks(state.confined_to(servers), placement)
+        ((rack, chips, _),) = placement.holds
+        stock = Stock(chips, state.stock(rack).strands)
+        return mend_in_place(placement, stock) or (narrow(placement, stock) if may_narrow else None)
 
     def _bottleneck(self, state: ClusterState, request: SliceRequest) -> Bottleneck:
         """Where a rack has the chips, only a lack of fibers keeps them from being stitched."""

@@ -12,6 +12,7 @@ from lightloom.cluster.state import ClusterState
 from lightloom.fabrics.fabric import Fabric
 from lightloom.fabrics.interconnect import Interconnect, TorusLinks
 from lightloom.fabrics.refusal import Bottleneck
+from lightloom.slices.boxes import box_servers
 from lightloom.slices.legal import grid_dims, legal_sizes, rack_layout, shapes_inside
 
 _AXES_ACROSS_RACKS = {"cubic": 3, "flat": 2, "thin": 1}
@@ -58,6 +59,10 @@ class TorusFabric(Fabric):
         trial.blocked_strands = [0] * self.geometry.racks
         trial.held_strands = [0] * self.geometry.racks
         return "fibers" if self.place(trial, request, stitch=False) else "contiguity"
+
+    def joinable_sets(self) -> list[tuple[int, ...]] | None:
+        empty = ClusterState(self.geometry)
+        return [box for box in box_servers(self.geometry.rack) if self.join(empty, box)]
 
     def restore(
         self, dims: Dims, twisted: bool, chips: Sequence[int], routes: Mapping[Link, Route]

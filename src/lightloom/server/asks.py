@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lightloom import wire
 from lightloom.cluster.placement import Placement
-from lightloom.cluster.shapes import Dims, Shape, SliceRequest
+from lightloom.cluster.shapes import Dims, Shape, SliceRequest, best_effort_request
 from lightloom.errors import InputError
 from lightloom.fabrics import Fabric
 from lightloom.fabrics.refusal import NoFit
@@ -14,6 +14,12 @@ from lightloom.scenario.live import Tenant
 from lightloom.server.names import Names
 from lightloom.server.problems import RefusalError
 from lightloom.units import format_duration, parse_duration
+
+_NOT_JOINED = {
+    "chips": "some of its chips are in use, down or drained",
+    "contiguity": "the fabric cannot join it even when idle; choose whole racks, or a box in one",
+    "fibers": "too few fibers between them are free and working",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +32,9 @@ class Ask:
     notice_s: float | None
 
     def refusal(self, no_fit: NoFit) -> RefusalError:
+        if self.request.servers:
+            count, why = len(self.request.servers), _NOT_JOINED[no_fit.bottleneck]
+            return RefusalError(409, f"this set of {count} servers does not fit: {why}", no_fit)
         return RefusalError(
             409, f"{no_fit}" + ", on the servers named" * bool(self.servers), no_fit
         )
@@ -44,6 +53,10 @@ def asked(fabric: Fabric, names: Names, body: wire.SliceRequest, max_notice_s: f
             f"{format_duration(max_notice_s)}: ask for less, or have server.max_notice raised"
         )
     servers = tuple(sorted({names.part(name, "server").index for name in body.servers or ()}))
+    if body.best_effort:
+        if not servers or body.shape is not None or body.chips is not None:
+            raise InputError("best_effort chooses the shape itself: give servers, and no size")
+        return Ask(best_effort_request(servers, geometry.server_chips), None, None, notice_s)
     if body.shape is not None and body.chips is not None:
         raise InputError("the body has both shape and chips: give one")
     size = (

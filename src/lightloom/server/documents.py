@@ -32,6 +32,7 @@ class Layout(NamedTuple):
     twisted: bool
     chips: list[int]
     routes: dict[Link, Route]
+    best_effort: bool
 
 
 def cluster_text(spec: ClusterSpec) -> str:
@@ -67,14 +68,15 @@ def layout_text(names: Names, held: HeldSlice) -> str:
         "chips": [names.chips[chip] for chip in record.chips],
         "links": [(*link, *map(strand, route)) for link, route in record.routes.items()],
     }
-    return to_json(layout).decode()
+    return to_json(layout | ({"best_effort": True} if record.best_effort else {})).decode()
 
 
 def read_layout(names: Names, text: str) -> Layout:
     layout = from_json(text)
     chips = [names.part(chip, "chip").index for chip in layout["chips"]]
     routes = {Link(*row[:5]): tuple(map(names.strand_number, row[5:])) for row in layout["links"]}
-    return Layout(tuple(layout["sides"]), tuple(layout["dims"]), layout["twisted"], chips, routes)
+    sides, dims = tuple(layout["sides"]), tuple(layout["dims"])
+    return Layout(sides, dims, layout["twisted"], chips, routes, layout.get("best_effort", False))
 
 
 def holds_text(names: Names, holds: Iterable[Hold]) -> str:

@@ -126,12 +126,14 @@ class Draft:
         # `switched` places any shape as a count of chips, so only the sides tell them apart.
         if (
             live.request.chips != request.chips
+            or live.request.servers != request.servers
             or (request.shapes and live.placement.shape not in request.shapes)
             or (ask.sides and sorted(ask.sides) != sorted(sides))
         ):
             raise RefusalError(
                 409,
-                f"slice {name} exists with shape {'x'.join(map(str, sides))}: "
+                f"slice {name} exists with shape {'x'.join(map(str, sides))}"
+                f"{', as a best effort on its own servers' * bool(live.request.servers)}: "
                 "delete it, or choose another name",
             )
         self._set_notice(live.name, ask.notice_s)

@@ -3,6 +3,7 @@
 from lightloom.cluster.geometry import Geometry
 from lightloom.cluster.parts import Part, PartKind, parse_part, part_name
 from lightloom.errors import InputError
+from lightloom.formats.hosts import without_absent_spares
 from lightloom.formats.inventory import Inventory
 from lightloom.records import Lane
 
@@ -12,7 +13,7 @@ class Names:
 
     def __init__(self, geometry: Geometry, inventory: Inventory) -> None:
         self.geometry = geometry
-        self.inventory = inventory
+        self.inventory = inventory = without_absent_spares(inventory, geometry)
         layout = geometry.rack
         self.servers = [
             f"r{rack}.s{server}" for rack in range(geometry.racks) for server in range(layout.slots)

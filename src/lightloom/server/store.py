@@ -93,7 +93,8 @@ class Store:
             self._log.load(connection)
             for row in connection.execute(select(slices).order_by(*slices.primary_key)):
                 key = slice_key(row.tenant, row.name)
-                sides, dims, twisted, chips, routes = documents.read_layout(names, row.layout)
+                layout = documents.read_layout(names, row.layout)
+                sides, dims, twisted, chips, routes, best_effort = layout
                 retiring = documents.read_holds(names, row.retiring)
                 record = SliceRecord(
                     key,
@@ -105,6 +106,7 @@ class Store:
                     chips,
                     routes,
                     retiring,
+                    best_effort,
                 )
                 holds = holds_of(names.geometry, chips, routes.values())
                 move = Announcement(row.move_reason, row.move_deadline) if row.move_reason else None

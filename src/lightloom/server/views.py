@@ -9,6 +9,7 @@ from weakref import WeakKeyDictionary
 from pydantic_core import to_json
 
 from lightloom import wire
+from lightloom.cluster.collective import bandwidth_share, lit_ports
 from lightloom.cluster.parts import Part, footprint
 from lightloom.cluster.placement import Listed
 from lightloom.cluster.rack import cells
@@ -64,12 +65,15 @@ class Views:
     def slice(self, held: HeldSlice) -> bytes:
         """A `wire.Slice` as JSON, since a large one has tens of thousands of circuits."""
         rest = {"reason": self._reason(held), "notice_s": held.terms.notice_s, "move": _move(held)}
+        rest["best_effort"] = held.record.best_effort
         return b"%b,%b" % (to_json(dict(self.summary(held)) | rest)[:-1], self._layout(held)[1:])
 
     def _chips_and_circuits(self, held: HeldSlice) -> object:
         record, names, size = held.record, self.names, self._geometry.server_chips
         placement = Listed(self._geometry, record.dims, record.chips, record.routes, None)
+        lit = lit_ports(record.dims, record.routes) if self._geometry.equipment.torus else None
         return {
+            "bandwidth_share": bandwidth_share(record.dims, lit),
             "chips": [
                 {"id": names.chips[chip], "host": names.hosts[chip // size], "at": at}
                 for chip, at in zip(

@@ -39,6 +39,12 @@ class _Offer:
         return wiring_of(box.dims, box.chips(), box.routes())
 
 
+def box_servers(rack: Rack) -> list[tuple[int, ...]]:
+    """The servers of every box of whole servers that is a part of a rack."""
+    boxes = (box for dims in boxes_of_servers(rack) for box in _boxes(rack, dims))
+    return [tuple(rack.servers_in(box.holds[0][1])) for box in boxes]
+
+
 def server_boxes(rack: Rack, request: SliceRequest, whole: int) -> Iterator[Wiring]:
     """The boxes for `request` among the free servers in `whole`, the best first."""
     return (offer.wiring for offer in _ranked(rack, request, whole) if offer.wiring)

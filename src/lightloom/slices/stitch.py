@@ -62,7 +62,14 @@ def stitch_servers(
 def stitch_briefly(rack: Rack, shape: Shape, chips: int, strands: int) -> Wiring | None:
     """What `stitch_servers` gives, if its first pass over its first template finds that."""
     templates = templates_for(rack, shape)
-    return _stitched(rack, templates[0], chips, strands, 1)[0] if templates else None
+    return stitch_template(rack, templates[0], chips, strands, briefly=True) if templates else None
+
+
+def stitch_template(
+    rack: Rack, template: Template, chips: int, strands: int, briefly: bool = False
+) -> Wiring | None:
+    """Wire exactly these links on some of the whole servers in `chips`."""
+    return _stitched(rack, template, chips, strands, 1 if briefly else len(_PASSES))[0]
 
 
 def stitch_fastest(rack: Rack, shapes: Sequence[Shape], chips: int, strands: int) -> Wiring | None:

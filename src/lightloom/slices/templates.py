@@ -84,9 +84,21 @@ def wiring_of(
     return Wiring(dims, chips, routes, chip_mask, strands, lit or lit_ports(dims, routes))
 
 
-def _widened(dims: Dims, closed: Sequence[int], axes: Sequence[int]) -> list[Link]:
+def ring_template(
+    rack: Rack, tile: Dims, servers: int, width: int, closed: bool
+) -> Template | None:
+    """Tiles in a row on the last axis, with `width` links a step, or None if the ports run out."""
+    dims = tile[0], tile[1], tile[2] * servers
+    rings = [axis for axis in range(3) if dims[axis] > 2 and (closed or axis < 2)]
+    if not torus_links(dims, rings, (1, 1, width)):
+        return None
+    return _template(rack, dims, tile, rings, (1, 1, width))
+
+
+def _widened(
+    dims: Dims, closed: Sequence[int], axes: Sequence[int], widths: Sequence[int]
+) -> list[Link]:
     """Turn idle ports onto `axes`, each time onto the one where that speeds an AllReduce most."""
-    widths = [1, 1, 1]
     links = torus_links(dims, closed, widths) or []
     while True:
         trials = [(axis, [n + (at == axis) for at, n in enumerate(widths)]) for axis in axes]
@@ -126,10 +138,12 @@ def _on_idle_ports(
     return extra
 
 
-def _template(rack: Rack, dims: Dims, tile: Dims, closed: list[int]) -> Template:
+def _template(
+    rack: Rack, dims: Dims, tile: Dims, closed: list[int], widths: Dims = (1, 1, 1)
+) -> Template:
     grid = divided(dims, tile)
     inward = [axis for axis in range(3) if grid[axis] == 1 and rack.spec.turn_ports]
-    links = _widened(dims, closed, inward)
+    links = _widened(dims, closed, inward, widths)
     seats = tuple(
         (index_of(divided(at, tile), grid), index_of(remainder(at, tile), tile))
         for at in cells(dims)
