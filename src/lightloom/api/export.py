@@ -17,6 +17,7 @@ from lightloom.cluster.shapes import Shape
 from lightloom.control.controller import Controller
 from lightloom.control.events import Allocate
 from lightloom.errors import InputError
+from lightloom.formats.hosts import without_absent_spares
 from lightloom.formats.inventory import INVENTORY_COLUMNS, read_inventory
 from lightloom.formats.output import write_file
 from lightloom.formats.schedulers import Hosts, gke_slices, slurm_topology
@@ -50,7 +51,7 @@ def export_slurm(
     chosen = resolve_scenario(scenario, options)
     geometry = chosen.changed({} if fabric is None else {"cluster.fabric": fabric}).build().geometry
     reading = ReadOptions(columns or {}, date_format, decimal)
-    hosts, warnings = _hosts(geometry, inventory, reading)
+    hosts, warnings = hosts_of(geometry, inventory, reading)
     return _finish(slurm_topology(geometry, hosts), out, force, warnings)
 
 
@@ -82,7 +83,9 @@ def export_gke(
             f"GKE joins racks through circuit switches, which {geometry.spec.fabric} lacks: "
             "set cluster.fabric to ocs or photonic"
         )
-    hosts, warnings = _hosts(geometry, inventory, ReadOptions(columns or {}, date_format, decimal))
+    hosts, warnings = hosts_of(
+        geometry, inventory, ReadOptions(columns or {}, date_format, decimal)
+    )
     sizes: dict[str, int | Shape] = {name: Shape.parse(at) for name, at in (slices or {}).items()}
     pod_chips = geometry.spec.racks * geometry.rack.chips
     sizes = sizes or {f"pod{pod}": pod_chips for pod in range(geometry.spec.pods)}
@@ -115,19 +118,20 @@ def _partition_ids(geometry: Geometry, partitions: Mapping[str, str]) -> dict[in
     return {racks[name.lower()]: partition for name, partition in partitions.items()}
 
 
-def _hosts(
-    geometry: Geometry, source: Source | None, options: ReadOptions
+def hosts_of(
+    geometry: Geometry, source: Source | None, options: ReadOptions, spares: bool = False
 ) -> tuple[Hosts, list[str]]:
+    """Each server's host name, and warnings."""
     names = {
         server: part_name(geometry, Part("server", server))
         for server in range(geometry.servers)
-        if server % geometry.rack_slots < geometry.rack_servers
+        if spares or server % geometry.rack_slots < geometry.rack_servers
     }
     if source is None:
         hosts = {server: name.replace(".", "-") for server, name in names.items()}
         return hosts, ["host names are made up from server names: give yours with --inventory"]
     check_columns(options, INVENTORY_COLUMNS)
-    inventory = read_inventory(source, options)
+    inventory = without_absent_spares(read_inventory(source, options), geometry)
     known = {
         parse_part(geometry, name, "server").index: host for name, host in inventory.hosts.items()
     }

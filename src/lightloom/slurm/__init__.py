@@ -1,0 +1,1 @@
+"""Running under Slurm: the files that set it up, and the process that keeps both sides in step."""
