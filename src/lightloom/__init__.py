@@ -60,6 +60,10 @@ if TYPE_CHECKING:
     from lightloom.api.slices import list_slices as list_slices
     from lightloom.api.slices import move_slice as move_slice
     from lightloom.api.slices import show_slice as show_slice
+    from lightloom.api.slurm import SlurmSetup as SlurmSetup
+    from lightloom.api.slurm import SlurmSync as SlurmSync
+    from lightloom.api.slurm import setup_slurm as setup_slurm
+    from lightloom.api.slurm import sync_slurm as sync_slurm
     from lightloom.api.step import StepPlans as StepPlans
     from lightloom.api.step import StepPredictions as StepPredictions
     from lightloom.api.step import plan_steps as plan_steps
@@ -108,6 +112,7 @@ _NAMES = {
         "Slice SliceDeletion SliceList SliceRefusal "
         "create_slice delete_slice list_slices move_slice show_slice"
     ),
+    "api.slurm": "SlurmSetup SlurmSync setup_slurm sync_slurm",
     "api.step": "StepPlans StepPredictions plan_steps predict_steps",
     "api.sweep": "sweep",
     "api.telemetry": "Readings read_telemetry",

@@ -30,6 +30,7 @@ COMMANDS = {
     "faults": "List, open and clear faults on a running controller.",
     "drains": "List, start and end drains on a running controller.",
     "risks": "List a running controller's servers that are most likely to fail.",
+    "slurm": "Set Slurm up for a cluster, and keep the two in step.",
     "export": "Describe a cluster to Slurm or GKE.",
     "reproduce": "Set both papers' figures beside ours.",
 }
