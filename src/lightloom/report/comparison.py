@@ -65,7 +65,7 @@ def describe(inputs: Inputs) -> str:
     elif inputs.jobs == SYNTHETIC_LLM:
         jobs = f"{inputs.replayed:,} synthetic jobs, sized as in two LLM clusters"
     else:
-        jobs = f"{inputs.replayed:,} jobs from {inputs.jobs}"
+        jobs = f"{inputs.replayed:,} job{'s' * (inputs.replayed != 1)} from {inputs.jobs}"
     if inputs.skipped:
         jobs += f" ({inputs.skipped:,} rows skipped)"
     named = {"none": "no faults", "synthetic": "synthetic faults"}
