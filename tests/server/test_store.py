@@ -54,7 +54,7 @@ def lay_out(version, db, tmp_path):
     if db.startswith("postgresql"):
         sample = Database(database_url(str(tmp_path / "store.db")))
         with closing(sample), closing(Database(database_url(db))) as database:
-            database.migrate(version)
+            database.migrate(version.partition("-")[0])
             with sample.transaction() as reading, database.transaction() as writing:
                 copy_rows(reading, writing)
     return json.loads((STORES / f"{version}.json").read_text())
@@ -69,6 +69,15 @@ def test_a_store_of_the_second_schema_opens_as_it_was_listed(serve, db, tmp_path
     assert server.get("/v1/events").json()["missed"]
     assert server.post("/v1/slices/careful/move").json()["generation"] == 2
     assert server.is_lit_as_listed()
+
+
+def test_a_stored_best_effort_slice_opens_and_keeps_its_servers(serve, db, tmp_path):
+    (was,) = lay_out("0002-best-effort", db, tmp_path)["slices"]
+    server = serve(db=db)
+    assert {key: server.slice("odd")[key] for key in was} == was
+    assert was["best_effort"] and server.is_lit_as_listed()
+    server.put("/v1/faults/r0.s6")
+    assert server.slice("odd")["state"] == "broken"
 
 
 def test_migrated_events_count_for_their_own_tenants_and_earlier_losses_for_all(
