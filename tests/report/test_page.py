@@ -145,6 +145,7 @@ def test_settings_come_with_their_sources_and_without_secrets(full, show):
     ]
     assert cells["jobs.comm_share"] == ["0.3", "assumed"]
     assert cells["cluster.rack_shape"] == ["4x4x4", "TPU v4 (Jouppi and others, ISCA 2023)"]
+    assert cells["training.profile_models"][0].startswith("llama3.2-1b from 1, llama3-8b from 8")
     keys = {entry.key for entry in Scenario().settings()}
     assert set(cells) == {key for key in keys if not key.startswith(("server.", "devices."))}
 

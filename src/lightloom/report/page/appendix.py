@@ -7,12 +7,17 @@ from lightloom.scenario import Scenario
 from lightloom.scenario.designs import CompareSections
 from lightloom.scenario.optics import OpticalSections
 from lightloom.scenario.replay import ReplaySections
+from lightloom.scenario.training import Rung, TrainingSections
 from lightloom.twin.results import Comparison, Inputs
 from lightloom.units import MINUTE_S, format_duration
 
 # A report gets passed around, and the live controller's tables hold token hashes and addresses.
 # So only the tables that a replay reads are shown.
-_SHOWN = ReplaySections.model_fields | CompareSections.model_fields | OpticalSections.model_fields
+_SHOWN = {
+    name
+    for group in (ReplaySections, TrainingSections, CompareSections, OpticalSections)
+    for name in group.model_fields
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +65,10 @@ def _text(value: object, duration: bool) -> str:
             return f"{value:,.12g}"
         case (int(), *_):
             return "x".join(map(str, value))
+        case Rung():
+            return f"{value.model} from {value.chips:,}"
         case tuple():
-            return ", ".join(str(getattr(each, "name", each)) for each in value)
+            return ", ".join(_text(getattr(each, "name", each), False) for each in value)
         case dict():
             return ", ".join(f"{ours}={theirs}" for ours, theirs in value.items())
     return str(value)
