@@ -10,7 +10,9 @@ from lightloom.scenario import Cluster, Scenario
 
 
 def test_cluster_settings_are_the_fields_of_a_spec_with_the_same_defaults():
-    assert set(Cluster.model_fields) == {field.name for field in fields(ClusterSpec)}
+    assert set(Cluster.model_fields) | {"packets", "detours", "span_pods"} == {
+        field.name for field in fields(ClusterSpec)
+    }
     assert Scenario().spec() == ClusterSpec()
 
 
@@ -31,7 +33,7 @@ def test_values_may_be_typed_as_text():
             "run.fabrics": "OCS, static,ocs",
         }
     )
-    assert scenario.spec("ocs") == ClusterSpec("ocs", 8, rack_shape=(4, 4, 8), stitch=False)
+    assert scenario.spec() == ClusterSpec("photonic", 8, rack_shape=(4, 4, 8), stitch=False)
     assert scenario.jobs.max_wait == 129_600
     assert scenario.run.fabrics == ("ocs", "static")
 

@@ -82,7 +82,9 @@ def test_spare_leads_cost_each_spare_server_a_port_and_a_fiber_on_every_switch(s
     bill, geometry = fabric.bill(), fabric.geometry
     assert bill.switch_ports == 4 * 48 * (2 + spares)
     assert bill.fibers == 4 * (128 + spares * (64 + 48))
-    assert sum(part.kind == "switch port" for part in fabric.fallible_links()) == 48 * (2 + spares)
+    assert sum(part.parts[0].kind == "switch port" for part in fabric.fallible_links()) == 48 * (
+        2 + spares
+    )
     ports = set(map(geometry.switch_port, range(4 * geometry.strand_stride))) - {None}
     assert ports == {(0, switch, port) for switch in range(48) for port in range(4 * (2 + spares))}
     assert build_fabric(replace(spec, fabric="ocs")).bill().switch_ports == 4 * 48 * 2

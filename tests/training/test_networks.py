@@ -1,5 +1,6 @@
 """Collectives, against routing every flow by hand and against published measurements."""
 
+import csv
 from collections import Counter, defaultdict
 from itertools import product
 from math import prod
@@ -12,6 +13,7 @@ from lightloom.cluster.spec import ClusterSpec
 from lightloom.fabrics import build_fabric
 from lightloom.fabrics.interconnect import PacketLinks, TieredLinks
 from lightloom.studies.morphlux import with_slice
+from lightloom.training.chips import CHIPS
 
 COLLECTIVES = ("all_reduce", "gather", "all_to_all", "send")
 
@@ -126,10 +128,33 @@ def test_two_equal_tiers_are_one_switch(collective, size, stride):
     )
 
 
-@pytest.mark.parametrize(("outer_ports", "slowdown"), [(6, 1), (0.25, (7 / 8 / 2) / (63 / 64 / 6))])
-def test_tiered_links_slow_an_allreduce_only_if_the_outer_tier_holds_it_up(outer_ports, slowdown):
-    links = TieredLinks(PacketLinks(8), 8, outer_ports)
-    assert links.allreduce_slowdown(50e9, 4e9, 1e-6) == pytest.approx(slowdown)
+def test_tiers_of_equal_bandwidth_are_as_quick_as_one_switch():
+    links = TieredLinks(PacketLinks(8), 8, 6)
+    assert links.allreduce_slowdown(50e9, 4e9, 1e-6) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("chip", "dataset", "domain", "chips"),
+    [
+        ("H100", "ultrascale", 8, 16),
+        ("B200", "ml-engineering", 8, 32),
+        ("GB200", "coreweave", 72, 144),
+    ],
+)
+def test_an_allreduce_over_a_few_domains_slows_as_measured(data, chip, dataset, domain, chips):
+    with (data / "measured/collectives.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["op"] == "all_reduce"]
+    inside, across = (
+        max(
+            float(row["busbw_GBps"])
+            for row in rows
+            if (row["dataset"], row["accelerator"], row["ranks"]) == (dataset, chip, str(ranks))
+        )
+        for ranks in (domain, chips)
+    )
+    port = CHIPS[chip].port_bytes_per_s
+    links = TieredLinks(PacketLinks(domain), chips // domain, 400e9 / 8 / port)
+    assert links.allreduce_slowdown(port, 4e9, 0) == pytest.approx(inside / across, rel=0.06)
 
 
 def test_no_collective_beats_the_ports_of_a_chip():

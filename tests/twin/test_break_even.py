@@ -28,11 +28,16 @@ def test_the_racks_lie_on_either_side_of_equal_capacity(answers, share, racks):
 
 def test_the_premiums_are_priced_at_those_two_counts(answers):
     static = answers[0.3].baselines[1]
-    ours = 48 * 60_000 + 3 * 128 * 50 + 3 * 96 * 1_000
+    # A port and its transceiver, 4 spare lasers a rack, and standby modules for 5% of servers.
+    ours = 48 * 60_000 + 3 * 128 * 50 + 3 * 96 * (520 + 659) + 3 * 4 * 1_500 + 2 * 659
     for premium, racks in ((static.premium_at_least, 4), (static.premium_at_most, 5)):
         theirs = racks * 16 * 60_000 + geometry_of(ClusterSpec("static", racks)).fibers * 50
+        # 1x2x2 racks have four faces that lead to another rack, and 1x1x5 two.
+        transceivers = racks * {4: 4, 5: 2}[racks] * 16
+        theirs += transceivers * 659
         assert premium.usd == pytest.approx((theirs - ours) / 48)
-        assert premium.watts == pytest.approx(((racks * 16 - 48) * 1_600 - 288 * 12) / 48)
+        watts = (racks * 16 - 48) * 1_600 + (transceivers - 288) * 12
+        assert premium.watts == pytest.approx(watts / 48)
 
 
 def test_the_tolerances_are_accepted_and_change_nothing(answers):

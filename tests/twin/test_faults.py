@@ -31,7 +31,7 @@ def laid(fabric, racks=2, seed=0, trace=TRACE, until_s=3000, jobs_span_s=(1e9, 2
     endless = outages(trace, Faults(), built, seed, jobs_span_s)
     return [
         (start_s, end_s, *divmod(part.index, geometry.rack_slots))
-        for start_s, end_s, part in takewhile(lambda outage: outage.start_s < until_s, endless)
+        for start_s, end_s, (part,) in takewhile(lambda outage: outage.start_s < until_s, endless)
     ]
 
 
@@ -112,7 +112,9 @@ def test_a_share_of_server_faults_leaves_the_interposer_working(fabric, share):
         list(islice(outages(TRACE, Faults(interposer_survives=each), built, 0, None), 3000))
         for each in (0, 0.3)
     )
-    assert [(*each[:2], each.part.index) for each in sparing] == [
-        (*each[:2], each.part.index) for each in plain
+    assert [(*each[:2], each.parts[0].index) for each in sparing] == [
+        (*each[:2], each.parts[0].index) for each in plain
     ]
-    assert sum(each.part.passes_light for each in sparing) / 3000 == pytest.approx(share, abs=0.03)
+    assert sum(each.parts[0].passes_light for each in sparing) / 3000 == pytest.approx(
+        share, abs=0.03
+    )

@@ -11,7 +11,7 @@ from lightloom.api.workload import load_workload
 from lightloom.errors import InputError
 from lightloom.scenario import Control
 from lightloom.scenario.section import split_names
-from lightloom.studies.designs import choose_designs
+from lightloom.studies.designs import as_compared, choose_designs
 from lightloom.studies.purchase import LOOKS, compare_designs, work_for
 from lightloom.studies.results import Purchase
 from lightloom.studies.workers import check_workers, has_dask, open_runner, without_live_settings
@@ -49,8 +49,7 @@ def compare(
     if str(control).lower() not in get_args(Control):
         checks.refuse("--control", control, f"use {', '.join(get_args(Control))}")
     base = without_live_settings(resolve_scenario(scenario, options))
-    if options.get("jobs") is None and not (base.jobs.file or base.jobs.profile):
-        base = base.changed({"jobs.profile": "llm"})
+    base = as_compared(base, options.get("jobs") is not None)
     chosen = choose_designs(base, cast(tuple[str, ...], split_names(designs or ())), chips)
     # Synthetic jobs are drawn for the size of the cluster.
     sized = min(chosen, key=lambda design: design.chips).scenario
@@ -62,6 +61,6 @@ def compare(
     with open_runner(scheduler, workers, most_at_once, progress, _NO_WORKERS_S) as runner:
         under = cast(Control, control.lower())
         result = compare_designs(base, chosen, work, under, seeds, runner, loaded.inputs)
-    rounded = sorted({design.chips for design in chosen} - {chips}) if chips else []
-    notes = [f"--chips is rounded up to whole racks: {each:,} chips" for each in rounded]
+    least = min(design.chips for design in chosen)
+    notes = [f"--chips is rounded up to whole racks: {least:,} chips"] * (least > (chips or least))
     return replace(result, warnings=loaded.warnings + notes + result.warnings)

@@ -18,7 +18,7 @@ def compare(
     scenario: options.ScenarioFile = None,
     design: Annotated[
         list[str] | None,
-        Option(help="switched, static, ocs, photonic, or one of the scenario's. Default: all."),
+        Option(help="switched, static, ocs, photonic, hgx8, nvl72, or your own. Default: all."),
     ] = None,
     chips: Annotated[
         int | None, Option(help="The size to buy, spare servers aside. Default: 4096.")

@@ -4,8 +4,8 @@ It sees only lists of chips and circuits, and the rack's table of strands. It us
 or routine of placement, and works out every coordinate again.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, product
 from typing import Literal
@@ -16,7 +16,7 @@ from lightloom.cluster.placement import Circuit, Placement
 from lightloom.cluster.shapes import Dims, Shape
 from lightloom.cluster.spec import PORTS_PER_CHIP
 
-Rule = Literal["chip", "port", "fiber", "path", "hops", "torus", "pod", "down"]
+Rule = Literal["chip", "port", "fiber", "path", "hops", "torus", "pod", "domain", "down"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +30,8 @@ class SliceView:
     circuits: Sequence[Circuit]
     running: bool = True
     """False for a slice that is broken or being unwired, which may sit on parts that are down."""
+    group_chips: int = 1
+    """What it asked to have together in a domain."""
 
     @classmethod
     def of(cls, name: str, asked: Shape, placement: Placement, running: bool = True) -> "SliceView":
@@ -49,7 +51,8 @@ def check(
     slices, down = list(slices), set(down)
     found = list(_sharing(geometry, slices))
     for view in slices if not found else ():
-        faults = [*_shape(geometry, view), *(_on_down_parts(geometry, view, down))]
+        faults = [*_shape(geometry, view), *_groups(geometry, view)]
+        faults += _on_down_parts(geometry, view, down)
         for circuit in view.circuits:
             faults += _path(geometry, circuit)
         found += [Violation(rule, f"{view.name}: {detail}") for rule, detail in faults]
@@ -75,7 +78,8 @@ def _sharing(geometry: Geometry, slices: list[SliceView]) -> Iterator[Violation]
 
 def _shape(geometry: Geometry, view: SliceView) -> _Faults:
     spec, dims = geometry.spec, view.dims
-    if len({chip // (geometry.chip_stride * spec.racks) for chip in view.chips}) > 1:
+    pods = {chip // (geometry.chip_stride * spec.racks) for chip in view.chips}
+    if len(pods) > 1 and (geometry.equipment.torus or not spec.span_pods):
         yield "pod", "it spans pods"
     shaped = not geometry.equipment.torus or tuple(sorted(dims)) == view.asked.dims
     if not shaped or len(view.chips) != view.asked.chips:
@@ -86,7 +90,10 @@ def _shape(geometry: Geometry, view: SliceView) -> _Faults:
     points = [at[::-1] for at in product(*(range(side) for side in dims[::-1]))]
     chip_at = dict(zip(points, view.chips, strict=True))
     wired = {frozenset(circuit.ends) for circuit in view.circuits}
-    allowed = set()
+    allowed, neighbours = set(), defaultdict(set)
+    for one, other in (circuit.ends for circuit in view.circuits):
+        neighbours[one].add(other)
+        neighbours[other].add(one)
     for at, axis in product(points, range(3)):
         ahead = list(at)
         ahead[axis] += 1
@@ -101,10 +108,31 @@ def _shape(geometry: Geometry, view: SliceView) -> _Faults:
             continue
         pair = frozenset((chip_at[at], far))
         allowed.add(pair)
-        if pair not in wired and (not wraps or _must_wrap(geometry, view, axis)):
+        missing = pair not in wired and (not wraps or _must_wrap(geometry, view, axis))
+        if missing and not (spec.detours and _within_three_hops(neighbours, chip_at[at], far)):
             yield "torus", f"nothing joins {at} to the next chip on axis {axis}"
     for pair in wired - allowed:
         yield "torus", f"chips {sorted(pair)} are joined, but are not neighbours in its torus"
+
+
+def _within_three_hops(neighbours: Mapping[int, set[int]], chip: int, far: int) -> bool:
+    reached = {chip}
+    for _ in range(3):
+        reached = reached.union(*(neighbours[each] for each in reached))
+    return far in reached
+
+
+def _in_domains(geometry: Geometry, view: SliceView) -> Counter[int]:
+    return Counter(chip // geometry.spec.packets.domain_chips for chip in view.chips)
+
+
+def _groups(geometry: Geometry, view: SliceView) -> _Faults:
+    for domain, chips in _in_domains(geometry, view).items() if geometry.equipment.uplinks else ():
+        if chips % view.group_chips:
+            yield (
+                "domain",
+                f"domain {domain} has {chips} of its chips, in groups of {view.group_chips}",
+            )
 
 
 def _must_wrap(geometry: Geometry, view: SliceView, axis: int) -> bool:
@@ -182,6 +210,8 @@ def _on_down_parts(geometry: Geometry, view: SliceView, down: set[Part]) -> _Fau
     used = {Part("chip", chip) for chip in view.chips}
     servers = {chip // geometry.server_chips for chip in view.chips}
     used |= {Part("server", server, lit) for server in servers for lit in (False, True)}
+    if geometry.equipment.uplinks and len(_in_domains(geometry, view)) > 1:
+        used |= {Part("switch port", chip) for chip in view.chips}
     for circuit in view.circuits:
         used |= {Part("server", server) for server in circuit.via}
         for strand in circuit.strands:

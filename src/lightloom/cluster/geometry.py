@@ -67,7 +67,8 @@ def _refuse_small_switches(spec: ClusterSpec, rack_ports: int) -> None:
 def _refuse_unbuildable(spec: ClusterSpec, equipment: Equipment) -> None:
     if spec.racks < 1 or spec.pods < 1:
         raise InputError(f"{spec.pods} pods of {spec.racks} racks is no cluster: use 1 or more")
-    limits.RACKS.check(spec.racks, "cluster.racks")
+    if not equipment.uplinks:
+        limits.RACKS.check(spec.racks, "cluster.racks")
     limits.CLUSTER_RACKS.check(spec.racks * spec.pods, "cluster.pods")
     limits.SPARE_SERVERS.check(spec.spare_servers, "cluster.spare_servers")
     limits.BUNDLE_FIBERS.check(spec.spare_fibers, "cluster.spare_fibers")

@@ -81,6 +81,8 @@ class Torus:
     dims: Dims
     lit: Lit
     twisted: bool = False
+    share: float = 1.0
+    """Of its bandwidth, what is left by detours round dead links."""
 
     @property
     def chips(self) -> int:
@@ -91,7 +93,8 @@ class Torus:
         return len(_axis_orders(self))
 
     def cost(self, collective: Collective, size: int, stride: int = 1, layout: int = 0) -> Cost:
-        return _torus_cost(self, collective, size, stride, layout)
+        cost = _torus_cost(self, collective, size, stride, layout)
+        return cost if self.share == 1 else cost._replace(inner=cost.inner / self.share)
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 `r3.s5` is a server and `r3.s5.c0` one of its chips. `r3.s5-s7.f2` is a fiber between two servers.
 `r3.w12.p0` and `r3.w12.p1` are rack 3's ports on switch 12, for its low and its high face, and
 `r3.w12.p2` a spare lead's. `r3.s5.chips` is a server that fails and leaves its interposer working.
+`r3.s5.n0` is a chip's uplink from its domain: its NIC, its cable and its port on a packet switch.
 """
 
 import re
@@ -84,6 +85,8 @@ def _names(rack: Rack) -> dict[tuple[PartKind, int], str]:
         names["server", server] = f"s{server}"
         for chip in range(rack.server_chips):
             names["chip", server * rack.server_chips + chip] = f"s{server}.c{chip}"
+            if rack.equipment.uplinks:
+                names["switch port", server * rack.server_chips + chip] = f"s{server}.n{chip}"
     for (near, far), fibers in rack.bundles.items():
         for number, strands in enumerate(fibers):
             names["fiber", min(strands)] = f"s{near}-s{far}.f{number}"

@@ -2,7 +2,8 @@
 
 A strand is a piece of glass that carries one circuit: a plain fiber between two servers, or the
 lead from a face of the rack to one port of a circuit switch. A wrap-around fiber is the two leads
-that the rack's faces have on one switch. A spare server may have a lead there too.
+that the rack's faces have on one switch. A spare server may have a lead there too. In a rack of
+domains, strand `n` is the uplink of chip `n`.
 """
 
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from math import prod
 
 from lightloom import limits
 from lightloom.cluster.shapes import Dims
-from lightloom.cluster.spec import ClusterSpec, Equipment
+from lightloom.cluster.spec import ClusterSpec, Equipment, PacketSpec
 from lightloom.errors import InputError
 
 
@@ -71,7 +72,7 @@ def surface(dims: Dims) -> int:
 
 @dataclass(frozen=True, slots=True)
 class Strand:
-    """A fiber from `server` to `far_server`, or a lead from `server` to a port of `switch`."""
+    """A fiber from `server` to `far_server`, a lead to a port of `switch`, or else an uplink."""
 
     server: int
     far_server: int | None = None
@@ -85,7 +86,8 @@ class Rack:
         self.spec, self.equipment = spec, equipment
         self.shape = spec.rack_shape
         self.chips = prod(self.shape)
-        limits.RACK_CHIPS.check(self.chips, "cluster.rack_shape")
+        if not equipment.uplinks:
+            limits.RACK_CHIPS.check(self.chips, "cluster.rack_shape")
         self.server_shape = _server_shape(spec, equipment)
         self.server_grid = divided(self.shape, self.server_shape)
         self.server_chips = prod(self.server_shape)
@@ -109,6 +111,8 @@ class Rack:
         if equipment.torus:
             self._lay_torus()
         self.torus_strands = (1 << len(self.strands)) - 1
+        if equipment.uplinks:
+            self.strands += [Strand(chip // self.server_chips) for chip in range(self.chips)]
         if equipment.interposers:
             self._lay_extra_fibers()
         self.ordinary_strands = (1 << len(self.strands)) - 1
@@ -193,7 +197,8 @@ class Rack:
 
 def rack_of(spec: ClusterSpec, equipment: Equipment) -> Rack:
     """The rack of `spec`. Clusters that differ only in size share one, and so share its caches."""
-    return _shared_rack(replace(spec, racks=1, pods=1, switch_ports=None), equipment)
+    alone = replace(spec, racks=1, pods=1, switch_ports=None, span_pods=False, detours=False)
+    return _shared_rack(replace(alone, packets=PacketSpec()), equipment)
 
 
 _shared_rack = lru_cache(maxsize=32)(Rack)

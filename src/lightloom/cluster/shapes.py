@@ -64,9 +64,17 @@ class SliceRequest:
     shapes: tuple[Shape, ...]
     servers: tuple[int, ...] = ()
     """A best-effort slice has all of these and never any other, in whatever shape joins them."""
+    group_chips: int = 1
+    """Its chips come in groups of so many, each inside one domain."""
+    may_split: bool = False
+    """Whether equal slices, in any pods, will do in place of one."""
+
+    def preferring(self, shape: Shape) -> "SliceRequest":
+        shapes = tuple(dict.fromkeys((shape, *self.shapes)))
+        return request_of(self.chips, shapes, self.group_chips, self.may_split)
 
 
-_IN_USE: WeakValueDictionary[tuple[int, tuple[Shape, ...]], SliceRequest] = WeakValueDictionary()
+_IN_USE: WeakValueDictionary[tuple[object, ...], SliceRequest] = WeakValueDictionary()
 
 
 def best_effort_request(servers: Iterable[int], server_chips: int) -> SliceRequest:
@@ -74,5 +82,8 @@ def best_effort_request(servers: Iterable[int], server_chips: int) -> SliceReque
     return SliceRequest(len(distinct) * server_chips, (), distinct)
 
 
-def request_of(chips: int, shapes: tuple[Shape, ...] = ()) -> SliceRequest:
-    return _IN_USE.setdefault((chips, shapes), SliceRequest(chips, shapes))
+def request_of(
+    chips: int, shapes: tuple[Shape, ...] = (), group_chips: int = 1, may_split: bool = False
+) -> SliceRequest:
+    request = SliceRequest(chips, shapes, (), group_chips, may_split)
+    return _IN_USE.setdefault((chips, shapes, group_chips, may_split), request)

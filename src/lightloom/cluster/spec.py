@@ -24,6 +24,29 @@ class Equipment:
     """The faces of the racks lead to switches, and not straight to other racks."""
     interposers: bool = False
     """Optics in each server join any two of its ports, so extra fibers and spare servers count."""
+    uplinks: bool = False
+    """Each chip has a link of its own to a packet network, which leads to the other domains."""
+
+
+@dataclass(frozen=True, slots=True)
+class PacketSpec:
+    """Switched domains, and the packet network that joins them or the pods of a torus."""
+
+    domain_chips: int = 72
+    server_chips: int = 4
+    port_gbps: float = 400.0
+    """Of each of a chip's six ports."""
+    scale_up_gbps: float = 2_400.0
+    scale_out_gbps: float = 400.0
+    """Of a NIC. A domain has one for each chip, and a pod one for each server."""
+    oversubscription: float = 1.0
+    rails: int = 4
+    radix: int = 64
+
+    @property
+    def outer_ports(self) -> float:
+        """What a NIC gets through the network, in a chip's ports."""
+        return self.scale_out_gbps / self.oversubscription / self.port_gbps
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,3 +83,8 @@ class ClusterSpec:
     repair_in_place: bool = True
     stitcher: Literal["fast", "exact"] = "fast"
     slice_shapes: SliceShapes = "cubic"
+    packets: PacketSpec = PacketSpec()
+    span_pods: bool = False
+    """Whether a large job may be equal slices, which a packet network joins."""
+    detours: bool = False
+    """Whether a slice of a torus may do without a dead link, and route round it."""

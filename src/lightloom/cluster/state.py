@@ -38,6 +38,8 @@ class ClusterState:
         """Spare chips that are not held, blocked or called up."""
         self.damaged = 0
         """The racks with an ordinary chip out of service."""
+        self.cut = 0
+        """The racks with a dead link, apart from those of servers that are out of service."""
         self._offered_strands = [layout.ordinary_strands] * racks
         self._ordinary_chips = layout.ordinary_chips
         self.by_free_servers = [0] * layout.servers + [(1 << racks) - 1]
@@ -114,7 +116,16 @@ class ClusterState:
         self.blocked_chips[rack] = chips
         self.blocked_strands[rack] = strands
         self.damaged = self.damaged & ~(1 << rack) | bool(chips & self._ordinary_chips) << rack
+        self.cut = self.cut & ~(1 << rack) | bool(self.dead_links(rack)) << rack
         self._recount(rack)
+
+    def dead_links(self, rack: int) -> int:
+        """The strands that are out of service while the servers at their ends are not."""
+        layout, strands = self.geometry.rack, self.blocked_strands[rack]
+        if strands:
+            for server in layout.servers_in(layout.whole_servers(self.blocked_chips[rack])):
+                strands &= ~layout.strands_at[server]
+        return strands
 
     def free_strands(self, rack: int) -> int:
         """Strands that a new slice may use: those of a spare server only if it is called up."""
@@ -129,6 +140,14 @@ class ClusterState:
     def is_free(self, holds: Iterable[Hold]) -> bool:
         return not any(
             chips & ~self.free[rack] or strands & ~self.free_strands(rack)
+            for rack, chips, strands in holds
+        )
+
+    def is_intact(self, holds: Iterable[Hold]) -> bool:
+        """Whether none of `holds` is held or out of service. Spare servers count too."""
+        return not any(
+            chips & (self.held_chips[rack] | self.blocked_chips[rack])
+            or strands & (self.held_strands[rack] | self.blocked_strands[rack])
             for rack, chips, strands in holds
         )
 

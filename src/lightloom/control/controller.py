@@ -19,6 +19,7 @@ from lightloom.control.events import (
     PartUp,
     Release,
     Retry,
+    Together,
     Undrain,
     Unwired,
     Wired,
@@ -73,8 +74,8 @@ class Controller:
                 return Decision((), "no move is announced")
             changes = self._help(self.slices[event.name], agreed=True)
             return Decision(changes + self._offer_unused(), "its notice is over")
-        assert isinstance(event, Outage)
-        return self._outage(event)
+        assert isinstance(event, Outage | Together)
+        return self._outages(event.outages if isinstance(event, Together) else (event,))
 
     def restore(self, snapshot: Snapshot) -> None:
         """Take up stored slices, faults and drains as they are. `Retry` then decides afresh."""
@@ -130,10 +131,7 @@ class Controller:
     def is_vacant(self, placement: Placement) -> bool:
         """Whether a new slice could still have what a search found."""
         state = self.state.without(self.notices.room())
-        return not state.blocked_racks(placement.holds) and not any(
-            chips & state.held_chips[rack] or strands & state.held_strands[rack]
-            for rack, chips, strands in placement.holds
-        )
+        return state.is_intact(placement.holds)
 
     def _open_to(self, event: Allocate) -> ClusterState:
         state = self.state if event.servers is None else self._only_on(event.servers)
@@ -220,19 +218,19 @@ class Controller:
             return Decision((("freed", slice_), *offered), "its hardware is free")
         return Decision((("freed", slice_),), "its hardware is free")
 
-    def _outage(self, event: Outage) -> Decision:
-        applied = self.outages.apply(event, self.state)
-        if applied is None:
+    def _outages(self, events: tuple[Outage, ...]) -> Decision:
+        news = [(event, *at) for event in events if (at := self.outages.apply(event, self.state))]
+        if not news:
             return Decision((), "nothing changes")
-        part, rack = applied
-        hit = [
-            each
-            for each in self._residents[rack].values()
+        racks = dict.fromkeys(rack for _, _, rack in news)
+        self._needy |= {
+            name: each
+            for rack in racks
+            for name, each in self._residents[rack].items()
             if each.state != "unwiring" and self.state.blocked_racks(each.placement.holds)
-        ]
-        self._needy |= {each.name: each for each in hit}
-        changes = self._offer(((rack, 0, 0),))
-        return Decision(changes, self._outage_reason(event, part, changes))
+        }
+        changes = self._offer(tuple((rack, 0, 0) for rack in racks))
+        return Decision(changes, self._outage_reason(*news[0][:2], changes))
 
     def _outage_reason(self, event: Event, part: Part, changes: _Changes) -> str:
         verbs = {PartDown: "is down", PartUp: "is up", Drain: "is drained", Undrain: "is in use"}

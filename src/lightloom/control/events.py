@@ -105,4 +105,14 @@ class Move:
 
 
 Outage = PartDown | PartUp | Drain | Undrain
-Event = Allocate | Release | Wired | Unwired | WiringFailed | Outage | Retry | Notice | Move
+
+
+@dataclass(slots=True)
+class Together:
+    """Parts that fail or return at one stroke, such as a switch's ports. Slices move only once."""
+
+    outages: tuple[Outage, ...]
+
+
+_OfASlice = Allocate | Release | Wired | Unwired | WiringFailed | Notice | Move
+Event = _OfASlice | Outage | Together | Retry

@@ -1,6 +1,7 @@
 """The fabrics, each in a module of its own behind `Fabric`. Add one with `register`."""
 
 from lightloom.cluster.spec import ClusterSpec, FabricName
+from lightloom.fabrics.domains import Domains
 from lightloom.fabrics.fabric import Fabric
 from lightloom.fabrics.ocs import Ocs
 from lightloom.fabrics.photonic import Photonic
@@ -25,3 +26,4 @@ register(Switched)
 register(Static)
 register(Ocs)
 register(Photonic)
+register(Domains)

@@ -3,30 +3,32 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from lightloom.cluster.geometry import Geometry
 from lightloom.cluster.links import Link
-from lightloom.cluster.parts import Part
 from lightloom.cluster.placement import Hold, Listed, Placement, Route
 from lightloom.cluster.shapes import Dims, Shape, SliceRequest
 from lightloom.cluster.spec import ClusterSpec, Equipment
 from lightloom.cluster.state import ClusterState
+from lightloom.fabrics.hardware import Bill, Demand, Fallible
 from lightloom.fabrics.interconnect import Interconnect
 from lightloom.fabrics.refusal import Bottleneck, NoFit
 
 
-@dataclass(frozen=True, slots=True)
-class Bill:
-    """What must be bought, spare servers included."""
+class Preset(NamedTuple):
+    """A design that is sold: what it is, and the settings that make it."""
 
-    chips: int
-    servers: int
-    fibers: int = 0
-    switch_ports: int = 0
-    packet_network_chips: int = 0
-    interposers: int = 0
+    summary: str
+    settings: Mapping[str, object]
+
+
+class Grouping(NamedTuple):
+    """A request, the worst links that it may get, and the share of an empty cluster it can fill."""
+
+    request: SliceRequest
+    links: Interconnect
+    fill: float
 
 
 class Fabric(ABC):
@@ -42,21 +44,36 @@ class Fabric(ABC):
     equipment: ClassVar[Equipment] = Equipment()
     is_ideal: ClassVar[bool] = False
     """Whether it is only a bound on what could be built, and so can never be the one to buy."""
+    presets: ClassVar[Mapping[str, Preset]] = {}
+    """The built-in designs that stand for it. With none, it is one itself."""
 
     def __init__(self, spec: ClusterSpec) -> None:
-        self.geometry = Geometry(spec, self.equipment)
+        self.spec = spec
+        self.geometry = Geometry(self._laid_out(spec), self.equipment)
+        built = self.geometry.spec
+        self.most_chips = (
+            self.geometry.rack.chips * built.racks * (built.pods if built.span_pods else 1)
+        )
+        """No job can have more."""
+
+    def _laid_out(self, spec: ClusterSpec) -> ClusterSpec:
+        """The racks that it is built from, if they are not those that were asked for."""
+        return spec
 
     # What can be asked for
 
     def request_for(self, size: int | Shape) -> SliceRequest | None:
         """What to look for when `size` is asked for, or None if it could never be given."""
         chips = size.chips if isinstance(size, Shape) else size
-        pod_chips = self.geometry.spec.racks * self.geometry.rack.chips
-        return self._request_for(size, chips) if 0 < chips <= pod_chips else None
+        return self._request_for(size, chips) if 0 < chips <= self.most_chips else None
 
     @abstractmethod
     def _request_for(self, size: int | Shape, chips: int) -> SliceRequest | None:
-        """The same, for a size of so many `chips`, which a pod has."""
+        """The same, for a size of so many `chips`, which is within `most_chips`."""
+
+    def groupings(self, request: SliceRequest) -> list[Grouping]:
+        """Other ways to ask for the same chips, the easiest to place first, if there are any."""
+        return []
 
     # Where it goes
 
@@ -172,29 +189,20 @@ class Fabric(ABC):
 
     # Which parts can fail, besides chips and servers
 
-    def fallible_links(self) -> list[Part]:
-        """The fibers and switch ports of the first rack. Every rack has the same."""
-        layout = self.geometry.rack
-        fibers = [Part("fiber", min(each)) for bundle in layout.bundles.values() for each in bundle]
-        leads = layout.switch_leads if self.geometry.has_switches else ()
-        return fibers + [Part("switch port", lead) for each in leads for lead in each]
+    def fallible_links(self) -> list[Fallible]:
+        """Those of the first rack. Every rack has the same."""
+        return []
+
+    def fallible_switches(self) -> list[Fallible]:
+        """Those of the whole cluster."""
+        return []
 
     # What must be bought
 
-    def choices(self, spans_racks: bool) -> list[dict[str, object]]:
-        """Fields of the spec that a buyer is free to choose: as they stand, then one step away.
-
-        `spans_racks` is whether slices of several racks matter to the work.
-        """
+    def choices(self, demand: Demand) -> list[dict[str, object]]:
+        """Settings that a buyer is free to choose: those to start from, then one step away."""
         return []
 
     def bill(self) -> Bill:
-        built, equipment = self.geometry, self.equipment
-        return Bill(
-            chips=built.chips,
-            servers=built.servers,
-            fibers=built.fibers,
-            switch_ports=built.switch_ports,
-            packet_network_chips=0 if equipment.torus else built.chips,
-            interposers=built.servers if equipment.interposers else 0,
-        )
+        built = self.geometry
+        return Bill(built.chips, built.servers, packet_network_chips=built.chips)

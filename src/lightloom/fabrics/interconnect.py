@@ -3,7 +3,7 @@
 from math import prod
 from typing import Literal, NamedTuple, Protocol
 
-from lightloom.cluster.collective import slowdown
+from lightloom.cluster.collective import direct_time, slowdown
 from lightloom.cluster.links import Lit
 from lightloom.cluster.networks import Network, Switch, Tiers, Torus
 from lightloom.cluster.shapes import Dims
@@ -41,6 +41,8 @@ class TorusLinks(NamedTuple):
     crosses_switch: bool = False
     circuit_ends: CircuitEnds | None = None
     twisted: bool = False
+    share: float = 1.0
+    """Of its bandwidth, what is left by detours round dead links."""
 
     @property
     def chips(self) -> int:
@@ -49,11 +51,13 @@ class TorusLinks(NamedTuple):
     def allreduce_slowdown(
         self, port_bytes_per_s: float, message_bytes: float, latency_s: float
     ) -> float:
-        return slowdown(self.dims, self.lit, port_bytes_per_s, message_bytes, latency_s)
+        return (
+            slowdown(self.dims, self.lit, port_bytes_per_s, message_bytes, latency_s) / self.share
+        )
 
     @property
     def network(self) -> Network:
-        return Torus(self.dims, self.lit, self.twisted)
+        return Torus(self.dims, self.lit, self.twisted, self.share)
 
 
 class PacketLinks(NamedTuple):
@@ -106,11 +110,14 @@ class TieredLinks(NamedTuple):
     def allreduce_slowdown(
         self, port_bytes_per_s: float, message_bytes: float, latency_s: float
     ) -> float:
+        """Midway between the tiers' working at once and in turn, as measured AllReduces are."""
         inside = self.domain.allreduce_slowdown(port_bytes_per_s, message_bytes, latency_s)
         if self.domains == 1:
             return inside
-        outside = self.network.cost("all_reduce", self.chips).outer
-        return max(inside, outside / Switch(self.chips).cost("all_reduce", self.chips).inner)
+        full = direct_time(self.chips)
+        outside = self.network.cost("gather", self.chips).outer / full
+        in_turn = inside * direct_time(self.domain.chips) / full + outside
+        return (max(inside, outside) + in_turn) / 2
 
     @property
     def network(self) -> Network:

@@ -8,13 +8,16 @@ import math
 from collections.abc import Mapping, Sequence
 
 from lightloom.cluster.links import Link
+from lightloom.cluster.parts import Part
 from lightloom.cluster.placement import Hold, Patched, Placement, Route
-from lightloom.cluster.rack import cells, divided, index_of, remainder
+from lightloom.cluster.rack import bits, cells, divided, index_of, remainder
 from lightloom.cluster.shapes import Dims, Shape, SliceRequest
 from lightloom.cluster.spec import Equipment
 from lightloom.cluster.state import ClusterState
 from lightloom.cluster.torus import TorusBox
-from lightloom.fabrics.interconnect import CircuitEnds, Interconnect, TorusLinks
+from lightloom.fabrics.fabric import Fabric
+from lightloom.fabrics.hardware import Fallible
+from lightloom.fabrics.interconnect import CircuitEnds, TorusLinks
 from lightloom.fabrics.refusal import Bottleneck
 from lightloom.fabrics.torus import TorusFabric
 from lightloom.slices.legal import grid_dims, rack_grids
@@ -35,7 +38,7 @@ class Ocs(TorusFabric):
             return False
         return bool(rack_grids(layout, shape))
 
-    def place(
+    def _place_plain(
         self,
         state: ClusterState,
         request: SliceRequest,
@@ -45,7 +48,7 @@ class Ocs(TorusFabric):
         if request.chips >= self.geometry.rack.chips:
             # Racks can be struck out without a copy of the state.
             return on_whole_racks(state, request.shapes[0], avoid)
-        return TorusFabric.place(self, state, request, stitch, avoid)
+        return Fabric.place(self, state, request, stitch, avoid)
 
     def _place(self, state: ClusterState, request: SliceRequest, stitch: bool) -> Placement | None:
         if request.chips < self.geometry.server_chips:
@@ -84,19 +87,19 @@ class Ocs(TorusFabric):
         base = TorusBox(geometry, racks, grid, dims, twisted=twisted)
         return Patched(base, dict(enumerate(chips)), routes)
 
-    def repair(
+    def _repair_plain(
         self, state: ClusterState, placement: Placement, may_narrow: bool
     ) -> Placement | None:
         whole_racks = placement.shape.chips >= self.geometry.rack.chips
         repaired = repair_racks(state, placement) if whole_racks else None
-        return repaired or self.place(state, self._request_like(placement))
+        return repaired or self._place_plain(state, self._request_like(placement))
 
     def _request_like(self, placement: Placement) -> SliceRequest:
         request = self.request_for(placement.shape)
         assert request
         return request
 
-    def interconnect(self, placement: Placement) -> Interconnect:
+    def _links(self, placement: Placement) -> TorusLinks:
         assert placement.lit is not None
         crosses_switch = bool(placement.holds[0][2] & self.geometry.rack.leads)
         ends = self._circuit_ends(placement)
@@ -105,3 +108,23 @@ class Ocs(TorusFabric):
     def _circuit_ends(self, placement: Placement) -> CircuitEnds | None:
         """Between servers of a rack, a circuit crosses the same fibers as forwarded data would."""
         return "racks" if len(placement.holds) > 1 else None
+
+    def fallible_links(self) -> list[Fallible]:
+        ports = (Part("switch port", lead) for lead in bits(self.geometry.rack.leads))
+        ends = [Fallible((port,), ("switch_port", "transceiver")) for port in ports]
+        return super().fallible_links() + ends
+
+    def fallible_switches(self) -> list[Fallible]:
+        built = self.geometry
+        return [
+            Fallible(
+                tuple(
+                    Part("switch port", rack * built.strand_stride + lead)
+                    for rack in built.pod_racks(pod)
+                    for lead in leads
+                ),
+                ("circuit_switch",),
+            )
+            for pod in range(self.spec.pods)
+            for leads in built.rack.switch_leads
+        ]

@@ -11,6 +11,7 @@ from lightloom.cluster.rack import bits, remainder
 from lightloom.cluster.shapes import SliceRequest
 from lightloom.cluster.spec import Equipment, SliceShapes
 from lightloom.cluster.state import ClusterState, Stock
+from lightloom.fabrics.hardware import Demand
 from lightloom.fabrics.interconnect import CircuitEnds
 from lightloom.fabrics.ocs import Ocs
 from lightloom.fabrics.refusal import Bottleneck
@@ -90,13 +91,13 @@ class Photonic(Ocs):
         enough = chips < layout.chips and max(map(int.bit_count, usable)) >= chips
         return "fibers" if found == "contiguity" and layout.spec.stitch and enough else found
 
-    def repair(
+    def _repair_plain(
         self, state: ClusterState, placement: Placement, may_narrow: bool
     ) -> Placement | None:
         """Try free chips, then spare servers, then other hardware, and last fewer links."""
         layout = self.geometry.rack
         if placement.shape.chips >= layout.chips or not layout.spec.repair_in_place:
-            return super().repair(state, placement, may_narrow)
+            return super()._repair_plain(state, placement, may_narrow)
         return next(filter(None, self._repairs_in_a_rack(state, placement, may_narrow)), None)
 
     def _repairs_in_a_rack(
@@ -108,21 +109,21 @@ class Photonic(Ocs):
             # No circuit can be kept, so a box in any rack in use saves the spare server for free.
             empty = [(each, layout.all_chips, 0) for each in bits(state.by_free_servers[-1])]
             avoid = joined(empty, [(rack, layout.spare_chips, 0)])
-            yield self.place(state, request, stitch=False, avoid=avoid)
+            yield self._place_plain(state, request, stitch=False, avoid=avoid)
         if is_narrow(placement):
-            yield self.widen(state, placement)
+            yield self._widen_plain(state, placement)
         yield mend_in_place(placement, stock)
         yield rearrange(placement, stock)
-        yield self.place(state, request)
+        yield self._place_plain(state, request)
         if may_narrow:
             yield narrow(placement, stock)
 
-    def is_narrow(self, placement: Placement) -> bool:
+    def _is_narrow_plain(self, placement: Placement) -> bool:
         return is_narrow(placement)
 
-    def widen(self, state: ClusterState, placement: Placement) -> Placement | None:
+    def _widen_plain(self, state: ClusterState, placement: Placement) -> Placement | None:
         found = rearrange(placement, state.stock(placement.holds[0][0]))
-        found = found or self.place(state, self._request_like(placement))
+        found = found or self._place_plain(state, self._request_like(placement))
         return None if found is None or is_narrow(found) else found
 
     def _circuit_ends(self, placement: Placement) -> CircuitEnds | None:
@@ -130,15 +131,21 @@ class Photonic(Ocs):
             return "chips"
         return super()._circuit_ends(placement)
 
-    def choices(self, spans_racks: bool) -> list[dict[str, object]]:
+    def choices(self, demand: Demand) -> list[dict[str, object]]:
         """Spare servers, and how they reach a slice of several racks: by leads, or by its shape."""
         spec = self.geometry.spec
         count, way = spec.spare_servers, (spec.spare_leads, spec.slice_shapes)
         steps = [(count, way), (count - 1, way if count > 1 else _PLAIN), (count + 1, way)]
-        if spans_racks and count:
+        if demand.spans_racks and count:
             steps += [(count, other) for other in (_PLAIN, *_WAYS_ACROSS_RACKS) if other != way]
-        return [
-            {"spare_servers": spares, "spare_leads": leads, "slice_shapes": shapes}
-            for spares, (leads, shapes) in steps
-            if spares >= 0
+        own: list[dict[str, object]] = [
+            {
+                "cluster.spare_servers": n,
+                "cluster.spare_leads": leads,
+                "cluster.slice_shapes": shapes,
+            }
+            for n, (leads, shapes) in steps
+            if n >= 0
         ]
+        network, *other_networks = super().choices(demand) or [{}]
+        return [each | network for each in own] + [own[0] | each for each in other_networks]

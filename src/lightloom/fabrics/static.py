@@ -1,9 +1,14 @@
 """One fixed torus for each pod, from which a slice gets a box. Nothing is repaired in place."""
 
+from dataclasses import replace
+
+from lightloom.cluster.parts import Part
 from lightloom.cluster.placement import Hold, Placement
+from lightloom.cluster.rack import bits
 from lightloom.cluster.shapes import Shape, SliceRequest
 from lightloom.cluster.spec import ClusterSpec, Equipment
 from lightloom.cluster.state import ClusterState
+from lightloom.fabrics.hardware import Bill, Fallible
 from lightloom.fabrics.torus import TorusFabric
 from lightloom.slices.legal import rack_grids
 from lightloom.slices.place import in_one_server
@@ -23,7 +28,7 @@ class Static(TorusFabric):
         grids, torus = rack_grids(self.geometry.rack, shape), self.geometry.static_torus
         return not shape.twisted and any(all(map(int.__le__, grid, torus)) for grid in grids)
 
-    def place(
+    def _place_plain(
         self,
         state: ClusterState,
         request: SliceRequest,
@@ -31,8 +36,24 @@ class Static(TorusFabric):
         avoid: tuple[Hold, ...] = (),
     ) -> Placement | None:
         if request.chips < self.geometry.server_chips:
-            return super().place(state, request, stitch, avoid)
+            return super()._place_plain(state, request, stitch, avoid)
         return self._boxes.place(state, request, avoid)
 
     def _place(self, state: ClusterState, request: SliceRequest, stitch: bool) -> Placement | None:
         return in_one_server(state, request)
+
+    def fallible_links(self) -> list[Fallible]:
+        long = {Part("fiber", lead) for lead in self._long_leads()}
+        return [
+            Fallible(parts, causes + ("transceiver",) * 2 * (parts[0] in long))
+            for parts, causes in super().fallible_links()
+        ]
+
+    def bill(self) -> Bill:
+        transceivers = self.geometry.racks * len(self._long_leads())
+        return replace(super().bill(), torus_transceivers=transceivers)
+
+    def _long_leads(self) -> list[int]:
+        """Those that lead to another rack, which is too far for copper."""
+        layout, torus = self.geometry.rack, self.geometry.static_torus
+        return [at for at in bits(layout.leads) if torus[layout.strand_places[at][1]] > 1]

@@ -1,18 +1,28 @@
-"""What the three tori share: legal shapes, and links that run between neighbours."""
+"""What the three tori share: legal shapes, jobs split over pods, and detours round dead links.
+
+Each of them says how it places, repairs and widens one plain slice.
+"""
 
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from lightloom.cluster.collective import lit_ports
+from lightloom.cluster.composite import Detoured, Split
+from lightloom.cluster.fat_tree import FatTree
 from lightloom.cluster.links import Link
-from lightloom.cluster.placement import Listed, Placement, Route
+from lightloom.cluster.networks import divisors
+from lightloom.cluster.parts import Part
+from lightloom.cluster.placement import Hold, Listed, Placement, Route, joined
 from lightloom.cluster.rack import most_cubic_boxes, surface
 from lightloom.cluster.shapes import Dims, Shape, SliceRequest, request_of
+from lightloom.cluster.spec import ClusterSpec
 from lightloom.cluster.state import ClusterState
 from lightloom.fabrics.fabric import Fabric
-from lightloom.fabrics.interconnect import Interconnect, TorusLinks
+from lightloom.fabrics.hardware import Bill, Demand, Fallible, nic_choices
+from lightloom.fabrics.interconnect import Interconnect, TieredLinks, TorusLinks
 from lightloom.fabrics.refusal import Bottleneck
 from lightloom.slices.boxes import box_servers
+from lightloom.slices.detours import round_dead_links
 from lightloom.slices.legal import grid_dims, legal_sizes, rack_layout, shapes_inside
 
 _AXES_ACROSS_RACKS = {"cubic": 3, "flat": 2, "thin": 1}
@@ -20,6 +30,13 @@ _AXES_ACROSS_RACKS = {"cubic": 3, "flat": 2, "thin": 1}
 
 class TorusFabric(Fabric):
     """A slice is a part of a server, a box of servers in a rack, or a box of whole racks."""
+
+    def __init__(self, spec: ClusterSpec) -> None:
+        super().__init__(spec)
+        self._spans_pods = spec.span_pods and spec.pods > 1
+        self._parts: dict[int, list[SliceRequest]] = {}
+
+    # What can be asked for
 
     @abstractmethod
     def _joins_racks_as(self, shape: Shape) -> bool:
@@ -29,16 +46,30 @@ class TorusFabric(Fabric):
         """A bare count of chips takes any shape of the least legal size that holds it."""
         layout, inside = self.geometry.rack, shapes_inside(self.geometry.rack)
         if isinstance(size, Shape):
-            legal = size in inside or self._joins_racks_as(size)
+            in_a_pod = chips <= self.spec.racks * layout.chips
+            legal = size in inside or (in_a_pod and self._joins_racks_as(size))
             return request_of(chips, (size,)) if legal else None
         for shape in inside:
             if shape.chips >= chips:
                 alike = tuple(each for each in inside if each.chips == shape.chips)
                 return request_of(shape.chips, alike)
-        for racks in range(-(-chips // layout.chips), self.geometry.spec.racks + 1):
-            if shapes := self._shapes_of_racks(racks):
-                return request_of(racks * layout.chips, shapes)
+        for racks in range(-(-chips // layout.chips), self.most_chips // layout.chips + 1):
+            shapes = self._shapes_of_racks(racks) if racks <= self.spec.racks else ()
+            if (may_split := bool(self._parts_of(racks))) or shapes:
+                return request_of(racks * layout.chips, shapes, may_split=may_split)
         return None
+
+    def _parts_of(self, racks: int) -> list[SliceRequest]:
+        """The equal slices that a job of over half a pod may be, the largest first."""
+        if racks not in self._parts:
+            spec, rack_chips = self.spec, self.geometry.rack.chips
+            counts = divisors(racks)[1:] if self._spans_pods and 2 * racks > spec.racks else ()
+            self._parts[racks] = [
+                request_of(each * rack_chips, shapes)
+                for each in (racks // count for count in counts if count <= spec.pods)
+                if each <= spec.racks and (shapes := self._shapes_of_racks(each))
+            ]
+        return self._parts[racks]
 
     def _shapes_of_racks(self, racks: int) -> tuple[Shape, ...]:
         shapes = {
@@ -53,6 +84,52 @@ class TorusFabric(Fabric):
 
     def _sizes(self, most_chips: int) -> Sequence[int]:
         return legal_sizes(self.geometry, most_chips)
+
+    # Where it goes
+
+    def place(
+        self,
+        state: ClusterState,
+        request: SliceRequest,
+        stitch: bool = True,
+        avoid: tuple[Hold, ...] = (),
+    ) -> Placement | None:
+        """One slice with all its links; or else with detours; or else split."""
+        found = self._place_plain(state, request, stitch, avoid) if request.shapes else None
+        if found or request.chips > state.free_chips:
+            return found
+        if request.shapes and state.cut:
+            found = self._detoured(
+                state, lambda mended: self._place_plain(mended, request, stitch, avoid)
+            )
+        return found or (self._split(state, request, stitch, avoid) if request.may_split else None)
+
+    def _place_plain(
+        self,
+        state: ClusterState,
+        request: SliceRequest,
+        stitch: bool = True,
+        avoid: tuple[Hold, ...] = (),
+    ) -> Placement | None:
+        return Fabric.place(self, state, request, stitch, avoid)
+
+    def _detoured(
+        self, state: ClusterState, find: Callable[[ClusterState], Placement | None]
+    ) -> Placement | None:
+        return round_dead_links(state, find) if self.spec.detours and state.cut else None
+
+    def _split(
+        self, state: ClusterState, request: SliceRequest, stitch: bool, avoid: tuple[Hold, ...]
+    ) -> Placement | None:
+        for part in self._parts_of(request.chips // self.geometry.rack.chips):
+            parts: list[Placement] = []
+            taken = avoid
+            while found := self.place(state, part, stitch, taken):
+                parts.append(found)
+                if len(parts) * part.chips == request.chips:
+                    return Split(parts)
+                taken = joined(taken, found.holds)
+        return None
 
     def _bottleneck(self, state: ClusterState, request: SliceRequest) -> Bottleneck:
         trial = state.copy()
@@ -69,6 +146,104 @@ class TorusFabric(Fabric):
     ) -> Placement:
         return Listed(self.geometry, dims, chips, routes, lit_ports(dims, routes))
 
+    # How it is repaired
+
+    def repair(
+        self, state: ClusterState, placement: Placement, may_narrow: bool
+    ) -> Placement | None:
+        if isinstance(placement, Split):
+            return self._each_part(
+                state,
+                placement,
+                lambda part: bool(state.blocked_racks(part.holds)),
+                lambda rest, part: self.repair(rest, part, may_narrow),
+            )
+        plain = placement.base if isinstance(placement, Detoured) else placement
+
+        def in_place(mended: ClusterState) -> Placement | None:
+            if self.spec.detours and mended.is_intact(plain.holds):
+                return plain
+            return self._repair_plain(mended, plain, may_narrow)
+
+        return in_place(state) or self._detoured(state, in_place)
+
+    def _repair_plain(
+        self, state: ClusterState, placement: Placement, may_narrow: bool
+    ) -> Placement | None:
+        return None
+
+    def is_narrow(self, placement: Placement) -> bool:
+        if isinstance(placement, Split):
+            return any(map(self.is_narrow, placement.parts))
+        return isinstance(placement, Detoured) or self._is_narrow_plain(placement)
+
+    def _is_narrow_plain(self, placement: Placement) -> bool:
+        return False
+
+    def widen(self, state: ClusterState, placement: Placement) -> Placement | None:
+        if isinstance(placement, Split):
+            return self._each_part(state, placement, self.is_narrow, self.widen)
+        if isinstance(placement, Detoured):
+            return placement.base if state.is_intact(placement.base.holds) else None
+        return self._widen_plain(state, placement)
+
+    def _widen_plain(self, state: ClusterState, placement: Placement) -> Placement | None:
+        return None
+
+    @staticmethod
+    def _each_part(
+        state: ClusterState,
+        split: Split,
+        needs_it: Callable[[Placement], bool],
+        change: Callable[[ClusterState, Placement], Placement | None],
+    ) -> Placement | None:
+        """Change the parts that need it, each with the others where they are."""
+        parts = list(split.parts)
+        for number, part in enumerate(split.parts):
+            if needs_it(part):
+                others = (hold for other in parts if other is not part for hold in other.holds)
+                if (changed := change(state.without(others), part)) is None:
+                    return None
+                parts[number] = changed
+        return Split(parts)
+
+    # How long a collective takes there
+
     def interconnect(self, placement: Placement) -> Interconnect:
+        if isinstance(placement, Split):
+            parts = map(self.interconnect, placement.parts)
+            slowest = max(parts, key=lambda links: links.allreduce_slowdown(1, 1, 0))
+            outer_ports = self.spec.packets.outer_ports / self.geometry.server_chips
+            return TieredLinks(slowest, len(placement.parts), outer_ports)
+        if isinstance(placement, Detoured):
+            return self._links(placement.base)._replace(share=placement.share)
+        return self._links(placement)
+
+    def _links(self, placement: Placement) -> TorusLinks:
         assert placement.lit is not None
         return TorusLinks(placement.dims, placement.lit)
+
+    # Which parts can fail, and what must be bought
+
+    def fallible_links(self) -> list[Fallible]:
+        bundles = self.geometry.rack.bundles.values()
+        fibers = (Part("fiber", min(each)) for bundle in bundles for each in bundle)
+        return [Fallible((fiber,), ("fiber",)) for fiber in fibers]
+
+    def choices(self, demand: Demand) -> list[dict[str, object]]:
+        if not self._spans_pods:
+            return []
+        pod_chips = self.spec.racks * self.geometry.rack.chips
+        return nic_choices(self.spec.packets, 2 * demand.largest_chips > pod_chips)
+
+    def bill(self) -> Bill:
+        built, packets = self.geometry, self.spec.packets
+        tree = FatTree(built.servers, packets.radix, packets.oversubscription)
+        return Bill(
+            chips=built.chips,
+            servers=built.servers,
+            fibers=built.fibers,
+            switch_ports=built.switch_ports,
+            interposers=built.servers if self.equipment.interposers else 0,
+            fat_tree=tree if self._spans_pods else None,
+        )

@@ -11,11 +11,13 @@ from lightloom.cluster.shapes import Shape
 from lightloom.cluster.spec import ClusterSpec, FabricName, SliceShapes
 from lightloom.errors import InputError
 from lightloom.fabrics import FABRICS
+from lightloom.scenario.costs import Costs
+from lightloom.scenario.domains import Domains
+from lightloom.scenario.faults import Faults
 from lightloom.scenario.section import (
     ASSUMED,
     MORPHLUX,
     TPU_V4,
-    Amount,
     Seconds,
     Section,
     Share,
@@ -49,7 +51,12 @@ class Cluster(Section):
 
     fabric: KnownFabric = setting(_SPEC.fabric, "A live cluster's fabric; replays use run.fabrics.")
     racks: int = setting(_SPEC.racks, "Racks in a pod.", TPU_V4, ge=1, le=limits.RACKS.most)
-    pods: int = setting(_SPEC.pods, "Pods. No slice spans two.", ge=1, le=limits.CLUSTER_RACKS.most)
+    pods: int = setting(
+        _SPEC.pods,
+        "Pods. No slice spans two, but see jobs.span_pods.",
+        ge=1,
+        le=limits.CLUSTER_RACKS.most,
+    )
     rack_shape: Sides = setting(str(Shape(_SPEC.rack_shape)), "Chips of a rack.", TPU_V4)
     server_shape: Sides = setting(str(Shape(_SPEC.server_shape)), "Chips of a server.", TPU_V4)
     switched_server_chips: int = setting(
@@ -129,29 +136,16 @@ class Jobs(Section):
     comm_share: Share = setting(
         0.3, "Share of run time spent communicating, where the trace gives none.", ASSUMED
     )
+    span_pods: bool = setting(
+        False,
+        "Whether a job of over half a pod may be split over pods, which a packet network then "
+        "joins. Unless set, only in `compare`.",
+        examples=[True],
+    )
     max_wait: Seconds = setting("7d", "A job is abandoned after queueing this long.", ASSUMED)
     max_restarts: int = setting(
         100, "A job is abandoned after more faults in a row with no work saved.", ASSUMED, ge=0
     )
-
-
-class Faults(Section):
-    """What fails."""
-
-    file: Literal["none", "synthetic"] | Path | None = setting(
-        None,
-        "A fault trace, `none` or `synthetic`. Unless set, only synthetic jobs meet faults.",
-        examples=["faults.csv"],
-    )
-    population: int | None = setting(
-        None, "Servers that the trace watched.", ge=1, le=limits.POPULATION.most, examples=[400]
-    )
-    interposer_survives: Share = setting(
-        0.0, "Share of server faults that leave the interposer passing light.", ASSUMED
-    )
-    fiber_rate_per_day: Share = setting(0.0, "Failures a day of each fiber.", ASSUMED)
-    switch_port_rate_per_day: Share = setting(0.0, "Failures a day of each switch port.", ASSUMED)
-    link_repair: Seconds = setting("1d", "Mean time to mend a fiber or a switch port.", ASSUMED)
 
 
 class Tables(Section):
@@ -194,28 +188,6 @@ class Synthetic(Section):
     seed: int = setting(0, "Seed of the synthetic traces themselves.", ge=0)
 
 
-class Costs(Section):
-    """Prices and power. They are placeholders: put in your own."""
-
-    chip_usd: Amount = setting(15_000, "A chip, with its share of a plain server.", ASSUMED, gt=0)
-    chip_w: Amount = setting(400, "The power of the same, busy or idle.", ASSUMED, gt=0)
-    fiber_usd: Amount = setting(50, "A fiber or cable between two servers.", ASSUMED)
-    switch_port_usd: Amount = setting(1_000, "A circuit switch's port, with its optics.", ASSUMED)
-    switch_port_w: Amount = setting(12, "The power of the same.", ASSUMED)
-    packet_network_usd: Amount = setting(3_000, "The network of `switched`, a chip.", ASSUMED)
-    packet_network_w: Amount = setting(60, "The power of the same.", ASSUMED)
-    interposer_usd: Amount | None = setting(
-        None,
-        "A `photonic` server's interposer, with its lasers. Unless set, `compare` gives the most "
-        "that it may cost.",
-        "none, as no price is public",
-        examples=[5_000],
-    )
-    interposer_w: Amount = setting(0, "The power of the same.", "none is public")
-    life: Seconds = setting("5y", "The time over which the hardware is paid for.", ASSUMED, gt=0)
-    usd_per_kwh: Amount = setting(0.1, "The price of energy, cooling included.", ASSUMED)
-
-
 class BreakEven(Section):
     """The racks that give a baseline the capacity of `photonic`."""
 
@@ -230,6 +202,7 @@ class ReplaySections(Section):
     """The tables that every replay reads."""
 
     cluster: Cluster = Cluster()
+    domains: Domains = Domains()
     run: Run = Run()
     jobs: Jobs = Jobs()
     faults: Faults = Faults()

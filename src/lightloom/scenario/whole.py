@@ -38,8 +38,15 @@ class Scenario(LiveSections, OpticalSections, CompareSections, TrainingSections,
     version: Literal[1] = 1
 
     def spec(self, fabric: FabricName | None = None) -> ClusterSpec:
-        """The cluster, built with `fabric` if one is given."""
-        return replace(ClusterSpec(**dict(self.cluster)), fabric=fabric or self.cluster.fabric)
+        """The live cluster, or with a `fabric`, that of a replay.
+
+        Only a replay splits jobs and routes round dead links. A tenant gets the torus it asks for.
+        """
+        packets = self.domains.spec(self.network.port_bytes_per_s)
+        live = ClusterSpec(**dict(self.cluster), packets=packets)
+        if fabric is None:
+            return live
+        return replace(live, fabric=fabric, span_pods=self.jobs.span_pods, detours=True)
 
     def build(self, fabric: FabricName | None = None) -> Fabric:
         """The same as hardware. A cluster that cannot be built raises `InputError`."""

@@ -37,10 +37,9 @@ class Work:
 
     @classmethod
     def of(cls, workload: Workload, designs: Sequence[Design], largest_job: float) -> "Work":
-        """No slice spans pods, so a job larger than a pod is left out too."""
+        """Unless jobs span pods, one that is larger than a pod is left out too."""
         most_chips = min(
-            min(math.floor(largest_job * each.chips), each.chips // each.scenario.cluster.pods)
-            for each in designs
+            min(math.floor(largest_job * each.chips), each.build().most_chips) for each in designs
         )
         kept = [job for job in workload.jobs if job.chips <= most_chips]
         share = 1 - chip_s(kept) / (chip_s(workload.jobs) or 1.0)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from lightloom import checks, limits
-from lightloom.cluster.spec import FabricName
+from lightloom.cluster.spec import ClusterSpec, FabricName
 from lightloom.errors import InputError
 from lightloom.fabrics import FABRICS, Fabric
 from lightloom.scenario import Scenario
@@ -16,7 +16,7 @@ from lightloom.studies.cost import usd_per_hour
 # its own `run.seed`, which shows what chance alone does.
 _SHARED: tuple[str, ...] = (
     *("cluster.fabric", "run.fabrics", "run.controls", "run.seeds", "jobs.file", "jobs.size_scale"),
-    *("faults.file", "faults.population", "jobs.profile"),
+    *("faults.file", "faults.population", "faults.server_chips", "jobs.profile"),
 )
 _SHARED_TABLES = ("tables.", "synthetic.", "compare.", "break_even.", "server.", "devices.")
 # A design may have a chip of its own, but every design trains the same models in the same way.
@@ -28,6 +28,12 @@ class Design:
     name: str
     fabric: FabricName
     scenario: Scenario
+    sold_as: str = ""
+    """What it is, where that is more than its fabric's `summary` says."""
+
+    @property
+    def summary(self) -> str:
+        return self.sold_as or FABRICS[self.fabric].summary
 
     def build(self) -> Fabric:
         return self.scenario.build(self.fabric)
@@ -51,13 +57,27 @@ class Design:
         return usd_per_hour(self.scenario, self.fabric, self.scenario.costs.interposer_usd or 0.0)
 
 
+def as_compared(scenario: Scenario, has_jobs: bool) -> Scenario:
+    """With the defaults in which `compare` differs from `simulate`."""
+    defaults: dict[str, object] = {"jobs.span_pods": True, "faults.links": True}
+    changes = {key: value for key, value in defaults.items() if not scenario.is_set(key)}
+    if not (has_jobs or scenario.jobs.file or scenario.jobs.profile):
+        changes["jobs.profile"] = "llm"
+    return scenario.changed(changes)
+
+
 def known_designs(scenario: Scenario) -> dict[str, Design]:
-    """The built-in designs, one for each fabric, and then those that the scenario declares."""
-    built_in = {name: Design(name, name, scenario) for name in FABRICS}
+    """Each fabric as the scenario sets it, and its presets; then the designs that it declares."""
+    built_in = {}
+    for name, fabric in FABRICS.items():
+        built_in[name] = Design(name, name, scenario)
+        for sold, (summary, settings) in fabric.presets.items():
+            built_in[sold] = Design(sold, name, scenario.changed(settings), summary)
     designs = dict(built_in)
     for declared in scenario.compare.designs:
         name = declared.name
-        if name in built_in:
+        # A scenario may be older than a fabric with presets, so its own design keeps such a name.
+        if name in FABRICS and not FABRICS[name].presets:
             raise InputError(f"design {name} is built in: give yours another name")
         if declared.base not in built_in:
             checks.refuse(f"the base of design {name}", declared.base, f"use {', '.join(built_in)}")
@@ -69,7 +89,7 @@ def known_designs(scenario: Scenario) -> dict[str, Design]:
         settings = declared.settings
         if "training.chip" in settings:
             settings = settings | {"training.reference_chip": scenario.training.as_recorded().chip}
-        designs[name] = replace(built_in[declared.base], name=name).changed(settings)
+        designs[name] = replace(built_in[declared.base], name=name, sold_as="").changed(settings)
     return designs
 
 
@@ -79,19 +99,28 @@ def choose_designs(scenario: Scenario, names: Sequence[str], chips: int | None) 
     for name in names:
         if name not in known:
             checks.refuse("--design", name, f"use {', '.join(known)}, or declare it in a scenario")
-    designs = [known[name] for name in names or known]
-    if chips is not None:
-        designs = [_sized(design, chips) for design in designs]
-    for design in designs:
+    declared = {each.name for each in scenario.compare.designs}
+    by_presets = {name for name, fabric in FABRICS.items() if fabric.presets} - declared
+    designs = [known[name] for name in names or known if names or name not in by_presets]
+    for number, design in enumerate(designs):
         try:
-            design.build()
+            designs[number] = design if chips is None else _sized(design, chips)
+            designs[number].build()
         except InputError as error:
             raise InputError(f"design {design.name}: {error}") from None
     return designs
 
 
 def _sized(design: Design, chips: int) -> Design:
+    """Where jobs may span pods, a pod grows no larger than TPU v4's, or than the scenario's own."""
     cluster = design.scenario.cluster
-    racks = -(-chips // (cluster.pods * math.prod(cluster.rack_shape)))
+    in_all, pods = math.ceil(chips / math.prod(cluster.rack_shape)), cluster.pods
+    if design.scenario.jobs.span_pods:
+        limits.CLUSTER_RACKS.check(in_all, "--chips")
+        pods = max(pods, math.ceil(in_all / max(cluster.racks, ClusterSpec().racks)))
+    racks = math.ceil(in_all / pods)
     limits.RACKS.check(racks, "--chips")
-    return design.changed({"cluster.racks": racks})
+    sized = design.changed({"cluster.racks": racks, "cluster.pods": pods})
+    # Domains are rounded up in their turn, which may make up for one rack fewer.
+    fewer = sized.changed({"cluster.racks": max(racks - 1, 1)})
+    return fewer if fewer.chips >= chips else sized

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from lightloom.errors import InputError
+from lightloom.fabrics.hardware import Demand
 from lightloom.scenario import Control
 from lightloom.studies.capacity import Measured, chip_s, measure
 from lightloom.studies.cost import usd_per_hour
@@ -35,11 +36,14 @@ def tune(
     rack_chips = design.build().geometry.rack.chips
     spanning = chip_s([job for job in workload.jobs if job.chips > rack_chips])
     spans_racks = spanning > _SPANNING_SHARE * chip_s(workload.jobs)
-    choices = design.build().choices(spans_racks)
-    keys = [f"cluster.{field}" for field in choices[0]] if choices else []
+    demand = Demand(spans_racks, max(job.chips for job in workload.jobs))
+    keys = list(next(iter(design.build().choices(demand)), ()))
     free = [key for key in keys if not design.scenario.is_set(key)]
-    runner.stage, best = f"tuning {design.name}", design
-    while len(candidates := _candidates(best, free, spans_racks)) > 1:
+    runner.stage, best = (
+        f"tuning {design.name}",
+        next(iter(_candidates(design, free, demand)), design),
+    )
+    while len(candidates := _candidates(best, free, demand)) > 1:
         tried = [Measured(each, periods) for each in candidates]
         measure(tried, workload, control, range(_FIRST_SEED, _FIRST_SEED + seeds), runner)
         winner = max(tried, key=_merit)
@@ -50,11 +54,10 @@ def tune(
     return best, [Choice(key, values[key], tuned=key in free) for key in keys]
 
 
-def _candidates(design: Design, free: Sequence[str], spans_racks: bool) -> list[Design]:
+def _candidates(design: Design, free: Sequence[str], demand: Demand) -> list[Design]:
     """The design as it stands, and then each distinct neighbour that can be built."""
     found = {}
-    for fields in design.build().choices(spans_racks):
-        settings = {f"cluster.{field}": value for field, value in fields.items()}
+    for settings in design.build().choices(demand):
         each = design.changed({key: settings[key] for key in free})
         try:
             found[each.build().geometry.spec] = each

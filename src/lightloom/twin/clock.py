@@ -8,7 +8,7 @@ from typing import Protocol
 from lightloom.cluster.parts import Part
 from lightloom.cluster.spec import FabricName
 from lightloom.control.controller import Controller
-from lightloom.control.events import PartDown, PartUp
+from lightloom.control.events import PartDown, PartUp, Together
 from lightloom.records import FaultTrace
 from lightloom.scenario import Control, Scenario
 from lightloom.twin.backfill import Backfill
@@ -61,7 +61,7 @@ class Twin:
         jobs_span_s = None if origin_s is None else (origin_s, origin_s + span_s)
         self._outages = outages(faults, scenario.faults, controller.fabric, seed, jobs_span_s)
         self._outage = next(self._outages, None)
-        self._repairs: list[tuple[float, int, Part]] = []
+        self._repairs: list[tuple[float, int, tuple[Part, ...]]] = []
         self._down = DownChips(geometry.server_chips)
         self.timeline = Timeline(span_s)
 
@@ -175,17 +175,20 @@ class Twin:
                 self._outage = next(self._outages, None)
                 self._fail(outage)
             else:
-                _, fault, part = heappop(repairs)
-                self._down.add(part, -1)
-                self.jobs.hardware_changed(handle(PartUp(str(fault))))
+                _, fault, parts = heappop(repairs)
+                for part in parts:
+                    self._down.add(part, -1)
+                back = tuple(PartUp(f"{fault}.{at}") for at in range(len(parts)))
+                self.jobs.hardware_changed(handle(Together(back)))
 
     def _fail(self, outage: Outage) -> None:
         self.faults += 1
         REPLAY_FAULTS.check(self.faults, "--faults, repeated until the last job ends")
-        part = outage.part
-        heappush(self._repairs, (outage.end_s, self.faults, part))
-        self._down.add(part, 1)
-        decision = self.jobs.controller.handle(PartDown(str(self.faults), part))
+        heappush(self._repairs, (outage.end_s, self.faults, outage.parts))
+        for part in outage.parts:
+            self._down.add(part, 1)
+        lost = tuple(PartDown(f"{self.faults}.{at}", part) for at, part in enumerate(outage.parts))
+        decision, part = self.jobs.controller.handle(Together(lost)), outage.parts[0]
         if self._standby is None or part.kind not in ("server", "chip"):
             self.jobs.hardware_changed(decision)
             return

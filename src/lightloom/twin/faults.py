@@ -3,19 +3,20 @@
 import heapq
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from itertools import count
 from operator import itemgetter
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from numpy.random import Generator
 
 from lightloom.cluster.geometry import Geometry
 from lightloom.cluster.parts import Part, footprint
-from lightloom.cluster.placement import Hold
+from lightloom.cluster.placement import Hold, joined
 from lightloom.fabrics import Fabric
+from lightloom.fabrics.hardware import Cause, Fallible
 from lightloom.limits import Limit
 from lightloom.records import Fault, FaultTrace
 from lightloom.scenario import Faults
@@ -29,11 +30,19 @@ _OWN_NAME = re.compile(r"r(\d{1,9})\.s(\d{1,9})")
 
 
 class Outage(NamedTuple):
-    """A part's time down, in seconds from the first submission."""
+    """The time down of some parts, in seconds from the first submission."""
 
     start_s: float
     end_s: float
-    part: Part
+    parts: tuple[Part, ...]
+
+
+class _Kind(NamedTuple):
+    """Links or switches that each fail at one rate."""
+
+    name: str
+    each: list[tuple[Part, ...]]
+    per_day: float
 
 
 class FaultRates:
@@ -44,22 +53,37 @@ class FaultRates:
         self.server_per_s = self.chip_per_s = 0.0
         """Of one server that fails whole, and of one chip that fails alone."""
         if trace and trace.faults:
-            watched_s = trace.population * (trace.end_s - trace.start_s)
+            watched_chips = trace.population * _watched_chips(trace, settings, fabric)
+            watched_s = watched_chips * (trace.end_s - trace.start_s)
             whole = sum(fault.chip is None for fault in trace.faults)
-            self.server_per_s = whole / watched_s
-            self.chip_per_s = (len(trace.faults) - whole) / watched_s / geometry.server_chips
-        self._links = [
-            (footprint(geometry, part)[2], rate_per_day / DAY_S)
-            for parts, rate_per_day in _failing_links(settings, fabric)
-            for part in parts
+            self.server_per_s = whole * geometry.server_chips / watched_s
+            self.chip_per_s = (len(trace.faults) - whole) / watched_s
+        self._links = _kinds(fabric.fallible_links, trace, settings)
+        self._switches = _kinds(fabric.fallible_switches, trace, settings)
+        self.links_fail = bool(self._links or self._switches)
+        self._link_strands = [
+            (footprint(geometry, part)[2], kind.per_day / DAY_S)
+            for kind in self._links
+            for (part,) in kind.each
         ]
-        self.links_fail = bool(self._links)
+        # For each rack, what each switch takes there. A set of switches is a mask too.
+        self._by_rack: list[list[tuple[int, int, int]]] = [[] for _ in range(geometry.racks)]
+        self._switch_sets, flag = [], 1
+        for kind in self._switches:
+            self._switch_sets.append((flag * ((1 << len(kind.each)) - 1), kind.per_day / DAY_S))
+            for parts in kind.each:
+                for rack, chips, strands in joined(footprint(geometry, part) for part in parts):
+                    self._by_rack[rack].append((flag, chips, strands))
+                flag <<= 1
         self._of_strands = lru_cache(maxsize=1 << 12)(self._add_up)
+        self._of_hold = lru_cache(maxsize=1 << 15)(self._exposure)
 
     def of_cluster(self) -> float:
         geometry = self._geometry
-        links_per_s = geometry.racks * sum(per_s for _, per_s in self._links)
-        return self.server_per_s * geometry.servers + self.chip_per_s * geometry.chips + links_per_s
+        per_day = geometry.racks * sum(len(kind.each) * kind.per_day for kind in self._links)
+        per_day += sum(len(kind.each) * kind.per_day for kind in self._switches)
+        per_s = self.server_per_s * geometry.servers + self.chip_per_s * geometry.chips
+        return per_s + per_day / DAY_S
 
     def of_chips(self, chips: int) -> float:
         """Of so many chips, on as few servers as hold them."""
@@ -67,19 +91,40 @@ class FaultRates:
         return servers * self.server_per_s + chips * self.chip_per_s
 
     def of_links(self, holds: Iterable[Hold]) -> float:
-        """Of the fibers and switch ports that a slice's circuits pass."""
-        return sum(self._of_strands(strands) for _, _, strands in holds)
+        """Of the links and switches that a slice depends on."""
+        per_s, switches = 0.0, 0
+        for links_per_s, passed in map(self._of_hold, holds):
+            per_s += links_per_s
+            switches |= passed
+        for kind, each_per_s in self._switch_sets:
+            per_s += (switches & kind).bit_count() * each_per_s
+        return per_s
+
+    def _exposure(self, hold: Hold) -> tuple[float, int]:
+        rack, held_chips, held_strands = hold
+        return self._of_strands(held_strands), sum(
+            flag
+            for flag, chips, strands in self._by_rack[rack]
+            if chips & held_chips or strands & held_strands
+        )
 
     def _add_up(self, strands: int) -> float:
-        return sum(per_s for taken, per_s in self._links if taken & strands)
+        return sum(per_s for taken, per_s in self._link_strands if taken & strands)
 
 
-def _failing_links(settings: Faults, fabric: Fabric) -> Iterator[tuple[list[Part], float]]:
-    """The first rack's links of each kind that fails, with their failures a day."""
-    rates = {"fiber": settings.fiber_rate_per_day, "switch port": settings.switch_port_rate_per_day}
-    for kind, rate_per_day in rates.items():
-        if rate_per_day and (parts := [at for at in fabric.fallible_links() if at.kind == kind]):
-            yield parts, rate_per_day
+def _kinds(
+    fallible: Callable[[], list[Fallible]], trace: FaultTrace | None, settings: Faults
+) -> list[_Kind]:
+    """Those that fail at all."""
+    rates = {cause: settings.rate_per_day(cause, trace is not None) for cause in get_args(Cause)}
+    found = defaultdict(list)
+    for parts, causes in fallible() if any(rates.values()) else ():
+        found[causes].append(parts)
+    kinds = (
+        _Kind(" ".join(causes), each, sum(rates[cause] for cause in causes))
+        for causes, each in found.items()
+    )
+    return [kind for kind in kinds if kind.per_day]
 
 
 def outages(
@@ -91,40 +136,64 @@ def outages(
 ) -> Iterator[Outage]:
     """Every outage in order of start, without end. Those under way at time 0 start before it.
 
-    An ordinary server's faults depend on the seed and its own number alone, so they are the same
-    on every fabric, and stay the same when racks are added.
+    An ordinary chip's faults depend on the seed and its own number alone, so they are the same on
+    every fabric, and stay the same when racks are added.
     """
     geometry = fabric.geometry
-    streams = _servers(trace, geometry, seed, jobs_span_s) if trace else []
+    streams = _servers(trace, settings, fabric, seed, jobs_span_s) if trace else []
     if settings.interposer_survives and geometry.equipment.interposers:
         streams = [_sparing(each, settings.interposer_survives, seed) for each in streams]
-    for parts, rate_per_day in _failing_links(settings, fabric):
-        streams.append(_links(parts, rate_per_day, settings, geometry, seed))
+    for kind in _kinds(fabric.fallible_links, trace, settings):
+        streams.append(_independent(kind, geometry.racks, settings, geometry, seed))
+    for kind in _kinds(fabric.fallible_switches, trace, settings):
+        streams.append(_independent(kind, 1, settings, geometry, seed))
     return heapq.merge(*streams, key=itemgetter(0))
 
 
+def _watched_chips(trace: FaultTrace, settings: Faults, fabric: Fabric) -> int:
+    """The chips of a server of the trace. One that names this cluster's servers has their size."""
+    is_own = all(_OWN_NAME.fullmatch(fault.server) for fault in trace.faults)
+    if is_own and settings.server_chips == Faults().server_chips:
+        return math.prod(fabric.spec.server_shape)
+    return settings.server_chips
+
+
 def _servers(
-    trace: FaultTrace, geometry: Geometry, seed: int, jobs_span_s: tuple[float, float] | None
+    trace: FaultTrace,
+    settings: Faults,
+    fabric: Fabric,
+    seed: int,
+    jobs_span_s: tuple[float, float] | None,
 ) -> list[Iterator[Outage]]:
-    """The faults of the ordinary servers, and of the spare ones."""
-    ordinary, slots, chips = geometry.rack_servers, geometry.rack_slots, geometry.server_chips
+    """The faults of the ordinary servers, and of the spare ones.
 
-    def server(first: int, per_rack: int) -> Callable[[int, Fault], Part]:
-        def part(number: int, fault: Fault) -> Part:
-            index = number // per_rack * slots + first + number % per_rack
+    The trace's servers are laid over the chips. A fault strikes one chip of its server, and takes
+    down whichever server of this cluster has that chip.
+    """
+    geometry, watched = fabric.geometry, _watched_chips(trace, settings, fabric)
+
+    def laid(first: int, in_rack: int, name: str, own: _Recorded | None) -> Iterator[Outage]:
+        def struck(number: int, fault: Fault, chance: float) -> tuple[Part, ...]:
+            inside = int(chance * watched) if fault.chip is None else fault.chip % watched
+            rack, place = divmod(number * watched + inside, in_rack)
+            chip = rack * geometry.chip_stride + first + place
+            if rack >= geometry.racks:
+                return ()
             if fault.chip is None:
-                return Part("server", index)
-            return Part("chip", index * chips + fault.chip % chips)
+                return (Part("server", chip // geometry.server_chips),)
+            return (Part("chip", chip),)
 
-        return part
+        return _repeat(
+            trace, math.ceil(geometry.racks * in_rack / watched), struck, seed, name, own
+        )
 
     first_s, last_s = jobs_span_s or (math.inf, -math.inf)
     same_clock = trace.start_s <= last_s and first_s <= trace.end_s
-    spares = slots - ordinary
-    own = _Recorded(first_s if same_clock else None, _own_numbers(trace, ordinary))
+    numbers = _own_numbers(trace, math.prod(fabric.spec.rack_shape) // watched)
+    ordinary = geometry.rack.chips
     return [
-        _repeat(trace, geometry.racks * ordinary, server(0, ordinary), seed, "servers", own),
-        _repeat(trace, geometry.racks * spares, server(ordinary, spares), seed, "spares"),
+        laid(0, ordinary, "servers", _Recorded(first_s if same_clock else None, numbers)),
+        laid(ordinary, geometry.chip_stride - ordinary, "spares", None),
     ]
 
 
@@ -132,26 +201,27 @@ def _sparing(faults: Iterator[Outage], share: float, seed: int) -> Iterator[Outa
     """Leave the interposer working in a share of each server's faults."""
     streams: dict[int, Generator] = {}
     for outage in faults:
-        if outage.part.kind == "server":
-            server = outage.part.index
-            if server not in streams:
-                streams[server] = stream(seed, f"interposer {server}")
-            outage = outage._replace(part=Part("server", server, streams[server].random() < share))
-        yield outage
+        (part,) = outage.parts
+        if part.kind == "server":
+            if part.index not in streams:
+                streams[part.index] = stream(seed, f"interposer {part.index}")
+            part = Part("server", part.index, streams[part.index].random() < share)
+        yield outage._replace(parts=(part,))
 
 
-def _links(
-    of_a_rack: list[Part], rate_per_day: float, settings: Faults, geometry: Geometry, seed: int
+def _independent(
+    kind: _Kind, racks: int, settings: Faults, geometry: Geometry, seed: int
 ) -> Iterator[Outage]:
-    """Independent faults of one kind of link, in every rack."""
-    kind = of_a_rack[0].kind
+    """Faults of one kind of link or switch. Those of a first rack are repeated in so many."""
 
-    def part(number: int, _: Fault) -> Part:
-        rack, place = divmod(number, len(of_a_rack))
-        return Part(kind, rack * geometry.strand_stride + of_a_rack[place].index)
+    def struck(number: int, *_: object) -> tuple[Part, ...]:
+        rack, place = divmod(number, len(kind.each))
+        shift = rack * geometry.strand_stride
+        return tuple(Part(part.kind, part.index + shift) for part in kind.each[place])
 
-    trace = random_faults(rate_per_day, settings.link_repair, stream(seed, kind))
-    return _repeat(trace, geometry.racks * len(of_a_rack), part, seed, kind)
+    total, random = racks * len(kind.each), stream(seed, kind.name)
+    trace = random_faults(kind.per_day, settings.link_repair, random)
+    return _repeat(trace, total, struck, seed, kind.name)
 
 
 class _Recorded(NamedTuple):
@@ -175,12 +245,15 @@ def _own_numbers(trace: FaultTrace, rack_servers: int) -> dict[str, int] | None:
 def _repeat(
     trace: FaultTrace,
     parts: int,
-    part: Callable[[int, Fault], Part],
+    struck: Callable[[int, Fault, float], tuple[Part, ...]],
     seed: int,
     name: str,
     recorded: _Recorded | None = None,
 ) -> Iterator[Outage]:
-    """Cover `parts` parts with copies of the trace, each shifted whole, so that bursts survive."""
+    """Cover `parts` parts with copies of the trace, each shifted whole, so that bursts survive.
+
+    `struck` is given a part's number, its fault, and a chance from 0 to 1.
+    """
     if not trace.faults:
         return
     period_s = trace.end_s - trace.start_s
@@ -195,11 +268,14 @@ def _repeat(
         if recorded and copy == 0:
             origin_s = origin_s if recorded.origin_s is None else recorded.origin_s
             numbers = recorded.numbers or numbers
-        for fault in trace.faults:
-            if (number := first + numbers[fault.server]) < parts:
+        for fault, chance in zip(
+            trace.faults, random.random(len(trace.faults)).tolist(), strict=True
+        ):
+            number = first + numbers[fault.server]
+            if number < parts and (failed := struck(number, fault, chance)):
                 start_s = (fault.start_s - origin_s) % period_s
                 end_s = start_s + fault.end_s - fault.start_s
-                lap.append(Outage(start_s, end_s, part(number, fault)))
+                lap.append(Outage(start_s, end_s, failed))
     if not lap:
         return
     lap.sort(key=itemgetter(0))

@@ -9,9 +9,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from math import lcm
 
 from lightloom.cluster.networks import Switch
-from lightloom.cluster.shapes import Shape, SliceRequest, request_of
+from lightloom.cluster.shapes import Shape, SliceRequest
 from lightloom.cluster.state import ClusterState
 from lightloom.errors import InputError
 from lightloom.fabrics import Fabric
@@ -26,7 +27,7 @@ from lightloom.twin.stalls import Optics
 from lightloom.twin.timing import Pace, ShareTiming
 
 _WORTH_A_SHAPE = 0.01
-"""A job passes over the fabric's first choice of shape only to gain this share of a step."""
+"""A job passes over the first choice of shape or group only to gain this share of a step."""
 
 
 @dataclass(slots=True)
@@ -48,6 +49,7 @@ class ModelTiming:
         self._profiled = scenario.jobs.profile == "llm"
         self._shares = ShareTiming(scenario, optics)
         self._kinds: dict[tuple[JobPlan | None, int], _Kind | None] = {}
+        self._groups: dict[object, SliceRequest | None] = {}
 
     def communicates(self, job: Job) -> bool:
         if (kind := self._kind(job)) is None:
@@ -56,6 +58,10 @@ class ModelTiming:
         return job.chips > 1 or kind.training.chip is not kind.recorded.chip
 
     def request(self, job: Job, offered: SliceRequest) -> SliceRequest:
+        if job.chips > self._fabric.geometry.server_chips and (
+            grouped := self._grouped(job, offered)
+        ):
+            return grouped
         if job.shape or (kind := self._kind(job)) is None:
             return offered
         kind.request = kind.request or self._by_speed(kind.training, offered)
@@ -92,7 +98,18 @@ class ModelTiming:
         enough_s = min(steps_s.values()) * (1 + _WORTH_A_SHAPE)
         first = next(shape for shape, step_s in steps_s.items() if step_s <= enough_s)
         assert first
-        return request_of(offered.chips, tuple(dict.fromkeys((first, *offered.shapes))))
+        return offered.preferring(first)
+
+    def _grouped(self, job: Job, offered: SliceRequest) -> SliceRequest | None:
+        """The groups with which a domain does most work, of those that keep the job's own whole."""
+        if (key := (offered, job.chips, job.plan, job.comm_share)) not in self._groups:
+            ways = self._fabric.groupings(offered)
+            tight = lcm(job.plan.tp or 1, job.plan.ep or 1) if job.plan else 1
+            ways = [way for way in ways if not way.request.group_chips % tight] or ways
+            costs = {way.request: self.pace(job, way.links).stretch / way.fill for way in ways}
+            enough = min(costs.values(), default=0) * (1 + _WORTH_A_SHAPE)
+            self._groups[key] = next((way for way, cost in costs.items() if cost <= enough), None)
+        return self._groups[key]
 
 
 def slice_choices(fabric: Fabric, request: SliceRequest) -> dict[Shape | None, Interconnect]:

@@ -1,0 +1,57 @@
+"""What a fabric is bought as, and which of that can fail."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from lightloom.cluster.fat_tree import FatTree
+from lightloom.cluster.parts import Part
+from lightloom.cluster.spec import PacketSpec
+
+Cause = Literal["fiber", "switch_port", "transceiver", "nic", "circuit_switch", "packet_switch"]
+"""A kind of thing that fails at a rate of its own."""
+
+NIC_GBPS = (100.0, 200.0, 400.0, 800.0)
+"""The speeds that a buyer chooses among."""
+
+
+class Fallible(NamedTuple):
+    """Parts that go down together, when any one of `causes` fails."""
+
+    parts: tuple[Part, ...]
+    causes: tuple[Cause, ...]
+
+
+class Demand(NamedTuple):
+    """What the choice of hardware needs to know of the work."""
+
+    spans_racks: bool
+    """Whether slices of several racks matter to it."""
+    largest_chips: int
+
+
+@dataclass(frozen=True, slots=True)
+class Bill:
+    """What must be bought, spare servers included."""
+
+    chips: int
+    servers: int
+    fibers: int = 0
+    switch_ports: int = 0
+    """Of circuit switches, each with the transceiver at the rack's end of its lead."""
+    torus_transceivers: int = 0
+    """On cables that run straight from one rack of a torus to another."""
+    packet_network_chips: int = 0
+    interposers: int = 0
+    board_switched_chips: int = 0
+    """In domains of one server."""
+    rack_switched_chips: int = 0
+    fat_tree: FatTree | None = None
+
+
+def nic_choices(packets: PacketSpec, is_used: bool) -> list[dict[str, object]]:
+    """The speed as it stands, and the next on either side. If no job uses it, only the cheapest."""
+    now = packets.scale_out_gbps
+    slower = [gbps for gbps in NIC_GBPS if gbps < now]
+    faster = [gbps for gbps in NIC_GBPS if gbps > now]
+    speeds = [now, *slower[-1:], *faster[:1]] if is_used else NIC_GBPS[:1]
+    return [{"domains.scale_out_gbps": gbps} for gbps in speeds]
