@@ -37,11 +37,11 @@ class PacketSpec:
     port_gbps: float = 400.0
     """Of each of a chip's six ports."""
     scale_up_gbps: float = 2_400.0
-    scale_out_gbps: float = 400.0
+    scale_out_gbps: float = 200.0
     """Of a NIC. A domain has one for each chip, and a pod one for each server."""
     oversubscription: float = 1.0
     rails: int = 4
-    radix: int = 64
+    radix: int = 128
 
     @property
     def outer_ports(self) -> float:

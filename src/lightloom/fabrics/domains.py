@@ -23,7 +23,7 @@ from lightloom.cluster.spec import PORTS_PER_CHIP, ClusterSpec, Equipment
 from lightloom.cluster.state import ClusterState
 from lightloom.errors import InputError
 from lightloom.fabrics.fabric import Fabric, Grouping, Preset
-from lightloom.fabrics.hardware import Bill, Cause, Demand, Fallible, nic_choices
+from lightloom.fabrics.hardware import Bill, Cause, Demand, Fallible, network_choices
 from lightloom.fabrics.interconnect import Interconnect, PacketLinks, TieredLinks
 from lightloom.slices.packing import anywhere, in_groups, in_one_domain
 
@@ -174,7 +174,7 @@ class Domains(Fabric):
     def choices(self, demand: Demand) -> list[dict[str, object]]:
         if not self._tree.ends:
             return []
-        return nic_choices(self.spec.packets, demand.largest_chips > self._domain_chips)
+        return network_choices(self.spec.packets, demand.largest_chips > self._domain_chips)
 
     def bill(self) -> Bill:
         built = self.geometry

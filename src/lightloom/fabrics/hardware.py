@@ -12,6 +12,7 @@ Cause = Literal["fiber", "switch_port", "transceiver", "nic", "circuit_switch", 
 
 NIC_GBPS = (100.0, 200.0, 400.0, 800.0)
 """The speeds that a buyer chooses among."""
+_OVERSUBSCRIPTIONS = (1.0, 3.0)
 
 
 class Fallible(NamedTuple):
@@ -48,10 +49,14 @@ class Bill:
     fat_tree: FatTree | None = None
 
 
-def nic_choices(packets: PacketSpec, is_used: bool) -> list[dict[str, object]]:
-    """The speed as it stands, and the next on either side. If no job uses it, only the cheapest."""
-    now = packets.scale_out_gbps
-    slower = [gbps for gbps in NIC_GBPS if gbps < now]
-    faster = [gbps for gbps in NIC_GBPS if gbps > now]
-    speeds = [now, *slower[-1:], *faster[:1]] if is_used else NIC_GBPS[:1]
-    return [{"domains.scale_out_gbps": gbps} for gbps in speeds]
+def network_choices(packets: PacketSpec, is_used: bool) -> list[dict[str, object]]:
+    """The packet network as it stands, and one step away. If no job uses it, only the cheapest."""
+    gbps, ratio = packets.scale_out_gbps, packets.oversubscription
+    slower = [each for each in NIC_GBPS if each < gbps]
+    faster = [each for each in NIC_GBPS if each > gbps]
+    steps = [(each, ratio) for each in (gbps, *slower[-1:], *faster[:1])]
+    steps += [(gbps, each) for each in _OVERSUBSCRIPTIONS if each != ratio]
+    return [
+        {"domains.scale_out_gbps": speed, "domains.oversubscription": over}
+        for speed, over in (steps if is_used else [(NIC_GBPS[0], _OVERSUBSCRIPTIONS[-1])])
+    ]

@@ -45,7 +45,7 @@ class Static(TorusFabric):
     def fallible_links(self) -> list[Fallible]:
         long = {Part("fiber", lead) for lead in self._long_leads()}
         return [
-            Fallible(parts, causes + ("transceiver",) * 2 * (parts[0] in long))
+            Fallible(parts, (*causes, "transceiver", "transceiver") if parts[0] in long else causes)
             for parts, causes in super().fallible_links()
         ]
 

@@ -18,7 +18,7 @@ from lightloom.cluster.shapes import Dims, Shape, SliceRequest, request_of
 from lightloom.cluster.spec import ClusterSpec
 from lightloom.cluster.state import ClusterState
 from lightloom.fabrics.fabric import Fabric
-from lightloom.fabrics.hardware import Bill, Demand, Fallible, nic_choices
+from lightloom.fabrics.hardware import Bill, Demand, Fallible, network_choices
 from lightloom.fabrics.interconnect import Interconnect, TieredLinks, TorusLinks
 from lightloom.fabrics.refusal import Bottleneck
 from lightloom.slices.boxes import box_servers
@@ -234,7 +234,7 @@ class TorusFabric(Fabric):
         if not self._spans_pods:
             return []
         pod_chips = self.spec.racks * self.geometry.rack.chips
-        return nic_choices(self.spec.packets, 2 * demand.largest_chips > pod_chips)
+        return network_choices(self.spec.packets, 2 * demand.largest_chips > pod_chips)
 
     def bill(self) -> Bill:
         built, packets = self.geometry, self.spec.packets

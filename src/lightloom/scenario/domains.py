@@ -25,13 +25,18 @@ class Domains(Section):
         _SPEC.scale_out_gbps,
         "The speed of a NIC. Each chip of a domain has one, and each server of a pod. "
         "`compare` tunes it unless set.",
-        ASSUMED,
+        "that of the default chip's own server",
         ge=1e-3,
         le=1e9,
-        examples=[400],
+        examples=[200],
     )
     oversubscription: float = setting(
-        1.0, "The NICs' bandwidth, over what the network carries of it.", ASSUMED, ge=1, le=1_000
+        1.0,
+        "The NICs' bandwidth, over what the network carries. `compare` tunes it unless set.",
+        ASSUMED,
+        ge=1,
+        le=1_000,
+        examples=[1],
     )
     rails: int | None = setting(
         None,
