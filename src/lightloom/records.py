@@ -27,6 +27,10 @@ class Job:
     shape: Shape | None = None
     comm_share: float | None = None
     plan: JobPlan | None = None
+    priority: float = 0.0
+    preemptible: bool = False
+    min_chips: int = 0
+    """The fewest chips with which it can go on. With 0, it keeps its size."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,7 @@ def warnings(extra, **options):
         ("comm_shar", 0.5, "--column comm_share="),
         ("tpu_shape", "2x2x1", "--column shape="),
         ("Priority", 3, "first come"),
-        ("min_chips", 2, "keep their size"),
+        ("preemptible", "yes", "queue.order=priority"),
     ],
 )
 def test_a_column_that_could_count_and_does_not_gets_a_warning(heading, cell, words):

@@ -15,13 +15,14 @@ def unused_plans(table: Table, scaled: bool) -> dict[str, str]:
     if scaled:
         reason = "--size-scale changes the sizes, so plans are free"
         return {table.heading(name): reason for name in sizes}
-    reason = "a plan needs a model column"
-    return {table.heading(name): reason for name in sizes if name != "ep" and "model" not in table}
+    if "model" in table or "min_chips" in table:
+        return {}
+    return {table.heading(name): "a plan needs a model column" for name in sizes if name != "ep"}
 
 
 def job_plans(table: Table, scaled: bool) -> NDArray[np.object_]:
-    """Each row's, or None if it gives neither a model nor the size of an all-to-all."""
-    if "model" not in table and "ep" not in table:
+    """Each row's, or None if it gives no model, nor the size of an all-to-all or a replica."""
+    if not any(name in table for name in ("model", "ep", "min_chips")):
         return np.full(len(table), None)
     unused, models = unused_plans(table, scaled), [""] * len(table)
     if "model" in table:
@@ -33,5 +34,5 @@ def job_plans(table: Table, scaled: bool) -> NDArray[np.object_]:
             table.require(counts >= 0, name, "is negative; write a count of chips from 1 up")
             sizes[at] = counts.tolist()
     rows = list(zip(models, *sizes, strict=True))
-    distinct = {row: JobPlan(*row) if row[0] or row[-1] else None for row in set(rows)}
+    distinct = {row: JobPlan(*row) if any(row) else None for row in set(rows)}
     return np.fromiter(map(distinct.__getitem__, rows), object, len(rows))

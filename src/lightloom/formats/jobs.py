@@ -15,11 +15,12 @@ from lightloom.formats.cells import DEFAULT_OPTIONS, ReadOptions
 from lightloom.formats.documents import is_json
 from lightloom.formats.headers import find_header, fold, missing_column
 from lightloom.formats.job_plans import PLAN_COLUMNS, job_plans, unused_plans
+from lightloom.formats.job_policies import PRIORITY_COLUMNS, min_chips, preemptible, priorities
 from lightloom.formats.slurm import sacct
 from lightloom.formats.slurm.export import find_export, slurm_table
 from lightloom.formats.sources import Source, open_sheets
 from lightloom.formats.table import Table
-from lightloom.formats.unused_columns import unused_columns
+from lightloom.formats.unused_columns import unused_columns, unused_priorities
 from lightloom.records import Job, JobTrace
 
 _SPELLINGS = {
@@ -35,26 +36,31 @@ _SPELLINGS = {
     "shape": ("slice_shape", "topology"),
     "comm_share": ("communication_share",),
     **dict.fromkeys(PLAN_COLUMNS, ()),
+    "min_chips": ("min_gpus",),
     "start": ("start_time", "started", "started_at"),
     "end": ("end_time", "ended", "finish_time", "finished_at"),
     "job": ("job_id", "job_id_raw"),
 }
-JOB_COLUMNS = tuple(_SPELLINGS)
+JOB_COLUMNS = (*_SPELLINGS, *PRIORITY_COLUMNS)
 _OF_A_JOB = ("submit", "duration", "chips", "shape", "comm_share")
 
 _MOST_CHIPS = 2**31
 
 
 def read_jobs(
-    source: Source, options: ReadOptions = DEFAULT_OPTIONS, size_scale: float = 1.0
+    source: Source,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    size_scale: float = 1.0,
+    by_priority: bool = False,
 ) -> JobTrace:
     """Read jobs, in order of submission, with times on the file's own clock.
 
     Sizes are multiplied by `size_scale` and rounded up. A shape is kept while it has that size.
+    `priority` and `preemptible` are read only for a queue that goes `by_priority`.
     """
     if not 0 < size_scale < math.inf:
         raise InputError(f"--size-scale {size_scale} is not a number above 0: use one such as 0.5")
-    table = _job_table(source, options)
+    table = _job_table(source, options, by_priority)
     sacct.skip_what_is_no_job(table)
     if "duration" in table:
         if "start" in table and (unstarted := table.blank("start")).any():
@@ -75,9 +81,7 @@ def read_jobs(
     kept = sizes > 0
     table.skip(~kept, "no chips")
     table.require_rows("job has any chips", _other_size_columns(table))
-    with np.errstate(over="ignore"):
-        # Less a hair, so that 100 x 0.07 = 7.000000000000001 does not round up to 8.
-        scaled = np.maximum(np.ceil(sizes[kept] * size_scale * (1 - 1e-12)), 1)
+    scaled = np.maximum(_scaled(sizes[kept], size_scale), 1)
     size_column = "chips" if "chips" in table else "shape"
     table.require(scaled < _MOST_CHIPS, size_column, "gives billions of chips; use a smaller size")
 
@@ -90,8 +94,14 @@ def read_jobs(
     order = np.argsort(submit_s, kind="stable")
     columns = (submit_s, _durations(table), scaled.astype(np.int64), shapes[kept], shares)
     plans = job_plans(table, size_scale != 1)
-    jobs = list(map(Job, *(column[order].tolist() for column in (*columns, plans))))
+    fields = [*columns, plans]
+    if any(name in table for name in ("min_chips", *PRIORITY_COLUMNS)):
+        least = _scaled(min_chips(table, sizes[kept]), size_scale).astype(np.int64)
+        fields += [priorities(table), preemptible(table), np.where(least < scaled, least, 0)]
+    jobs = list(map(Job, *(column[order].tolist() for column in fields)))
     unused = unused_columns(table.header, _SPELLINGS, _OF_A_JOB)
+    if not by_priority:
+        unused |= unused_priorities(table.header, options)
     unused |= unused_plans(table, size_scale != 1)
     if size_scale != 1:
         for job in jobs:
@@ -103,7 +113,13 @@ def read_jobs(
     return JobTrace(jobs, table.skipped, unused)
 
 
-def _job_table(source: Source, options: ReadOptions) -> Table:
+def _scaled(sizes: Floats | NDArray[np.int64], size_scale: float) -> Floats:
+    with np.errstate(over="ignore"):
+        # Less a hair, so that 100 x 0.07 = 7.000000000000001 does not round up to 8.
+        return np.ceil(sizes * size_scale * (1 - 1e-12))
+
+
+def _job_table(source: Source, options: ReadOptions, by_priority: bool) -> Table:
     sheets = open_sheets(source, options.decimal)
     chosen = {ours.lower(): theirs for ours, theirs in options.columns.items()}
     if swf.is_swf(sheets[0]):
@@ -112,7 +128,7 @@ def _job_table(source: Source, options: ReadOptions) -> Table:
         return swf.swf_table(sheets[0])
     bad, export = None, None
     if is_json(sheets[0].text):
-        sheets = [sacct.json_sheet(sheets[0], bad := BadRecords())]
+        sheets = [sacct.json_sheet(sheets[0], bad := BadRecords(), by_priority)]
     elif export := find_export(sheets[0]):
         if export.ruler:
             raise InputError(
@@ -124,6 +140,8 @@ def _job_table(source: Source, options: ReadOptions) -> Table:
     shared = {ours: chosen.pop(ours) for ours in ("start", "end") if ours in chosen}
     spellings = _SPELLINGS | {ours: (name, *_SPELLINGS[ours]) for ours, name in shared.items()}
     options = replace(options, columns=chosen)
+    if by_priority:
+        spellings |= PRIORITY_COLUMNS
     if bad or export:
         spellings |= sacct.OWN_COLUMNS
     header = find_header(sheets, spellings, options, optional=list(spellings)[1:])

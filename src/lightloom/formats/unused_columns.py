@@ -4,14 +4,12 @@ import re
 from collections.abc import Collection
 from difflib import get_close_matches
 
+from lightloom.formats.cells import ReadOptions
 from lightloom.formats.headers import Header, Wanted, fold, split_unit
+from lightloom.formats.job_policies import PRIORITY_COLUMNS
 
 # Words that give away a column which is spelt in no known way.
 _HINTS = {"comm_share": {"comm", "comms", "communication"}, "shape": {"shape", "shapes", "topo"}}
-_NO_EFFECT = {
-    "the queue is first come, first served": ("priority", "preemptible"),
-    "jobs keep their size": ("min_chips",),
-}
 
 
 def unused_columns(header: Header, spellings: Wanted, among: Collection[str]) -> dict[str, str]:
@@ -33,7 +31,16 @@ def unused_columns(header: Header, spellings: Wanted, among: Collection[str]) ->
                 _HINTS[ours] & set(map(str.lower, words)) or get_close_matches(name, known, 1, 0.85)
             ):
                 unused[heading] = remedy
-        for reason, names in _NO_EFFECT.items():
-            if name in map(fold, names):
-                unused[heading] = reason
     return unused
+
+
+def unused_priorities(header: Header, options: ReadOptions) -> dict[str, str]:
+    """The headings that only a queue that goes by priority would read, with the reason."""
+    chosen = {ours.lower(): theirs for ours, theirs in options.columns.items()}
+    names = {
+        fold(name)
+        for ours, spellings in PRIORITY_COLUMNS.items()
+        for name in ([chosen[ours]] if ours in chosen else [ours, *spellings])
+    }
+    reason = "the queue is first come, first served; to use it, pass --set queue.order=priority"
+    return {each: reason for each in header.headings if fold(split_unit(each)[0]) in names}

@@ -31,9 +31,9 @@ _JSON_HEADINGS = [
 _LATEST_S = 2**32 - 2  # Slurm writes this, or the next number, for a value that is not set.
 
 
-def json_sheet(sheet: Sheet, bad: BadRecords) -> Sheet:
+def json_sheet(sheet: Sheet, bad: BadRecords, priorities: bool) -> Sheet:
     """The jobs of `sacct --json`, under the headings of `sacct --parsable2`."""
-    rows: list[Row] = [(0, _JSON_HEADINGS)]
+    rows: list[Row] = [(0, _JSON_HEADINGS + ["Priority"] * priorities)]
     number = 0
     for document in parse_json_stream(sheet.text, sheet.name):
         if not isinstance(document, dict) or not isinstance(document.get("jobs"), list):
@@ -43,7 +43,10 @@ def json_sheet(sheet: Sheet, bad: BadRecords) -> Sheet:
         for job in document["jobs"]:
             number += 1
             try:
-                rows.append((number, _json_cells(job)))
+                cells = _json_cells(job)
+                if priorities:
+                    cells.append(str(_count(job.get("priority"))))
+                rows.append((number, cells))
             except (LookupError, TypeError, ValueError, AttributeError):
                 bad.add(
                     "damaged record",
