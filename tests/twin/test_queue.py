@@ -4,8 +4,6 @@ import random
 import numpy as np
 import pytest
 import simpy
-from hypothesis import given
-from hypothesis import strategies as st
 
 from lightloom.cluster.shapes import SliceRequest
 from lightloom.errors import InvariantError
@@ -107,20 +105,23 @@ def test_a_ledger_that_does_not_add_up_is_refused():
         Ledger(useful=600, idle=400).close(1000.001, 0)
 
 
-@given(st.lists(st.tuples(st.integers(0, 40), st.integers(0, 9)), max_size=60), st.integers(0, 9))
-def test_a_line_finds_the_job_that_a_plain_search_finds(steps, limit):
-    request = SliceRequest(1, ())
+@pytest.mark.parametrize("seed", range(4))
+def test_a_line_finds_the_job_that_a_plain_search_finds(seed):
+    draw, request = random.Random(seed), SliceRequest(1, ())
     line, plain = WaitingLine(request), {}
-    for rank, run_s in steps:
-        if rank in plain:
-            line.remove(line.tasks[rank])
-            del plain[rank]
-        else:
-            line.add(Task(Job(0, run_s, 1), rank, request, False, math.inf, run_s, rank), run_s)
-            plain[rank] = run_s
-        short = line.oldest_within(limit)
-        assert (line.oldest and line.oldest.rank) == min(plain, default=None)
-        assert (short and short.rank) == min((r for r in plain if plain[r] <= limit), default=None)
+    ranks = [(draw.randrange(3), number) for number in range(300)]
+    for rank in draw.choices(ranks, k=900) + [None] * 300:
+        if rank := rank or (plain and draw.choice(list(plain))):
+            if rank in plain:
+                line.remove(plain.pop(rank))
+            else:
+                run_s = draw.randrange(200)
+                plain[rank] = Task(Job(0, run_s, 1), 0, request, False, math.inf, run_s, rank)
+                line.add(plain[rank], run_s)
+        limit = draw.randrange(9)
+        short = [rank for rank, task in plain.items() if task.remaining_s <= limit]
+        assert line.first is plain.get(min(plain, default=None))
+        assert line.first_within(limit) is plain.get(min(short, default=None))
 
 
 def test_use_over_time_shows_the_chips_at_work_and_the_queue():

@@ -14,6 +14,7 @@ from lightloom.fabrics import Fabric, build_fabric
 from lightloom.scenario.designs import CompareSections
 from lightloom.scenario.live import LiveSections
 from lightloom.scenario.optics import OpticalSections
+from lightloom.scenario.queue import QueueSections
 from lightloom.scenario.replay import ReplaySections
 from lightloom.scenario.section import Section
 from lightloom.scenario.training import TrainingSections
@@ -32,7 +33,9 @@ class Setting:
     source: str
 
 
-class Scenario(LiveSections, OpticalSections, CompareSections, TrainingSections, ReplaySections):
+class Scenario(
+    LiveSections, OpticalSections, CompareSections, TrainingSections, QueueSections, ReplaySections
+):
     """Everything that decides an answer."""
 
     version: Literal[1] = 1

@@ -9,10 +9,10 @@ import math
 from collections.abc import Iterable
 from heapq import heappop, heappush
 
-from lightloom.cluster.placement import Hold
+from lightloom.cluster.placement import Hold, joined
 from lightloom.cluster.shapes import SliceRequest
 from lightloom.control.decisions import Slice
-from lightloom.twin.job_model import Task
+from lightloom.twin.job_model import Rank, Task
 from lightloom.twin.lifecycle import Lifecycle
 from lightloom.twin.reservation import Reservation, find_reservation
 from lightloom.twin.waiting import WaitingLine
@@ -30,42 +30,53 @@ class Backfill:
         self._waiting: dict[SliceRequest, WaitingLine] = {}
         """The lines that are not empty."""
         self._reservation: Reservation | None = None
+        self._claimed: tuple[Hold, ...] = ()
+        """Hardware that is being cleared for other jobs. This policy itself clears none."""
 
     def submit(self, task: Task) -> None:
-        jobs, line = self._jobs, self._lines.get(task.request)
-        if line is None:
-            line = self._lines[task.request] = WaitingLine(task.request)
-        task.rank = line.submitted
-        line.submitted += 1
-        if not self._waiting and (placed := self._place(task, line, ())):
-            jobs.start(task, placed, jobs.plan(task, placed))
-            return
+        jobs, refused = self._jobs, False
+        task.rank = (0.0, task.number)
+        if not self._waiting and task.request.chips <= self._state.free_chips:
+            if placed := jobs.place(task):
+                jobs.start(task, placed, jobs.plan(task, placed.placement))
+                return
+            refused = True
         jobs.wait(task)
-        if self.head:
-            self._backfill(self.head, (line,))
-        else:
+        line = self._lines[task.request]
+        line.refused |= refused
+        if not self.head or self._backfill(self.head, (line,)):
             self.dispatch()
 
     def dispatch(self) -> None:
         while head := self.head or self._find_head():
-            placed = self._place(head, self._waiting[head.request], ())
-            if placed is None:
-                self._backfill(head, self._waiting.values())
+            if placed := self._place(head, self._waiting[head.request], ()):
+                self._jobs.start(head, placed, self._jobs.plan(head, placed.placement))
+            elif not (self._make_room(head) or self._backfill(head, self._waiting.values())):
                 return
-            self._jobs.start(head, placed, self._jobs.plan(head, placed))
 
     def add(self, task: Task) -> None:
-        line = self._waiting[task.request] = self._lines[task.request]
+        line = self._lines.get(task.request)
+        if line is None:
+            line = self._lines[task.request] = WaitingLine(task.request)
+        self._waiting[task.request] = line
         line.add(task, self._jobs.plan(task))
+        if self.head and task.rank < self.head.rank:
+            self.head = None
 
     def remove(self, task: Task) -> None:
         line = self._waiting[task.request]
         line.remove(task)
-        if not line.tasks:
+        if not line.first:
             del self._waiting[task.request]
             line.refused = line.refused_outside = False
         if task is self.head:
             self.head = None
+
+    def kept_from(self, task: Task) -> tuple[Hold, ...]:
+        head = self.head
+        if head and head.rank < task.rank:
+            return joined(self._claimed, self._reserve(head).holds)
+        return self._claimed
 
     def freed(self, holds: tuple[Hold, ...]) -> None:
         self._forget_refusals(self._controller.fabric.room_after(self._state, holds))
@@ -77,8 +88,8 @@ class Backfill:
     def _find_head(self) -> Task | None:
         head, fits_healthy = None, self._controller.fits_healthy
         for line in self._waiting.values():
-            task = line.oldest
-            if task and (not head or task.number < head.number) and fits_healthy(task.request):
+            task = line.first
+            if task and (not head or task.rank < head.rank) and fits_healthy(task.request):
                 head = task
         self.head = head
         return head
@@ -92,25 +103,30 @@ class Backfill:
         for line in self._waiting.values():
             line.refused_outside = False
 
-    def _backfill(self, head: Task, lines: Iterable[WaitingLine]) -> None:
+    def _make_room(self, head: Task) -> bool:
+        """Whether room was made for a head that found none. Here it waits for jobs to end."""
+        return False
+
+    def _backfill(self, head: Task, lines: Iterable[WaitingLine]) -> bool:
+        """Start later jobs. True means that the queue has changed, and needs another look."""
         free_chips, fits_healthy = self._state.free_chips, self._controller.fits_healthy
         reservation, now_s = None, self._jobs.now_s
-        turns: list[tuple[int, Task]] = []
+        turns: list[tuple[Rank, Task]] = []
         for line in lines:
             request = line.request
             if request.chips <= free_chips and not line.refused and fits_healthy(request):
                 reservation = reservation or self._reserve(head)
                 if task := self._candidate(line, reservation.start_s - now_s):
-                    heappush(turns, (task.number, task))
+                    heappush(turns, (task.rank, task))
         while reservation and turns:
             task = heappop(turns)[1]
             line = self._lines[task.request]
             self._try_backfill(task, line, reservation)
             if self._reservation is not reservation:
-                self.dispatch()
-                return
+                return True
             if following := self._candidate(line, reservation.start_s - now_s):
-                heappush(turns, (following.number, following))
+                heappush(turns, (following.rank, following))
+        return False
 
     def _try_backfill(self, task: Task, line: WaitingLine, reservation: Reservation) -> None:
         """Start a job that will not hold up the head, or note why it cannot start."""
@@ -123,13 +139,14 @@ class Backfill:
             placed = self._move_reservation_for(task, line, reservation)
         if placed is None:
             return
-        run_s = jobs.plan(task, placed)
+        run_s = jobs.plan(task, placed.placement)
         if not short or run_s <= gap_s:
             jobs.start(task, placed, run_s)
         else:
             # Its pace is known only once it is placed, and it would hold up the head. Giving the
             # slice back frees nothing new, so refusals stand.
             jobs.withdraw(placed)
+            line.remove(task)
             line.add(task, run_s)
 
     def _move_reservation_for(
@@ -152,12 +169,12 @@ class Backfill:
         return None
 
     def _candidate(self, line: WaitingLine, gap_s: float) -> Task | None:
-        """The oldest job of a line that is not yet known to be stuck."""
+        """The first job of a line that is not yet known to be stuck."""
         if line.refused or line.request.chips > self._state.free_chips:
             return None
         if line.refused_outside:
-            return line.oldest_within(gap_s)
-        return line.oldest
+            return line.first_within(gap_s)
+        return line.first
 
     def _reserve(self, head: Task) -> Reservation:
         known = self._reservation
@@ -172,7 +189,9 @@ class Backfill:
     def _place(self, task: Task, line: WaitingLine, avoid: tuple[Hold, ...]) -> Slice | None:
         if line.refused or line.request.chips > self._state.free_chips:
             return None
-        if placed := self._jobs.place(task, avoid):
+        if placed := self._jobs.place(
+            task, joined(avoid, self._claimed) if self._claimed else avoid
+        ):
             return placed
         if avoid:
             line.refused_outside = True

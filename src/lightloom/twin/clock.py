@@ -1,4 +1,4 @@
-"""The clock. At one instant: ends, then repairs and faults, then arrivals, then giving up."""
+"""The clock. At one instant: ends, repairs and faults, growing back, arrivals, giving up."""
 
 import gc
 import math
@@ -18,6 +18,7 @@ from lightloom.twin.job_model import JobModel
 from lightloom.twin.laser_pools import LaserPools
 from lightloom.twin.lifecycle import Lifecycle
 from lightloom.twin.model_timing import ModelTiming
+from lightloom.twin.priority import Priority
 from lightloom.twin.results import LayerLoss
 from lightloom.twin.stalls import Optics
 from lightloom.twin.standby import StandbyModules
@@ -69,7 +70,8 @@ class Twin:
         self.lasers = LaserPools(scenario, geometry, seed, span_s) if optics.lossy else None
         model = JobModel(scenario, self.lasers)
         timing = ModelTiming(scenario, controller.fabric, optics)
-        self.jobs = Lifecycle(controller, model, rates, timing, Backfill, scenario)
+        policy = Priority if scenario.queue.order == "priority" else Backfill
+        self.jobs = Lifecycle(controller, model, rates, timing, policy, scenario)
         self._standby = (
             StandbyModules(scenario, geometry.servers, control) if geometry.has_switches else None
         )
@@ -103,6 +105,7 @@ class Twin:
         arrival_s, backlog_chips, then_s = arrivals.next_s, arrivals.backlog_chips, 0.0
         hardware_s, edge_s = self._change_hardware(0.0), self.timeline.edge_s
         down_chip_s = queued_job_s = queued_chip_s = 0.0
+        checkpoints = jobs.checkpoints
 
         def mark() -> float:
             busy_chip_s = state.geometry.chips * then_s - ledger.outside_slices
@@ -117,6 +120,8 @@ class Twin:
                 deadlines.popleft()
             if deadlines and deadlines[0][0] < now_s:
                 now_s = deadlines[0][0]
+            if checkpoints and checkpoints[0][0] < now_s:
+                now_s = checkpoints[0][0]
             if edge_s < now_s:
                 now_s = edge_s
 
@@ -152,6 +157,11 @@ class Twin:
                 freed = True
             if freed and waiting:
                 queue.dispatch()
+            while checkpoints and checkpoints[0][0] <= now_s:
+                _, _, turn, task = heappop(checkpoints)
+                if turn == task.turn:
+                    jobs.grow(task)
+                    queue.dispatch()
             if arrival_s <= now_s or jobs.queued_chips < backlog_chips:
                 arrivals.admit(jobs)
                 arrival_s = arrivals.next_s

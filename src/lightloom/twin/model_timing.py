@@ -45,7 +45,7 @@ class ModelTiming:
 
     def __init__(self, scenario: Scenario, fabric: Fabric, optics: Optics) -> None:
         self._settings, self._fabric, self._optics = scenario.training, fabric, optics
-        self._port = scenario.network.port_bytes_per_s
+        self._network, self._port = scenario.network, scenario.network.port_bytes_per_s
         self._profiled = scenario.jobs.profile == "llm"
         self._shares = ShareTiming(scenario, optics)
         self._kinds: dict[tuple[JobPlan | None, int], _Kind | None] = {}
@@ -77,6 +77,19 @@ class ModelTiming:
             pace = Pace(here.step_s / there.step_s, there.exposed_share, here.exposed_share, stalls)
             kind.paces[links] = pace
         return pace
+
+    def shrunk_pace(self, job: Job, links: Interconnect, full: Interconnect) -> Pace:
+        """A replica keeps its plan, so none is searched for. Its traffic feels the new links."""
+        if self._kind(job) is None:
+            return self._shares.shrunk_pace(job, links, full)
+        pace, network = self.pace(job, full), self._network
+        if links.chips == 1:
+            return Pace(pace.stretch * (1 - pace.comm_now))
+        allreduce = (network.port_bytes_per_s, network.message_bytes, network.latency)
+        comm = pace.comm_now * links.allreduce_slowdown(*allreduce)
+        comm /= full.allreduce_slowdown(*allreduce)
+        step = 1 - pace.comm_now + comm
+        return Pace(pace.stretch * step, pace.comm_share, comm / step, self._optics.stalls(links))
 
     def _kind(self, job: Job) -> _Kind | None:
         plan = job.plan if job.plan and job.plan.model else None

@@ -36,6 +36,9 @@ class JobTiming(Protocol):
     def pace(self, job: Job, links: Interconnect) -> Pace:
         """The pace of a job that communicates."""
 
+    def shrunk_pace(self, job: Job, links: Interconnect, full: Interconnect) -> Pace:
+        """The pace of each replica on a smaller slice than the job's whole one, which is `full`."""
+
 
 class ShareTiming:
     """A fixed share of a job's time is communication, none of which computing hides."""
@@ -54,6 +57,9 @@ class ShareTiming:
         ep = job.plan.ep if job.plan else 0
         slowdown, usual = self._known.get((links, ep)) or self._work_out(links, ep)
         return usual if job.comm_share is None else _pace(job.comm_share, slowdown, usual.stalls)
+
+    def shrunk_pace(self, job: Job, links: Interconnect, full: Interconnect) -> Pace:
+        return self.pace(job, links) if links.chips > 1 else FULL_PACE
 
     def _work_out(self, links: Interconnect, ep: int) -> tuple[float, Pace]:
         """An all-to-all is among groups of `ep` chips, or else among all."""

@@ -1,0 +1,70 @@
+"""Fitting a job to its slice: its size, its pace and how often it checkpoints."""
+
+from lightloom.cluster.placement import Hold, Placement
+from lightloom.cluster.shapes import SliceRequest
+from lightloom.cluster.state import ClusterState
+from lightloom.fabrics import Fabric
+from lightloom.fabrics.interconnect import Interconnect
+from lightloom.records import Job
+from lightloom.twin.elastic import Size
+from lightloom.twin.faults import FaultRates
+from lightloom.twin.job_model import JobModel, Task
+from lightloom.twin.timing import FULL_PACE, JobTiming, Pace
+
+
+class Pacing:
+    """Joins a `JobTiming` and the rates of faults to the `JobModel`."""
+
+    def __init__(
+        self, fabric: Fabric, model: JobModel, rates: FaultRates, timing: JobTiming
+    ) -> None:
+        self._fabric, self._model, self._rates, self._timing = fabric, model, rates, timing
+        self._last_links: dict[SliceRequest, Interconnect] = {}
+        self._intervals_s: dict[SliceRequest, float] = {}
+        """The links and the checkpoint interval of each request's last slice."""
+        self._full_links: dict[SliceRequest, Interconnect] = {}
+        """The links that an elastic job's whole request gets on an empty cluster."""
+
+    def task(self, job: Job, number: int, offered: SliceRequest) -> Task:
+        """A new job, given what the fabric offers for its size."""
+        communicates = self._timing.communicates(job)
+        request = self._timing.request(job, offered) if communicates else offered
+        interval_s = self._intervals_s.get(request) or self._interval_s(request, ())
+        return Task(job, number, request, communicates, interval_s, job.duration_s)
+
+    def resize(self, task: Task, size: Size) -> None:
+        """Change what a job asks for, between two stints."""
+        if size.request is not task.request:
+            task.full_request = task.full_request or task.request
+            task.request, task.dropped_chips = size.request, task.job.chips - size.chips
+            task.interval_s = self._interval_s(size.request, ())
+
+    def plan(self, task: Task, placement: Placement | None = None) -> float:
+        """How long a job will run on a slice; with none, on one like the last of its size."""
+        if placement and self._rates.links_fail:
+            task.interval_s = self._interval_s(task.request, placement.holds)
+        links = None
+        if task.communicates:
+            if placement:
+                self._last_links[task.request] = self._fabric.interconnect(placement)
+            links = self._last_links.get(task.request)
+        if task.dropped_chips:
+            return self._model.plan(task, self._shrunk_pace(task, links))
+        return self._model.plan(task, self._timing.pace(task.job, links) if links else FULL_PACE)
+
+    def _shrunk_pace(self, task: Task, links: Interconnect | None) -> Pace:
+        pace, job = FULL_PACE, task.job
+        if links and (full := task.full_request):
+            if full not in self._full_links:
+                placement = self._fabric.place(ClusterState(self._fabric.geometry), full)
+                self._full_links[full] = (
+                    self._fabric.interconnect(placement) if placement else links
+                )
+            pace = self._timing.shrunk_pace(job, links, self._full_links[full])
+        slower = job.chips / (job.chips - task.dropped_chips)
+        return Pace(pace.stretch * slower, pace.comm_share * slower, pace.comm_now, pace.stalls)
+
+    def _interval_s(self, request: SliceRequest, holds: tuple[Hold, ...]) -> float:
+        faults_per_s = self._rates.of_chips(request.chips) + self._rates.of_links(holds)
+        interval_s = self._intervals_s[request] = self._model.interval_s(faults_per_s)
+        return interval_s
