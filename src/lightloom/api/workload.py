@@ -66,7 +66,8 @@ def _jobs(
         cluster = scenario.cluster
         pod_chips = cluster.racks * prod(cluster.rack_shape)
         return (llm_jobs if llm else synthetic_jobs)(scenario.synthetic, pod_chips, cluster.pods)
-    trace = read_jobs(source, options, scenario.jobs.size_scale)
+    by_priority = scenario.queue.order == "priority"
+    trace = read_jobs(source, options, scenario.jobs.size_scale, by_priority)
     warnings += left_out(_name(source), trace.skipped)
     warnings += [
         f"the column {shown(heading)} of {_name(source)} is not used: {reason}"

@@ -16,7 +16,7 @@ from lightloom.studies.cost import usd_per_hour
 # its own `run.seed`, which shows what chance alone does.
 _SHARED: tuple[str, ...] = (
     *("cluster.fabric", "run.fabrics", "run.controls", "run.seeds", "jobs.file", "jobs.size_scale"),
-    *("faults.file", "faults.population", "faults.server_chips", "jobs.profile"),
+    *("faults.file", "faults.population", "faults.server_chips", "jobs.profile", "queue.order"),
 )
 _SHARED_TABLES = ("tables.", "synthetic.", "compare.", "break_even.", "server.", "devices.")
 # A design may have a chip of its own, but every design trains the same models in the same way.

@@ -138,7 +138,7 @@ def _workload_origin(scenario: Scenario, synthetic: bool) -> str:
     jobs, faults, cluster = scenario.jobs, scenario.faults, scenario.cluster
     size = (cluster.racks, cluster.pods, cluster.rack_shape) if synthetic else None
     files = (jobs.file, jobs.size_scale, faults.file, faults.population, scenario.tables)
-    return repr((files, scenario.synthetic, size))
+    return repr((files, scenario.synthetic, scenario.queue, size))
 
 
 def _digest(workload: Workload) -> str:
@@ -146,6 +146,8 @@ def _digest(workload: Workload) -> str:
     for job in workload.jobs:
         fields = (job.submit_s, job.duration_s, job.chips, str(job.shape), job.comm_share)
         digest.update(repr((*fields, *job.plan) if job.plan else fields).encode())
+        if any(policies := (job.priority, job.preemptible, job.min_chips)):
+            digest.update(repr(policies).encode())
     if trace := workload.faults:
         watch = (trace.population, trace.start_s, trace.end_s)
         digest.update(repr((watch, *map(astuple, trace.faults))).encode())
