@@ -12,6 +12,12 @@ def run(fabric, jobs, faults=None, racks=1, settings=None, seed=0, control="idea
     return replay(scenario, Workload(jobs, faults), fabric, control, seed)
 
 
+def by_priority(fabric, jobs, faults=None, racks=1, settings=None):
+    """A replay under the order of priority, of jobs that do not communicate."""
+    chosen = {"queue.order": "priority", "jobs.comm_share": 0, **(settings or {})}
+    return run(fabric, jobs, faults, racks, chosen)
+
+
 def rack_faults(*faults, period_s=1e8):
     """A trace of one rack, from (server number, start, end) and optionally a chip."""
     named = [Fault(f"r0.s{server}", *rest) for server, *rest in faults]

@@ -107,3 +107,21 @@ def test_with_optics_the_screen_shows_shadows_and_what_more_spares_cost(cli):
     assert "8 spare lasers a pool in place of 4 cost $12,000" in text
     assert "Early swaps: on ocs" in text
     assert "n static" not in text
+
+
+def test_an_urgent_job_displaces_a_preemptible_one_only_under_the_order_of_priority(cli, jobs):
+    jobs.write_text("submit,duration,chips,priority,preemptible\n0,10000,64,,yes\n1000,100,64,1,\n")
+    command = ("simulate", "--racks", 1, "--fabric", "switched", "--jobs", jobs, "--json")
+    ranked, plain = cli(*command, "--set", "queue.order=priority"), cli(*command)
+    assert (ranked.json["runs"][0]["makespan_s"], ranked.err) == (10_460, "")
+    assert plain.json["runs"][0]["makespan_s"] == 10_100
+    assert "queue.order=priority" in plain.err
+
+
+def test_an_elastic_job_that_loses_a_server_goes_on_with_60_chips(cli, jobs, tmp_path):
+    jobs.write_text("submit,duration,chips,min_chips\n0,6000,64,32\n")
+    (faults := tmp_path / "faults.csv").write_text("server,start,end\nr0.s3,1000,100000000\n")
+    files = ("--jobs", jobs, "--faults", faults, "--population", 16)
+    (run,) = cli("simulate", "--racks", 1, "--fabric", "switched", *files, "--json").json["runs"]
+    assert run["makespan_s"] == pytest.approx(1000 + 300 + 6400)
+    assert run["use"]["busy_chips"][-1] == 60

@@ -61,6 +61,8 @@ def make_room(
 
     if found := place(state):
         return Room(found, [])
+    if state.free_chips + sum(each.task.request.chips for each in occupants) < request.chips:
+        return None
     emptied = state.copy()
     for occupant in occupants:
         emptied.give(occupant.holds)

@@ -71,8 +71,8 @@ class Lifecycle:
         self.checkpoints: list[Timer] = []
         """A heap of the next checkpoints of jobs that have shrunk, some of them void."""
         self.running: dict[str, Task] = {}
-        self.preemptible: dict[str, Task] = {}
-        """Those of `running` that may be displaced."""
+        self.preemptible: dict[float, dict[str, Task]] = {}
+        """Those of `running` that may be displaced, by priority."""
         self.waiting: dict[int, Task] = {}
         self._elastic: dict[int, Task] = {}
         """Those of `waiting` that may shrink."""
@@ -173,7 +173,7 @@ class Lifecycle:
         self._run(task, placed, run_s)
         self.running[placed.name] = task
         if task.job.preemptible:
-            self.preemptible[placed.name] = task
+            self.preemptible.setdefault(task.job.priority, {})[placed.name] = task
         decision = self._handle(Wired(placed.name, placed.generation))
         if len(decision.changes) > 1:
             self._follow(decision)
@@ -243,7 +243,10 @@ class Lifecycle:
         del self.running[name]
         task.turn += 1
         if task.job.preemptible:
-            del self.preemptible[name]
+            peers = self.preemptible[task.job.priority]
+            del peers[name]
+            if not peers:
+                del self.preemptible[task.job.priority]
             self.loans.borrowers.pop(task, None)
         return self._unwire(name)
 
@@ -258,6 +261,10 @@ class Lifecycle:
     def _recall_loans(self, decision: Decision) -> Decision:
         """Take back the spare servers that would mend the slices which a fault has broken."""
         changes = decision.changes
+        for _, changed in decision.changes:
+            if task := self.running.get(changed.name):
+                # A borrower that a fault has hit is mended like any job, and its loan is over.
+                self.loans.borrowers.pop(task, None)
         for _, changed in decision.changes:
             for task in self.loans.in_the_way(changed) if changed.state == "broken" else ():
                 saved_s = self.now_s + self.model.saving_s(task, self.now_s)

@@ -49,7 +49,7 @@ class Loans:
         controller, racks = self._controller, {hold[0] for hold in broken.placement.holds}
         servers: dict[tuple[int, int], list[Task]] = {}
         for task, (rack, chips, _) in self.borrowers.items():
-            if rack in racks and controller.slices[str(task.number)] is not broken:
+            if rack in racks:
                 server = (chips.bit_length() - 1) // self._layout.server_chips
                 servers.setdefault((rack, server), []).append(task)
 
@@ -86,6 +86,6 @@ class Loans:
             ()
         )
         closed.block(rack, everything ^ chips, 0)
-        found = self._controller.fabric.place(closed, request, stitch=False)
+        found = self._controller.fabric.place(closed, request)
         closed.block(rack, everything, 0)
         return found

@@ -7,6 +7,7 @@ a claim on the place: it is out of its line, and no other job is put there.
 import math
 from collections.abc import Iterable, Iterator
 from heapq import heapify
+from operator import attrgetter
 from typing import NamedTuple
 
 from lightloom.cluster.placement import Hold, Placement, joined
@@ -17,6 +18,8 @@ from lightloom.twin.job_model import Task
 from lightloom.twin.lifecycle import Lifecycle, Timer
 from lightloom.twin.reservation import Reservation, find_reservation
 from lightloom.twin.waiting import WaitingLine
+
+_rank = attrgetter("rank")
 
 
 class _Claim(NamedTuple):
@@ -55,7 +58,8 @@ class Priority(Backfill):
             pass
         super().dispatch()
         self._lend()
-        self.head = self.head or next(iter(self._claims), None)
+        if self._claims:
+            self.head = min(self._claims, key=_rank)
 
     def add(self, task: Task) -> None:
         super().add(task)
@@ -110,9 +114,9 @@ class Priority(Backfill):
 
     def _backfill(self, head: Task, lines: Iterable[WaitingLine]) -> bool:
         """Jobs behind the head may displace others too, on the terms of any backfill."""
-        lowest = min((each.priority for each in self._occupants(None)), default=math.inf)
+        lowest = -math.inf if self._recallable() else min(self._jobs.preemptible, default=math.inf)
         firsts = (line.first for line in lines if line.first and line.first is not head)
-        for task in sorted(firsts, key=lambda task: task.rank):
+        for task in sorted(firsts, key=_rank):
             if task.job.priority <= lowest:
                 break
             if task in self._stuck or not self._controller.fits_healthy(task.request):
@@ -174,23 +178,26 @@ class Priority(Backfill):
         self._claims_changed()
         return True
 
-    def _occupants(self, task: Task | None) -> Iterator[Occupant]:
-        """The jobs that `task` may displace; with None, those that some job may.
+    def _occupants(self, task: Task) -> Iterator[Occupant]:
+        """The jobs that `task` may displace.
 
         A job on a spare server that could stand in yields to any that could not borrow it instead.
         """
-        jobs, slices, damaged = self._jobs, self._controller.slices, self._state.damaged
-        borrowers = jobs.loans.borrowers
-        above = task.job.priority if task else math.inf
-        recalls = not (task and jobs.loans.may_borrow(task))
-        for name, each in jobs.preemptible.items():
-            priority = each.job.priority
-            if each in borrowers:
-                if not damaged >> borrowers[each][0] & 1:
-                    continue
-                priority = -math.inf if recalls else priority
-            if priority < above:
-                yield Occupant(priority, each, slices[name].placement.holds)
+        jobs, slices = self._jobs, self._controller.slices
+        recalls = not jobs.loans.may_borrow(task)
+        for each in self._recallable():
+            if recalls or each.job.priority < task.job.priority:
+                priority = -math.inf if recalls else each.job.priority
+                yield Occupant(priority, each, slices[str(each.number)].placement.holds)
+        for priority, peers in jobs.preemptible.items():
+            for name, each in peers.items() if priority < task.job.priority else ():
+                if each not in jobs.loans.borrowers:
+                    yield Occupant(priority, each, slices[name].placement.holds)
+
+    def _recallable(self) -> list[Task]:
+        """The jobs on spare servers of racks that have lost a chip."""
+        damaged, borrowers = self._state.damaged, self._jobs.loans.borrowers
+        return [task for task, (rack, _, _) in borrowers.items() if damaged >> rack & 1]
 
     def _leaving(self, until_s: float) -> Iterator[tuple[float, Task]]:
         """The running jobs that leave their slices by then, each with its time."""
@@ -216,7 +223,7 @@ class Priority(Backfill):
         """Put jobs that found no other place on spare servers that stand by."""
         jobs, lines = self._jobs, list(self._borrowing.values())
         while self._state.standby_chips and (firsts := [at.first for at in lines if at.first]):
-            task = min(firsts, key=lambda task: task.rank)
+            task = min(firsts, key=_rank)
             if found := jobs.loans.find(task.request, self._claimed):
                 was_head = task is self.head
                 jobs.loans.borrowers[task] = found.holds[0]
