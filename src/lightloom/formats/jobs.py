@@ -36,7 +36,7 @@ _SPELLINGS = {
     "shape": ("slice_shape", "topology"),
     "comm_share": ("communication_share",),
     **dict.fromkeys(PLAN_COLUMNS, ()),
-    "min_chips": ("min_gpus",),
+    "min_chips": (),
     "start": ("start_time", "started", "started_at"),
     "end": ("end_time", "ended", "finish_time", "finished_at"),
     "job": ("job_id", "job_id_raw"),
