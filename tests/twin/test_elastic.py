@@ -98,6 +98,20 @@ def test_replicas_are_not_taken_back_from_another_job():
     assert result.makespan_s == pytest.approx(1300 + 32_000 + 60)
 
 
+@pytest.mark.parametrize(("order", "makespan_s"), [("fifo", 32_660 + 100), ("priority", 33_360)])
+def test_replicas_are_not_taken_back_from_a_waiting_job_that_goes_first(order, makespan_s):
+    jobs = [elastic(30_000), Job(0, 25_000, 64), Job(6000, 100, 68, priority=1)]
+    faults = FaultTrace(FOR_A_WHILE.faults, 32, 0, 1e6)
+    result = run("switched", jobs, faults, 2, {"queue.order": order})
+    assert result.makespan_s == pytest.approx(makespan_s)
+
+
+def test_replicas_are_taken_back_if_the_waiting_job_then_starts_sooner():
+    jobs = [elastic(30_000), Job(6000, 100, 64, priority=1)]
+    result = run("switched", jobs, FOR_A_WHILE, settings={"queue.order": "priority"})
+    assert result.makespan_s == pytest.approx(32_660 + 100)
+
+
 @pytest.mark.parametrize(
     ("plan", "chips"),
     [

@@ -12,6 +12,7 @@ from heapq import heappop, heappush
 from lightloom.cluster.placement import Hold, joined
 from lightloom.cluster.shapes import SliceRequest
 from lightloom.control.decisions import Slice
+from lightloom.twin.displacement import overlap
 from lightloom.twin.job_model import Rank, Task
 from lightloom.twin.lifecycle import Lifecycle
 from lightloom.twin.reservation import Reservation, find_reservation
@@ -75,7 +76,10 @@ class Backfill:
     def kept_from(self, task: Task) -> tuple[Hold, ...]:
         head = self.head
         if head and head.rank < task.rank:
-            return joined(self._claimed, self._reserve(head).holds)
+            reserved = self._reserve(head).holds
+            # A head that waits for this very job gains by its ending sooner.
+            if not overlap(self._controller.slices[str(task.number)].placement.holds, reserved):
+                return joined(self._claimed, reserved)
         return self._claimed
 
     def freed(self, holds: tuple[Hold, ...]) -> None:

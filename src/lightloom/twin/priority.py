@@ -97,7 +97,7 @@ class Priority(Backfill):
         super().unsettle()
 
     def _settle_a_claim(self) -> bool:
-        """Start a job whose place is clear, or end a claim to a place that a repair has taken."""
+        """Start a job whose place is clear, or end a claim to a place that was lost."""
         jobs = self._jobs
         for task, (placement, start_s) in self._claims.items():
             if self._controller.is_vacant(placement):
