@@ -26,6 +26,7 @@ def elastic(duration_s=10_000, chips=64, least=32, **more):
     [
         ("switched", None, 60, 60),
         ("switched", JobPlan(tp=4, pp=2), 56, 56),
+        ("domains", None, 56, 56),
         ("static", None, 48, 48),
         ("ocs", None, 48, 48),
         ("photonic", None, 48, 48),
@@ -33,7 +34,7 @@ def elastic(duration_s=10_000, chips=64, least=32, **more):
     ],
 )
 def test_a_job_that_loses_a_server_goes_on_smaller_and_slower(fabric, plan, held, working, order):
-    settings = NO_SPARES | {"queue.order": order}
+    settings = NO_SPARES | {"queue.order": order, "domains.chips": 8, "domains.server_chips": 8}
     result = run(fabric, [elastic(plan=plan)], FOR_GOOD, settings=settings)
     ledger = result.ledger_chip_s
     assert result.makespan_s == pytest.approx(1000 + 300 + 10_000 * 64 / working)
@@ -47,6 +48,15 @@ def test_chips_of_a_smaller_slice_that_make_no_whole_replica_are_padding():
     result = run("ocs", [job], FOR_GOOD, settings=NO_SPARES)
     assert result.makespan_s == pytest.approx(1300 + 10_000 * 60 / 40)
     assert result.ledger_chip_s["padding"] == pytest.approx((48 - 40) * 15_000)
+
+
+@pytest.mark.parametrize(("plan", "chips"), [(None, 136), (JobPlan(tp=8), 128)])
+def test_across_domains_a_job_drops_more_to_keep_its_groups_large(plan, chips):
+    """Two domains of 72 hold 140 chips only in groups of 4, 136 in two of 68, and 128 in 64s."""
+    settings = {"domains.chips": 72, "domains.server_chips": 4}
+    faults = FaultTrace([Fault("n", 1000, 1e8)], 36, 0, 1e8)
+    result = run("domains", [elastic(chips=144, plan=plan)], faults, 2, settings)
+    assert result.use.busy_chips[-1] == chips
 
 
 def test_a_job_keeps_its_size_if_there_is_free_hardware():

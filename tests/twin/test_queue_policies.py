@@ -26,7 +26,7 @@ def mixed_cluster(seed, count=36):
         job.min_chips = draw.choice([0, 1, chips // 2])
         job.plan = draw.choice([None, None, JobPlan(tp=2)])
         jobs.append(job)
-    settings |= {"queue.order": "priority", "cluster.pods": 1}
+    settings |= {"queue.order": "priority", "cluster.pods": 1 + seed % 2, "jobs.span_pods": True}
     return jobs, faults, settings | {"cluster.spare_servers": 1 + seed % 2}
 
 
@@ -82,7 +82,7 @@ def seen(monkeypatch):
 def test_the_checker_passes_every_event_and_all_work_is_accounted_for(fabric, seen):
     for seed, control in enumerate(("ideal", "predictive")):
         jobs, faults, settings = mixed_cluster(seed)
-        result = run(fabric, jobs, faults, 2, settings, seed, control)
+        result = run(fabric, jobs, faults, 2 // settings["cluster.pods"], settings, seed, control)
         ledger, counts = result.ledger_chip_s, result.jobs
         assert counts.finished + counts.abandoned + counts.rejected == len(jobs)
         assert sum(ledger.values()) == pytest.approx(result.chips * result.makespan_s)

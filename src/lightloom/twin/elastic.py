@@ -2,17 +2,20 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
+from functools import cache
 from math import lcm
 from typing import NamedTuple
 
 from lightloom.cluster.placement import Hold, Placement
 from lightloom.cluster.shapes import SliceRequest
 from lightloom.control.controller import Controller
-from lightloom.records import Job
+from lightloom.records import Job, JobPlan
 from lightloom.twin.job_model import Task
 
 _TRIED_IN_TURN = 64
 """A torus may hold one size and not the next below, so bisection starts only after so many."""
+_COMPARED = 8
+"""Sizes whose speeds are compared, from the largest that fits down."""
 
 
 class Size(NamedTuple):
@@ -34,51 +37,63 @@ def replica_chips(job: Job) -> int:
     return lcm(tp_cp, plan.ep or 1) * pp
 
 
-class Sizes:
-    """Chooses among the sizes of elastic jobs, the largest first. It changes nothing."""
+Stretch = Callable[[Task, Placement], float]
+"""How long each replica of a job takes on a smaller slice, over the time that the trace gives."""
 
-    def __init__(self, controller: Controller) -> None:
-        self._controller = controller
-        self._smaller: dict[tuple[SliceRequest, int, int, int], list[Size]] = {}
+
+class Sizes:
+    """Chooses among the sizes of elastic jobs. It changes nothing."""
+
+    def __init__(self, controller: Controller, stretch: Stretch) -> None:
+        self._controller, self._stretch = controller, stretch
+        self._smaller: dict[tuple[SliceRequest, int, int, JobPlan | None], list[Size]] = {}
 
     def healthy(self, task: Task) -> Size:
         """The largest that the hardware in service could hold; if there is none, the full one."""
         fits_healthy, full = self._controller.fits_healthy, _full(task)
         if fits_healthy(full.request):
             return full
-        return _largest(self._below(task), lambda size: fits_healthy(size.request)) or full
+        sizes = self._below(task)
+        at = _first(sizes, lambda size: fits_healthy(size.request))
+        return sizes[at] if at < len(sizes) else full
 
     def free(
         self, task: Task, above_chips: int, own: tuple[Hold, ...], avoid: tuple[Hold, ...]
     ) -> tuple[Size, Placement] | None:
-        """The largest above `above_chips` that fits now, on free hardware and the job's `own`."""
-        state = self._controller.state.without(avoid)
+        """The best above `above_chips` that fits now, on free hardware and the job's `own`.
+
+        That is its full size, or else the largest, unless one a little smaller has better links.
+        """
+        state, full = self._controller.state.without(avoid), _full(task)
         state.give(own)
+        place = cache(lambda size: self._controller.fabric.place(state, size.request))
+        if above_chips < full.request.chips and (placement := place(full)):
+            return full, placement
         sizes = [
             size
-            for size in (_full(task), *self._below(task))
+            for size in self._below(task)
             if above_chips < size.request.chips <= state.free_chips
         ]
-        found: dict[Size, Placement] = {}
-
-        def fits(size: Size) -> bool:
-            if placement := self._controller.fabric.place(state, size.request):
-                found[size] = placement
-            return placement is not None
-
-        size = _largest(sizes, fits)
-        return (size, found[size]) if size else None
+        at = _first(sizes, lambda size: place(size) is not None)
+        best, best_chips = None, 0.0
+        for size in sizes[at : at + _COMPARED]:
+            if size.chips > best_chips and (placement := place(size)):
+                useful_chips = size.chips / self._stretch(task, placement)
+                if useful_chips > best_chips:
+                    best, best_chips = (size, placement), useful_chips
+        return best
 
     def _below(self, task: Task) -> list[Size]:
         job = task.job
-        key = (_full(task).request, job.chips, job.min_chips, replica_chips(job))
+        key = (_full(task).request, job.chips, job.min_chips, job.plan)
         if key not in self._smaller:
-            self._smaller[key] = self._steps_down(*key)
+            self._smaller[key] = self._steps_down(job, key[0])
         return self._smaller[key]
 
-    def _steps_down(self, full: SliceRequest, chips: int, least: int, step: int) -> list[Size]:
+    def _steps_down(self, job: Job, full: SliceRequest) -> list[Size]:
         """Each smaller legal slice, with as many whole replicas as it holds."""
-        request_for, counts = self._controller.request_for, range(chips - step, least - 1, -step)
+        request_for, step = self._controller.request_for, replica_chips(job)
+        counts = range(job.chips - step, job.min_chips - 1, -step)
         sizes, above, at = [], full, 0
 
         def is_smaller(count: int) -> bool:
@@ -89,17 +104,27 @@ class Sizes:
             if not is_smaller(counts[at]):
                 at = bisect_left(counts, True, at + 1, key=is_smaller)
             elif request := request_for(counts[at]):
-                sizes.append(Size(above := request, counts[at]))
-                at += 1
+                sizes.append(Size(self._grouped(job, request), counts[at]))
+                above, at = request, at + 1
         return sizes
+
+    def _grouped(self, job: Job, request: SliceRequest) -> SliceRequest:
+        """The same chips, in the largest groups that keep its tensor and expert groups whole."""
+        tight = lcm(job.plan.tp or 1, job.plan.ep or 1) if job.plan else 1
+        if request.group_chips % tight:
+            for way in reversed(self._controller.fabric.groupings(request)):
+                if not way.request.group_chips % tight:
+                    return way.request
+        return request
 
 
 def _full(task: Task) -> Size:
     return Size(task.full_request or task.request, task.job.chips)
 
 
-def _largest(sizes: Sequence[Size], fits: Callable[[Size], bool]) -> Size | None:
-    if found := next(filter(fits, sizes[:_TRIED_IN_TURN]), None):
-        return found
-    at = bisect_left(sizes, True, _TRIED_IN_TURN, key=fits)
-    return sizes[at] if at < len(sizes) else None
+def _first(sizes: Sequence[Size], fits: Callable[[Size], bool]) -> int:
+    """The place of the largest size that fits, or the end of the list."""
+    for at, size in enumerate(sizes[:_TRIED_IN_TURN]):
+        if fits(size):
+            return at
+    return bisect_left(sizes, True, min(_TRIED_IN_TURN, len(sizes)), key=fits)

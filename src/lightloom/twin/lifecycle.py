@@ -84,7 +84,8 @@ class Lifecycle:
         self.controller, self.model, self._handle = controller, model, controller.handle
         self._pacing = Pacing(controller.fabric, model, rates, timing)
         self.plan = self._pacing.plan
-        self._sizes, self.loans = Sizes(controller), Loans(controller)
+        self._sizes = Sizes(controller, self._pacing.replica_stretch)
+        self.loans = Loans(controller)
         self._jobs, self._recovery = scenario.jobs, scenario.recovery
         self._standby_restart_s = min(scenario.hot_spares.restart, scenario.recovery.restart)
         self.queue = policy(self)
@@ -251,7 +252,7 @@ class Lifecycle:
         return self._unwire(name)
 
     def _resume(self, task: Task, found: tuple[Size, Placement] | None = None) -> None:
-        """Start an elastic job again at the largest size that is free, or else have it wait."""
+        """Start an elastic job again at the best size that is free, or else have it wait."""
         if found := found or self._sizes.free(task, 0, (), ()):
             self._pacing.resize(task, found[0])
             self.start_at(task, found[1])

@@ -52,15 +52,21 @@ class Pacing:
             return self._model.plan(task, self._shrunk_pace(task, links))
         return self._model.plan(task, self._timing.pace(task.job, links) if links else FULL_PACE)
 
+    def replica_stretch(self, task: Task, placement: Placement) -> float:
+        """The `Stretch` of an elastic job."""
+        links = self._fabric.interconnect(placement) if task.communicates else None
+        return self._replica_pace(task, links).stretch
+
+    def _replica_pace(self, task: Task, links: Interconnect | None) -> Pace:
+        if links is None:
+            return FULL_PACE
+        if (full := task.full_request or task.request) not in self._full_links:
+            placement = self._fabric.place(ClusterState(self._fabric.geometry), full)
+            self._full_links[full] = self._fabric.interconnect(placement) if placement else links
+        return self._timing.shrunk_pace(task.job, links, self._full_links[full])
+
     def _shrunk_pace(self, task: Task, links: Interconnect | None) -> Pace:
-        pace, job = FULL_PACE, task.job
-        if links and (full := task.full_request):
-            if full not in self._full_links:
-                placement = self._fabric.place(ClusterState(self._fabric.geometry), full)
-                self._full_links[full] = (
-                    self._fabric.interconnect(placement) if placement else links
-                )
-            pace = self._timing.shrunk_pace(job, links, self._full_links[full])
+        pace, job = self._replica_pace(task, links), task.job
         slower = job.chips / (job.chips - task.dropped_chips)
         return Pace(pace.stretch * slower, pace.comm_share * slower, pace.comm_now, pace.stalls)
 
