@@ -1,6 +1,7 @@
 """What the readers hand to the models."""
 
 from dataclasses import dataclass, field
+from math import lcm
 from typing import Literal, NamedTuple
 
 from lightloom.cluster.shapes import Shape
@@ -15,6 +16,11 @@ class JobPlan(NamedTuple):
     dp: int = 0
     pp: int = 0
     ep: int = 0
+
+    @property
+    def tight_chips(self) -> int:
+        """The fewest chips that hold whole tensor groups and whole expert groups."""
+        return lcm(self.tp or 1, self.ep or 1)
 
 
 @dataclass(slots=True)

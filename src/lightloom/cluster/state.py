@@ -1,11 +1,13 @@
 """What is held, what is down and what is free, indexed for best fit."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache, reduce
+from operator import or_
 from typing import NamedTuple
 
 from lightloom.cluster.geometry import Geometry
 from lightloom.cluster.placement import Hold
-from lightloom.cluster.rack import bits
+from lightloom.cluster.rack import Rack, bits
 
 
 class Stock(NamedTuple):
@@ -38,8 +40,10 @@ class ClusterState:
         """Spare chips that are not held, blocked or called up."""
         self.damaged = 0
         """The racks with an ordinary chip out of service."""
+        self._unserved_strands = [0] * racks
+        """Those of `blocked_strands` that end at a server which is out of service."""
         self.cut = 0
-        """The racks with a dead link, apart from those of servers that are out of service."""
+        """The racks with a dead link: any other strand that is blocked."""
         self._offered_strands = [layout.ordinary_strands] * racks
         self._ordinary_chips = layout.ordinary_chips
         self.by_free_servers = [0] * layout.servers + [(1 << racks) - 1]
@@ -116,16 +120,20 @@ class ClusterState:
         self.blocked_chips[rack] = chips
         self.blocked_strands[rack] = strands
         self.damaged = self.damaged & ~(1 << rack) | bool(chips & self._ordinary_chips) << rack
-        self.cut = self.cut & ~(1 << rack) | bool(self.dead_links(rack)) << rack
+        unserved = self._unserved_strands[rack] = strands and strands & _ending_at(
+            self.geometry.rack, chips
+        )
+        self.cut = self.cut & ~(1 << rack) | (strands != unserved) << rack
         self._recount(rack)
 
     def dead_links(self, rack: int) -> int:
-        """The strands that are out of service while the servers at their ends are not."""
-        layout, strands = self.geometry.rack, self.blocked_strands[rack]
-        if strands:
-            for server in layout.servers_in(layout.whole_servers(self.blocked_chips[rack])):
-                strands &= ~layout.strands_at[server]
-        return strands
+        return self.blocked_strands[rack] ^ self._unserved_strands[rack]
+
+    def with_no_dead_link(self) -> "ClusterState":
+        """A view to search in. It shares its masks with this state, so it must not be changed."""
+        view = object.__new__(ClusterState)
+        view.__dict__ = self.__dict__ | {"blocked_strands": self._unserved_strands, "cut": 0}
+        return view
 
     def free_strands(self, rack: int) -> int:
         """Strands that a new slice may use: those of a spare server only if it is called up."""
@@ -216,3 +224,11 @@ class ClusterState:
             self.with_loose_chips |= flag
         else:
             self.with_loose_chips &= ~flag
+
+
+@lru_cache(maxsize=1 << 12)
+def _ending_at(rack: Rack, chips: int) -> int:
+    """The strands of the servers that are wholly among `chips`."""
+    return reduce(
+        or_, (rack.strands_at[at] for at in rack.servers_in(rack.whole_servers(chips))), 0
+    )

@@ -95,14 +95,17 @@ class TorusFabric(Fabric):
         avoid: tuple[Hold, ...] = (),
     ) -> Placement | None:
         """One slice with all its links; or else with detours; or else split."""
-        found = self._place_plain(state, request, stitch, avoid) if request.shapes else None
-        if found or request.chips > state.free_chips:
-            return found
-        if request.shapes and state.cut:
-            found = self._detoured(
-                state, lambda mended: self._place_plain(mended, request, stitch, avoid)
+        if not request.shapes:
+            found = None
+        elif state.cut and self.spec.detours:
+            found = round_dead_links(
+                state, lambda at: self._place_plain(at, request, stitch, avoid)
             )
-        return found or (self._split(state, request, stitch, avoid) if request.may_split else None)
+        else:
+            found = self._place_plain(state, request, stitch, avoid)
+        if found is None and request.may_split and request.chips <= state.free_chips:
+            return self._split(state, request, stitch, avoid)
+        return found
 
     def _place_plain(
         self,
@@ -112,11 +115,6 @@ class TorusFabric(Fabric):
         avoid: tuple[Hold, ...] = (),
     ) -> Placement | None:
         return Fabric.place(self, state, request, stitch, avoid)
-
-    def _detoured(
-        self, state: ClusterState, find: Callable[[ClusterState], Placement | None]
-    ) -> Placement | None:
-        return round_dead_links(state, find) if self.spec.detours and state.cut else None
 
     def _split(
         self, state: ClusterState, request: SliceRequest, stitch: bool, avoid: tuple[Hold, ...]
@@ -160,12 +158,13 @@ class TorusFabric(Fabric):
             )
         plain = placement.base if isinstance(placement, Detoured) else placement
 
-        def in_place(mended: ClusterState) -> Placement | None:
-            if self.spec.detours and mended.is_intact(plain.holds):
-                return plain
-            return self._repair_plain(mended, plain, may_narrow)
+        if not self.spec.detours:
+            return self._repair_plain(state, plain, may_narrow)
 
-        return in_place(state) or self._detoured(state, in_place)
+        def repaired(at: ClusterState) -> Placement | None:
+            return plain if at.is_intact(plain.holds) else self._repair_plain(at, plain, may_narrow)
+
+        return round_dead_links(state, repaired) if state.cut else repaired(state)
 
     def _repair_plain(
         self, state: ClusterState, placement: Placement, may_narrow: bool

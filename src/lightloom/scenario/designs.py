@@ -62,7 +62,9 @@ class Compare(Section):
         None, "Time discarded. Unless set, 20d, or less if all jobs are short.", examples=["20d"]
     )
     period: Annotated[Seconds, Field(gt=0)] | None = setting(
-        None, "Time measured. Unless set, 60d, or less if all jobs are short.", examples=["60d"]
+        None,
+        "Time measured. Unless set, 60d, or less for short jobs or a large cluster.",
+        examples=["60d"],
     )
     precision: float = setting(
         0.01, "Seeds are added until differences in cost are known to this share.", gt=0, le=1

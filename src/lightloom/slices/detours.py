@@ -4,26 +4,19 @@ from collections.abc import Callable
 
 from lightloom.cluster.composite import Detoured
 from lightloom.cluster.placement import Placement
-from lightloom.cluster.rack import bits
 from lightloom.cluster.state import ClusterState
 
 
 def round_dead_links(
     state: ClusterState, find: Callable[[ClusterState], Placement | None]
 ) -> Placement | None:
-    """What `find` gives if dead links are taken to work, less those links."""
-    mended = state.copy()
-    for rack in bits(state.cut):
-        strands = state.blocked_strands[rack] ^ state.dead_links(rack)
-        mended.block(rack, state.blocked_chips[rack], strands)
-    if (found := find(mended)) is None:
-        return None
-    dead = [
-        link
-        for rack in state.blocked_racks(found.holds)
-        for link in found.links_on(rack, state.blocked_strands[rack])
-    ]
-    if not dead:
+    """What `find` gives with all its links alive, or else what it gives less the dead ones."""
+    # Most searches fail, dead links or no, and most that succeed meet none: those are made once.
+    found = find(state.with_no_dead_link())
+    if found is None or not (racks := state.blocked_racks(found.holds)):
         return found
+    if intact := find(state):
+        return intact
+    dead = (link for rack in racks for link in found.links_on(rack, state.dead_links(rack)))
     detoured = Detoured(found, dead)
     return detoured if detoured.has_ways_round() else None

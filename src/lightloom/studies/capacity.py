@@ -20,6 +20,8 @@ DRIFT = 0.05
 """A design drifts if it admits more work than it does by this share: its queue has not settled."""
 
 _USUAL = Periods(20 * DAY_S, 60 * DAY_S)
+_USUAL_CHIPS = 4_096
+"""A larger cluster meets as many jobs and faults in less time, so it is measured for less."""
 _MOST_DOUBLINGS = 3
 # Short jobs settle sooner, and would otherwise be replayed by the million. The periods shrink, but
 # still hold this many jobs and passes through the trace, and the warm-up this many of its longest.
@@ -76,9 +78,11 @@ def periods_for(scenario: Scenario, jobs: Sequence[Job], chips: int) -> Periods:
     enough_s = max(_ENOUGH_JOBS, _ENOUGH_PASSES * len(jobs)) / jobs_per_s
     settled_s = _LONGEST_IN_WARMUP * max(job.duration_s for job in jobs)
     usual = _USUAL.times(min(max(enough_s / _USUAL.measured_s, settled_s / _USUAL.warmup_s), 1.0))
+    as_much_s = max(_USUAL.measured_s * _USUAL_CHIPS / chips, enough_s, usual.warmup_s)
     warmup_s, measured_s = scenario.compare.warmup, scenario.compare.period
     periods = Periods(
-        usual.warmup_s if warmup_s is None else warmup_s, measured_s or usual.measured_s
+        usual.warmup_s if warmup_s is None else warmup_s,
+        measured_s or min(usual.measured_s, as_much_s),
     )
     CAPACITY_JOBS.check(
         jobs_per_s * (periods.warmup_s + periods.measured_s), "compare.period, on this many chips"

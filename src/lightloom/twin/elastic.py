@@ -110,7 +110,7 @@ class Sizes:
 
     def _grouped(self, job: Job, request: SliceRequest) -> SliceRequest:
         """The same chips, in the largest groups that keep its tensor and expert groups whole."""
-        tight = lcm(job.plan.tp or 1, job.plan.ep or 1) if job.plan else 1
+        tight = job.plan.tight_chips if job.plan else 1
         if request.group_chips % tight:
             for way in reversed(self._controller.fabric.groupings(request)):
                 if not way.request.group_chips % tight:

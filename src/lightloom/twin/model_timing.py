@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from math import lcm
 
 from lightloom.cluster.networks import Switch
 from lightloom.cluster.shapes import Shape, SliceRequest
@@ -117,7 +116,7 @@ class ModelTiming:
         """The groups with which a domain does most work, of those that keep the job's own whole."""
         if (key := (offered, job.chips, job.plan, job.comm_share)) not in self._groups:
             ways = self._fabric.groupings(offered)
-            tight = lcm(job.plan.tp or 1, job.plan.ep or 1) if job.plan else 1
+            tight = job.plan.tight_chips if job.plan else 1
             ways = [way for way in ways if not way.request.group_chips % tight] or ways
             costs = {way.request: self.pace(job, way.links).stretch / way.fill for way in ways}
             enough = min(costs.values(), default=0) * (1 + _WORTH_A_SHAPE)
