@@ -30,4 +30,4 @@ def test_type_checkers_see_the_same_names_as_programs():
 def test_importing_the_package_and_asking_for_help_load_nothing_heavy():
     script = "import sys, lightloom.cli.main as cli; cli.build(None); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
-    assert not {b"numpy", b"scipy", b"pydantic", b"altair"} & set(loaded.stdout.split())
+    assert not {b"numpy", b"scipy", b"pydantic", b"matplotlib"} & set(loaded.stdout.split())

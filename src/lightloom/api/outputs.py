@@ -26,7 +26,7 @@ def check_outputs(
     if out is not None:
         check_writable(Path(out), force)
     if chart is not None:
-        # Altair is slow to import, so only a chart pays for it.
+        # Matplotlib is slow to import, so only a chart pays for it.
         from lightloom.report.charts import check_chart_path
 
         check_chart_path(Path(chart), force)

@@ -1,17 +1,25 @@
 """A sweep's rows, as a table and as a chart. Both show the mean over seeds."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from statistics import fmean
 
-import altair as alt
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import PercentFormatter
 
-from lightloom.report.charts import fabric_colours
+from lightloom.fabrics import FABRICS
+from lightloom.report.charts import label, styled, titled_figure
 from lightloom.report.console import print_table
 from lightloom.units import HOUR_S, format_duration
 
 _Rows = Sequence[Mapping[str, str | int | float | bool | None]]
+_Lines = dict[tuple[str, str], list[tuple[object, ...]]]
 _FIGURES = ("goodput", "served", "wait_mean_s")
 _MOST_PANELS = 12
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+_COLOURS = ("#7f7f7f", "#e69f00", "#009e73", "#0072b2", "#cc79a7", "#d55e00", "#56b4e9")
+_DASHES = ("-", "--", ":")
 
 
 def print_sweep(rows: _Rows, varied: Sequence[str]) -> None:
@@ -25,37 +33,43 @@ def print_sweep(rows: _Rows, varied: Sequence[str]) -> None:
     )
 
 
-def sweep_chart(rows: _Rows, varied: Sequence[str]) -> alt.VConcatChart:
+@styled
+def sweep_chart(rows: _Rows, varied: Sequence[str]) -> Figure:
     """The first varied setting runs along each panel; the others choose the row of panels."""
-    panels: dict[str, list[dict[str, object]]] = {}
+    values: list[object] = list(dict.fromkeys(row[varied[0]] for row in rows))
+    numeric = all(type(value) in (int, float) for value in values)
+    panels: dict[tuple[object, ...], _Lines] = {}
     for group, (goodput, served, wait_s) in _means(rows, varied).items():
-        along, *others, fabric, control = group
-        title = ", ".join(f"{key} = {at}" for key, at in zip(varied[1:], others, strict=True))
-        figures = {"goodput": goodput, "served": served, "wait": wait_s / HOUR_S}
-        line = {"along": along, "fabric": fabric, "control": control}
-        panels.setdefault(title, []).append(line | figures)
-    numeric = all(type(row[varied[0]]) in (int, float) for row in rows)
-    x = alt.X("along:Q").scale(zero=False) if numeric else alt.X("along:N").sort(None)
-    colour = alt.Color("fabric:N", scale=fabric_colours({str(row["fabric"]) for row in rows}))
-    axes = (
-        alt.Y("goodput:Q").axis(format="%"),
-        alt.Y("served:Q").axis(format="%"),
-        alt.Y("wait:Q", title="mean wait (h)"),
-    )
-    lines = [
-        alt.hconcat(
-            *(
-                alt.Chart({"values": values}, width=220, height=170)
-                .mark_line(point=True)
-                .encode(x.title(varied[0]), y, colour, strokeDash="control:N")
-                for y in axes
-            ),
-            title=title,
-        )
-        for title, values in list(panels.items())[:_MOST_PANELS]
-    ]
-    cut = f"The first {_MOST_PANELS} of {len(panels)} rows" if len(panels) > _MOST_PANELS else ""
-    return alt.vconcat(*lines, title=cut)
+        along, *_, fabric, control = group
+        line = panels.setdefault(group[1:-2], {}).setdefault((str(fabric), str(control)), [])
+        line.append((along if numeric else values.index(along), goodput, served, wait_s / HOUR_S))
+    colours = dict(zip(FABRICS, cycle(_COLOURS)))
+    dashes = dict(zip(dict.fromkeys(str(row["control"]) for row in rows), cycle(_DASHES)))
+
+    shown = list(panels.items())[:_MOST_PANELS]
+    cut = [f"The first {len(shown)} of {len(panels)} rows"] if len(shown) < len(panels) else []
+    row_in = 2.5 if numeric else 3.2
+    figure = titled_figure(10, 0.4 + row_in * len(shown), "Means over seeds", *cut)
+    grid = figure.subplots(len(shown), len(_FIGURES), squeeze=False)
+    legend: dict[str, Line2D] = {}
+    for (others, lines), row in zip(shown, grid, strict=True):
+        for (fabric, control), points in lines.items():
+            places, *figures = zip(*sorted(points), strict=True)
+            for axes, heights in zip(row, figures, strict=True):
+                [legend[f"{fabric}, {control}"]] = axes.plot(
+                    places, heights, marker=".", color=colours[fabric], linestyle=dashes[control]
+                )
+        settings = (f"{key} = {label(at)}" for key, at in zip(varied[1:], others, strict=True))
+        row[0].set_title("\n".join(settings))
+        for axes, name in zip(row, ("goodput", "served", "mean wait (h)"), strict=True):
+            axes.set(xlabel=varied[0], ylabel=name)
+            axes.set_ylim(0, 1.05 * axes.dataLim.ymax or 1)
+            if not numeric:
+                axes.set_xticks(range(len(values)), map(label, values), rotation=30, ha="right")
+        for axes in row[:2]:
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
+    figure.legend(legend.values(), legend, loc="outside lower center", ncols=4)
+    return figure
 
 
 def _means(rows: _Rows, varied: Sequence[str]) -> dict[tuple[object, ...], list[float]]:
