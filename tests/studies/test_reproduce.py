@@ -28,7 +28,12 @@ def test_every_simulated_headline_of_morphlux_gets_a_number(claims):
 
 @pytest.mark.parametrize(
     "claim",
-    ["Cost of 99.999%, by spares alone", "Time to replace a chip", "Slices smaller than a rack"],
+    [
+        "Cost of 99.999%, by spares alone",
+        "Time to replace a chip",
+        "Slices smaller than a rack",
+        "Chips in those slices",
+    ],
 )
 def test_a_figure_that_we_could_only_copy_gets_no_verdict(claims, claim):
     assert claims[claim]["verdict"] == "cannot be checked"

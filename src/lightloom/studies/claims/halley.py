@@ -59,7 +59,7 @@ def _light_reserve() -> Iterator[Claim]:
         234_000,
         "$",
         f"The price of a spare laser is not published. Our {spares} spare lasers would cost this "
-        f"at ${234_000 / spares:,.0f} each.",
+        f"at ${234_000 / spares:,.0f} each, a price that comes from the figure and cannot test it.",
     )
     yield _HALLEY.unchecked(
         "Cost of 99.999%, by decorrelating first",

@@ -156,6 +156,10 @@ def _spares() -> Iterator[Claim]:
 
 def _repair() -> Iterator[Claim]:
     yield _MORPHLUX.unchecked(
-        "Time to replace a chip", 1.2, "s", f"{_PROTOTYPE} The twin charges it for each rewiring."
+        "Time to replace a chip",
+        1.2,
+        "s",
+        "A measurement of the prototype's hardware, which no time taken by our software can test. "
+        "The twin charges it for each rewiring.",
     )
     yield _MORPHLUX.unchecked("Time to the first training step after it", 25.6, "s", _PROTOTYPE)

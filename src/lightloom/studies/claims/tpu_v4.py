@@ -37,7 +37,6 @@ def claims(seed: int) -> Iterator[Claim]:
             "traffic spread evenly over shortest paths, and has no overheads.",
         )
     small = {chips: share for chips, share in SLICE_MIX.items() if chips < rack.chips}
-    table = "From the paper's table of slice sizes."
     yield _TPU.unchecked(
         "Slices smaller than a rack",
         29,
@@ -45,7 +44,12 @@ def claims(seed: int) -> Iterator[Claim]:
         "A measurement of Google's fleet. Lightloom's mix of sizes is a copy of the paper's table.",
     )
     held = 100 * sum(map(_chips, small.items())) / sum(map(_chips, SLICE_MIX.items()))
-    yield Source("TPU v4's table").near("Chips in those slices", 1, held, 0.5, "% of chips", table)
+    yield Source("TPU v4's table").unchecked(
+        "Chips in those slices",
+        1,
+        "% of chips",
+        f"Our copy of that table adds up to {held:.2f}%, which tests only the copying.",
+    )
     yield _TPU.unchecked(
         "Machines, cables and switches that fail each day",
         "0.08, 0.005, 0.04",
