@@ -1,6 +1,7 @@
 """The base install, outside the checkout, as a stranger would get it."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -9,9 +10,15 @@ import pytest
 
 from tests.support import ROOT, program, unavailable
 
+# With PYTHONPATH, the checkout could stand in for what was installed.
+ENVIRONMENT = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+# The two installs differ only in which files they hold, so slow tests of other things run once.
+wheel_only = pytest.mark.parametrize("installed", ["wheel"], indirect=True)
+
 
 def run(*words, **options):
-    return subprocess.run([*map(str, words)], capture_output=True, text=True, **options)
+    command = [*map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT, **options)
 
 
 @pytest.fixture(scope="module", params=["wheel", "git"])
@@ -43,12 +50,24 @@ def test_a_replay_writes_its_report(installed):
     assert len(json.loads(done.stdout)["runs"]) == 4
 
 
+@wheel_only
+def test_a_sweep_draws_its_chart(installed):
+    done = installed(
+        "sweep --racks 1 --set synthetic.jobs=20 --vary jobs.comm_share=0.1,0.3 --workers 1 "
+        "--out drawn --json"
+    )
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["chart"] == "drawn/chart.svg"
+
+
+@wheel_only
 def test_the_papers_are_reproduced(installed):
     done = installed("reproduce --json")
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout)["claims"][0]["ours"] == pytest.approx(86.3111, abs=1e-4)
 
 
+@wheel_only
 @pytest.mark.parametrize(
     ("words", "extra"),
     [
