@@ -204,7 +204,7 @@ class Risk(BaseModel):
 
 
 class GuardState(BaseModel):
-    """`balance` and `credit` are in faults that met no hot spare."""
+    """`balance` and `credit` are in faults that met no standby module."""
 
     balance: float
     credit: float

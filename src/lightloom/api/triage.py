@@ -60,7 +60,7 @@ def rank_risks(
     date_format: str | None = None,
     decimal: str | None = None,
 ) -> Ranking:
-    """Rank modules and servers by their chance of failing within `horizon`, and place hot spares.
+    """Rank modules and servers by their risk within `horizon`, and place standby modules.
 
     `now` is the newest time in the input unless given; `"now"` is the clock's. Nothing later is
     used. Without an `inventory`, a module serves its host, or stands for itself if it has none.
@@ -121,7 +121,7 @@ def rank_risks(
         )
     triage.refresh(at_s)
     if spares > len(triage.servers):
-        warnings.append(f"there are more spares than the {len(triage.servers):,} servers")
+        warnings.append(f"there are more standby modules than the {len(triage.servers):,} servers")
     hidden = set(unnamed)
     ranked = [r for r in triage.server_risks(at_s) if r.hot_spare or r.server not in hidden]
     ranked.sort(key=lambda risk: (-(risk.risk or 0), not risk.hot_spare))
@@ -153,9 +153,9 @@ def backtest_triage(
     date_format: str | None = None,
     decimal: str | None = None,
 ) -> Backtest:
-    """Replay a fault trace with no look-ahead, moving hot spares every `refresh`.
+    """Replay a fault trace with no look-ahead, moving standby modules every `refresh`.
 
-    A fault takes `hot_recovery` on a server with a hot spare, and `cold_recovery` elsewhere.
+    A fault takes `hot_recovery` on a server with a standby module, and `cold_recovery` elsewhere.
     `shuffle` gives each fault to a server drawn at random, which should bring chance's result.
     """
     refresh_s, warmup_s = parse_duration(refresh, "--refresh"), parse_duration(warmup, "--warmup")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Spares = Annotated[int, Option(help="How many servers can have a hot spare.")]
+Spares = Annotated[int, Option(help="How many servers can have a standby module.")]
 
 
 @app.command("rank")
@@ -44,7 +44,7 @@ def rank(
     decimal: Decimal = None,
     json: Json = False,
 ) -> None:
-    """Rank modules and servers by their chance of failing, and place hot spares."""
+    """Rank modules and servers by their chance of failing, and place standby modules."""
     from lightloom.api.triage import rank_risks
 
     result = rank_risks(
@@ -70,9 +70,9 @@ def backtest(
     faults: Annotated[Path, Argument(help="A fault table, or InfiniteHBD's JSON.")],
     population: Annotated[int, Option(help="How many servers were watched.")],
     spares: Spares,
-    refresh: Annotated[str, Option(help="How often hot spares move.")] = "1d",
+    refresh: Annotated[str, Option(help="How often standby modules move.")] = "1d",
     warmup: Annotated[str, Option(help="How long to learn before counting.")] = "30d",
-    hot_recovery: Annotated[str, Option(help="Recovery time with a hot spare.")] = "1min",
+    hot_recovery: Annotated[str, Option(help="Recovery time with a standby module.")] = "1min",
     cold_recovery: Annotated[str, Option(help="Recovery time without one.")] = "30min",
     credit: Annotated[
         float | None, Option(help="The guard's credit in faults. Default: 20, or --spares if more.")
@@ -86,7 +86,7 @@ def backtest(
     decimal: Decimal = None,
     json: Json = False,
 ) -> None:
-    """Replay a fault trace, and count the faults that hit a server with a hot spare."""
+    """Replay a fault trace, and count the faults that hit a server with a standby module."""
     from lightloom.api.triage import backtest_triage
 
     result = backtest_triage(
@@ -114,14 +114,14 @@ def _print_ranking(result: "Ranking", top: int) -> None:
     since = "" if result.now_s is None else f" of {time_text(result.now_s)}"
     say(f"Risk is the chance of a fault within {format_duration(result.horizon_s)}{since}.")
     if result.handover:
-        say(f"The forecast is {result.handover}, so hot spares are spread evenly.")
+        say(f"The forecast is {result.handover}, so standby modules are spread evenly.")
     say()
     servers = [
         (place, risk.server, _percent(risk.risk), "yes" if risk.hot_spare else "", risk.reason)
         for place, risk in enumerate(result.servers, 1)
         if place <= top or risk.hot_spare
     ]
-    print_table(("", "server", "risk", "hot spare", "reason"), servers, "rlrll")
+    print_table(("", "server", "risk", "standby module", "reason"), servers, "rlrll")
     # A module without a host stands for itself, and is in the table above.
     listed = [risk for risk in result.modules if risk.host or risk.servers != [risk.module]]
     modules = [
@@ -138,7 +138,7 @@ def _print_ranking(result: "Ranking", top: int) -> None:
 def _print_backtest(result: "Backtest") -> None:
     from lightloom.report.console import print_table, say
 
-    say(f"{result.spares:,} hot spares among {result.population:,} servers.\n")
+    say(f"{result.spares:,} standby modules among {result.population:,} servers.\n")
     rows = [
         (
             name,
@@ -158,7 +158,8 @@ def _print_backtest(result: "Backtest") -> None:
     ]
     print_table(("policy", "faults", "protected", "share", "recovery saved"), rows)
     handovers = ", ".join(f"{reason} {count:,}" for reason, count in result.handovers.items())
-    say(f"\nRecovery takes {format_duration(result.recovery_without_spares_s)} with no hot spares.")
+    unaided = format_duration(result.recovery_without_spares_s)
+    say(f"\nRecovery takes {unaided} with no standby modules.")
     say(f"Guard: balance {result.balance:+.1f} faults; handovers: {handovers}.")
 
 

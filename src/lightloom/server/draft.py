@@ -246,7 +246,7 @@ class Draft:
         return skipped + Counter({"of no server in the cluster": len(lanes) - len(known)})
 
     def place_hot_spares(self) -> None:
-        """Forecast afresh, and move hot spares as far as the guard allows."""
+        """Forecast afresh, and move standby modules as far as the guard allows."""
         names, now_s = self._names, time()
         with self._triage_lock:
             before = set(self.triage.hot_spares(now_s))

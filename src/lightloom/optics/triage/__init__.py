@@ -1,1 +1,1 @@
-"""Which servers and modules fail next, and who gets a hot spare."""
+"""Which servers and modules fail next, and who gets a standby module."""

@@ -11,7 +11,7 @@ from lightloom.records import FaultTrace
 
 @dataclass(frozen=True, slots=True)
 class Coverage:
-    """The faults that hit a server with a hot spare, and the recovery time that this saved."""
+    """The faults that hit a server with a standby module, and the recovery time that this saved."""
 
     faults: int
     covered: float

@@ -1,8 +1,8 @@
-"""Triage as a running object: faults and readings in, risks and hot spares out.
+"""Triage as a running object: faults and readings in, risks and standby modules out.
 
     triage = Triage(["r0.s0", "r0.s1"], TriageSettings(spares=1))
     triage.observe(lanes, now)
-    triage.refresh(now)                       # forecast again, and move hot spares
+    triage.refresh(now)                       # forecast again, and move standby modules
     triage.fault("r0.s1", now).protected
 
 It reads no clock, file or random state. Times are seconds; one in the past counts as the present.
@@ -35,7 +35,7 @@ Forecaster = Callable[[float, Floats | None], Floats | None]
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """Whether a fault met a hot spare, and whether it would have under the deployed policy."""
+    """Whether a fault met a standby module, and whether it would have under the deployed policy."""
 
     protected: bool
     protected_if_deployed: bool
@@ -67,7 +67,7 @@ class ModuleRisk:
 
 
 class Triage:
-    """The deployed policy spreads hot spares evenly over `servers`, in the order given."""
+    """The deployed policy spreads standby modules evenly over `servers`, in the order given."""
 
     def __init__(
         self, servers: Sequence[str], settings: TriageSettings, forecaster: Forecaster | None = None
@@ -88,7 +88,7 @@ class Triage:
 
     @property
     def handover(self) -> Handover | None:
-        """Why the deployed policy has the hot spares, or None if the forecast has."""
+        """Why the deployed policy has the standby modules, or None if the forecast has."""
         return self._spares.handover
 
     def advance(self, now: float) -> float:
@@ -125,7 +125,7 @@ class Triage:
         return skipped
 
     def refresh(self, now: float) -> None:
-        """Forecast again, and move hot spares to the highest risks as far as the guard allows."""
+        """Forecast again, and move standby modules to the highest risks as the guard allows."""
         self._spares.propose(self.chances(now))
 
     def chances(self, now: float) -> Floats | None:
@@ -140,7 +140,7 @@ class Triage:
         return self._forecaster(now, chances) if self._forecaster else chances
 
     def hot_spares(self, now: float) -> list[str]:
-        """The servers that have a hot spare, in the order of `servers`."""
+        """The servers that have a standby module, in the order of `servers`."""
         self.advance(now)
         return [self.servers[number] for number in self._spares.protected()]
 

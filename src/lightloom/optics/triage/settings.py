@@ -13,7 +13,7 @@ _LONGEST_HORIZON_S = 100 * YEAR_S
 
 @dataclass(frozen=True, slots=True)
 class TriageSettings:
-    """`spares` is how many servers can have a hot spare at once."""
+    """`spares` is how many servers can have a standby module at once."""
 
     spares: int
     horizon_s: float = 7 * DAY_S

@@ -1,8 +1,8 @@
-"""Hot spares behind the guard.
+"""Standby modules behind the guard.
 
-The loss is faults on servers without a hot spare. The deployed policy spreads spares evenly, and a
-forecast proposes moves away from that. In one instant each move can lose at most one fault, that
-of the server which gave its spare up. So as many moves stand as the balance and credit cover, and
+The loss is faults on servers without a standby module. The deployed policy spreads them evenly, and
+a forecast proposes moves away from that. In one instant each move can lose at most one fault, that
+of the server which gave its module up. So as many moves stand as the balance and credit cover, and
 the count is looked at again after each instant that had a fault.
 """
 
