@@ -80,7 +80,7 @@ def fit_chart(fit: LaserFit) -> Figure:
     """Observed against fitted counts of failures, on a log axis so that the tail shows."""
     rho = "cannot be told" if fit.rho is None else f"{fit.rho:.4g}"
     between = "" if fit.rho_between is None else f", rho-between {fit.rho_between:.4g}"
-    subtitle = f"{fit.failures:,} failures; p {fit.p:.4g}, rho {rho}{between}"
+    subtitle = f"{several(fit.failures, 'failure')}; p {fit.p:.4g}, rho {rho}{between}"
     figure, axes = _chart("Observed and fitted failure counts", subtitle)
     failures = [row.failures for row in fit.counts]
     seen = [row.observed or math.nan for row in fit.counts]
