@@ -74,7 +74,8 @@ def over_ocs(mix: str, sizes: Mapping[int, float]) -> list[tuple[str, float, int
     times_s = {name: cold(twin, large_jobs(sizes), LARGE_RACKS, name)[0] for name in FABRICS}
     ocs_s = times_s.pop("ocs")
     return [
-        (f"{name} over ocs ({ocs_s:.2f} s), {mix}", at / ocs_s, 4) for name, at in times_s.items()
+        (f"{name} over ocs ({ocs_s:.2f} s), {mix}", at / ocs_s, 2 if name == "domains" else 4)
+        for name, at in times_s.items()
     ]
 
 

@@ -118,3 +118,26 @@ def test_a_running_slice_on_a_part_that_is_down():
     for part in parts:
         assert rules(geometry, view, down=[part]) == {"down"}
         assert rules(geometry, replace(view, running=False), down=[part]) == set()
+
+
+def test_a_group_that_a_domain_cuts():
+    geometry, view = placed("4x4x4", "domains")
+    assert rules(geometry, replace(view, group_chips=64)) == set()
+    assert rules(geometry, replace(view, chips=range(40, 104), group_chips=64)) == {"domain"}
+
+
+def test_a_slice_of_two_domains_on_a_dead_uplink():
+    geometry, view = placed("4x4x4", "domains")
+    dead = [Part("switch port", 50)]
+    assert rules(geometry, view, down=dead) == set()
+    assert rules(geometry, replace(view, chips=range(40, 104)), down=dead) == {"down"}
+
+
+def test_a_missing_link_is_allowed_only_with_detours_and_a_way_round():
+    geometry, view = placed("2x2x2", "ocs")
+    detouring, _ = placed("2x2x2", "ocs", detours=True)
+    one, *others = on_fiber(view)
+    less_one = replace(view, circuits=[each for each in view.circuits if each != one])
+    assert (rules(geometry, less_one), rules(detouring, less_one)) == ({"torus"}, set())
+    cut = replace(less_one, circuits=[each for each in less_one.circuits if each not in others])
+    assert rules(detouring, cut) == {"torus"}

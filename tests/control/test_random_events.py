@@ -14,7 +14,7 @@ from hypothesis.stateful import (
 from lightloom.cluster.parts import Part
 from lightloom.cluster.rack import bits
 from lightloom.cluster.shapes import Shape
-from lightloom.cluster.spec import ClusterSpec
+from lightloom.cluster.spec import ClusterSpec, PacketSpec
 from lightloom.control import events
 from lightloom.control.audit import audit
 from lightloom.control.controller import Controller
@@ -45,6 +45,7 @@ class Cluster(RuleBasedStateMachine):
         super().__init__()
         self.spec = spec
         self.controller = Controller(spec)
+        self.switches = self.controller.fabric.fallible_switches()
         self.restored = None
         self.owed = []
         self.count = 0
@@ -98,6 +99,8 @@ class Cluster(RuleBasedStateMachine):
             self.send(events.Drain(chip // geometry.server_chips))
             return
         part = Part("chip", chip)
+        if kind == "strand" and geometry.equipment.uplinks:
+            part = Part("switch port", chip)
         if kind == "server":
             part = Part("server", chip // geometry.server_chips)
         elif kind == "strand" and strands:
@@ -107,6 +110,14 @@ class Cluster(RuleBasedStateMachine):
             if part.kind == "switch port" and not geometry.has_switches:
                 part = Part("fiber", strand - 1)
         self.send(events.PartDown(f"fault{self.count}", part))
+
+    @precondition(lambda self: self.switches)
+    @rule(which=PICK)
+    def fail_a_whole_switch(self, which):
+        self.count += 1
+        parts = enumerate(pick(self.switches, which).parts)
+        lost = tuple(events.PartDown(f"fault{self.count}.{at}", part) for at, part in parts)
+        self.send(events.Together(lost))
 
     @rule(which=PICK)
     def fail_any_server(self, which):
@@ -124,6 +135,8 @@ class Cluster(RuleBasedStateMachine):
     def undrain(self, which):
         self.send(events.Undrain(pick(sorted(self.controller.outages.drains), which)))
 
+    # Only a replay has split slices and detours, and it stores nothing.
+    @precondition(lambda self: not self.spec.detours)
     @rule()
     def restore_a_copy_that_must_decide_alike_from_now_on(self):
         old, new = self.controller, Controller(self.spec)
@@ -155,6 +168,10 @@ class Cluster(RuleBasedStateMachine):
         for tenant in self.controller.slices.values():
             chips += tenant.placement.chips()
             strands += [each for route in tenant.placement.routes().values() for each in route]
+            if geometry.equipment.uplinks:
+                own = tenant.placement.chips()
+                spans = len({chip // self.spec.packets.domain_chips for chip in own}) > 1
+                strands += own * spans
             chips += numbers([hold[:2] for hold in tenant.retiring], geometry.chip_stride)
             strands += numbers([hold[::2] for hold in tenant.retiring], geometry.strand_stride)
         assert sorted(chips) == numbers(enumerate(state.held_chips), geometry.chip_stride)
@@ -171,6 +188,13 @@ SPECS = [
     ClusterSpec("photonic", racks=2, pods=2, spare_servers=2, max_hops=3, fibers_per_pair=6),
     ClusterSpec("photonic", racks=2, rack_shape=(4, 2, 4), turn_ports=False),
     ClusterSpec("static", racks=4, pods=2),
+    ClusterSpec("domains", racks=4),
+    ClusterSpec("domains", racks=3, packets=PacketSpec(8, 8, rails=8, radix=8)),
+    ClusterSpec("domains", racks=2, packets=PacketSpec(16, scale_out_gbps=2_400, radix=8)),
+    *(
+        ClusterSpec(fabric, 1 + (fabric == "ocs"), 3, span_pods=True, detours=True)
+        for fabric in FABRICS[1:]
+    ),
 ]
 
 

@@ -8,7 +8,7 @@ from lightloom.cluster.spec import ClusterSpec
 from lightloom.errors import InputError
 from lightloom.fabrics import build_fabric
 from lightloom.records import Fault, FaultTrace, Job
-from lightloom.scenario import Faults
+from lightloom.scenario import Faults, Scenario
 from lightloom.seeds import stream
 from lightloom.twin.faults import outages
 from lightloom.twin.synthetic import random_faults
@@ -118,3 +118,56 @@ def test_a_share_of_server_faults_leaves_the_interposer_working(fabric, share):
     assert sum(each.parts[0].passes_light for each in sparing) / 3000 == pytest.approx(
         share, abs=0.03
     )
+
+
+def struck(settings, fabric, watched_chips):
+    """A year's outages of servers, each with its ordinary chips, on 576 of them."""
+    scenario = Scenario().changed(
+        {"cluster.racks": 9, "faults.server_chips": watched_chips} | settings
+    )
+    built = scenario.build(fabric)
+    geometry, found = built.geometry, []
+    trace = random_faults(0.01, 3600, stream(0, "test"))
+    endless = outages(trace, scenario.faults, built, 0, None)
+    for start_s, end_s, (part,) in takewhile(lambda each: each.start_s < 365 * 86_400, endless):
+        rack, server = divmod(part.index, geometry.rack_slots)
+        if server < geometry.rack_servers:
+            first = rack * geometry.rack.chips + server * geometry.server_chips
+            found.append((start_s, end_s, set(range(first, first + geometry.server_chips))))
+    return found
+
+
+@pytest.mark.parametrize("watched_chips", [4, 8])
+@pytest.mark.parametrize(
+    ("fabric", "settings", "server_chips"),
+    [
+        ("photonic", {}, 4),
+        ("domains", {}, 4),
+        ("domains", {"domains.chips": 8, "domains.server_chips": 8}, 8),
+        ("switched", {"cluster.switched_server_chips": 8}, 8),
+        ("ocs", {"cluster.server_shape": "2x2x2"}, 8),
+    ],
+)
+def test_faults_strike_the_same_chips_and_take_the_designs_own_server(
+    fabric, settings, server_chips, watched_chips
+):
+    plain, ours = struck({}, "static", watched_chips), struck(settings, fabric, watched_chips)
+    assert len(plain) == pytest.approx(576 / watched_chips * 0.01 * 365, rel=0.15)
+    for (*when, chips), (*ours_when, ours_chips) in zip(plain, ours, strict=True):
+        assert (when, len(ours_chips)) == (ours_when, server_chips)
+        assert chips <= ours_chips
+
+
+def test_a_job_checkpoints_as_often_whatever_the_size_of_its_servers():
+    trace = random_faults(0.001, 1, stream(0, "test"))
+    small, large = (
+        run("switched", [Job(0, 1e7, 64)], trace, 1, {"cluster.switched_server_chips": chips})
+        for chips in (4, 8)
+    )
+    assert small.ledger_chip_s == pytest.approx(large.ledger_chip_s)
+
+
+@pytest.mark.parametrize(("faults", "any_fail"), [(None, False), (rack_faults(), True)])
+def test_links_fail_at_published_rates_only_where_servers_may(faults, any_fail):
+    result = run("ocs", [Job(0, 1e8, 1)], faults, 1, {"faults.links": True})
+    assert bool(result.faults) == any_fail

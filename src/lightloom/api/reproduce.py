@@ -1,9 +1,9 @@
-"""Both papers' figures, beside ours."""
+"""Published figures, beside ours."""
 
 from dataclasses import dataclass
 
 from lightloom import checks
-from lightloom.studies.claims import halley, morphlux, tpu_v4
+from lightloom.studies.claims import halley, llama3, morphlux, tpu_v4
 from lightloom.studies.claims.claim import Claim
 
 
@@ -15,4 +15,5 @@ class Reproduction:
 def reproduce(*, seed: int = 0) -> Reproduction:
     """Work out each published figure afresh. All but the two timings repeat under one `seed`."""
     seed = checks.whole(seed, "--seed")
-    return Reproduction([*halley.claims(seed), *morphlux.claims(seed), *tpu_v4.claims(seed)])
+    papers = (halley, morphlux, tpu_v4, llama3)
+    return Reproduction([claim for paper in papers for claim in paper.claims(seed)])

@@ -59,7 +59,9 @@ class Compare(Section):
         0.5, "Jobs above this share of the cluster are left out.", ASSUMED, gt=0, le=1
     )
     warmup: Seconds | None = setting(
-        None, "Time discarded. Unless set, 20d, or less if all jobs are short.", examples=["20d"]
+        None,
+        "Time discarded. Unless set, 20d; less for short jobs, more on a large cluster.",
+        examples=["20d"],
     )
     period: Annotated[Seconds, Field(gt=0)] | None = setting(
         None,

@@ -79,11 +79,12 @@ def periods_for(scenario: Scenario, jobs: Sequence[Job], chips: int) -> Periods:
     settled_s = _LONGEST_IN_WARMUP * max(job.duration_s for job in jobs)
     usual = _USUAL.times(min(max(enough_s / _USUAL.measured_s, settled_s / _USUAL.warmup_s), 1.0))
     as_much_s = max(_USUAL.measured_s * _USUAL_CHIPS / chips, enough_s, usual.warmup_s)
+    # The middle of the period stays where it is, as a queue that settles slowly reads high early.
+    cut_s = max(usual.measured_s - as_much_s, 0.0)
     warmup_s, measured_s = scenario.compare.warmup, scenario.compare.period
-    periods = Periods(
-        usual.warmup_s if warmup_s is None else warmup_s,
-        measured_s or min(usual.measured_s, as_much_s),
-    )
+    if warmup_s is None:
+        warmup_s = usual.warmup_s + (0.0 if measured_s else cut_s / 2)
+    periods = Periods(warmup_s, measured_s or usual.measured_s - cut_s)
     CAPACITY_JOBS.check(
         jobs_per_s * (periods.warmup_s + periods.measured_s), "compare.period, on this many chips"
     )
