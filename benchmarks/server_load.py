@@ -40,7 +40,7 @@ def readings(modules: range, time_s: float) -> str:
 async def prepare(client: Client, dice: random.Random) -> None:
     await client.ask("PUT", "/v1/slices/rack0", 201, json.dumps({"shape": "4x4x4"}))
     fabric = Scenario().build()
-    links = [part_name(fabric.geometry, each) for each in fabric.fallible_links()]
+    links = [part_name(fabric.geometry, each.parts[0]) for each in fabric.fallible_links()]
     fibers = [name.removeprefix("r0.") for name in links if ".f" in name and "s16" not in name]
     for rack in range(1, 64):
         for fiber in dice.sample(fibers, 4):

@@ -37,7 +37,7 @@ def history(spec, seed, steps):
         elif draw.random() < len(faults) / (8 * geometry.racks):
             event = events.PartUp(draw.choice(list(faults)))
         else:
-            link = draw.choice(cluster.fabric.fallible_links())
+            (link,) = draw.choice(cluster.fabric.fallible_links()).parts
             parts = [
                 Part("server", draw.randrange(geometry.servers), draw.random() < 0.2),
                 Part("chip", draw.randrange(geometry.chips)),

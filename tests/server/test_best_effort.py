@@ -92,7 +92,8 @@ def test_slices_keep_their_servers_through_faults_and_restarts(fabric):
     spec, chance = ClusterSpec(fabric, racks=1), random.Random(0)
     controller, placed = Controller(spec), 0
     geometry = controller.geometry
-    parts = controller.fabric.fallible_links()[::4] + [Part("server", at) for at in range(16)]
+    parts = [each.parts[0] for each in controller.fabric.fallible_links()[::4]]
+    parts += [Part("server", at) for at in range(16)]
     for step in range(150):
         slices, faults = controller.slices, controller.outages.faults
         idle = [at for at in range(geometry.servers) if controller.state.has_idle([at])]

@@ -39,7 +39,8 @@ def test_a_scheduler_with_no_workers_gets_a_message(cli, tmp_path, monkeypatch):
 @pytest.mark.parametrize("workers", [1, 2])
 def test_progress_is_shown_and_ctrl_c_ends_it_with_no_traceback(workers):
     ours, theirs = pty.openpty()
-    command = [sys.executable, "-m", "lightloom", "compare", "--workers", str(workers)]
+    command = [sys.executable, "-m", "lightloom", "compare", "--design", "static,ocs"]
+    command += ["--workers", str(workers)]
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "120"}
     with subprocess.Popen(
         command, stderr=theirs, start_new_session=True, env=environment
