@@ -9,7 +9,8 @@ import math
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import asdict, dataclass, replace
 from itertools import chain
 
 from lightloom.cluster.spec import FabricName
@@ -20,6 +21,7 @@ from lightloom.twin.clock import Twin
 from lightloom.twin.lifecycle import Lifecycle
 from lightloom.twin.replay import Workload
 from lightloom.twin.summary import size_class
+from lightloom.twin.timing import FULL_PACE
 
 _PROGRESS_JOBS = 1_024
 
@@ -44,6 +46,8 @@ class Sustained:
     waits: dict[int, tuple[int, float]]
     """For each class of size, by its most chips: the jobs that ended or were still there, and
     their seconds in the queue."""
+    ledger_chips: dict[str, float]
+    """The mean count of chips under each entry of the ledger. They add up to all the chips."""
 
 
 def sustain(
@@ -65,16 +69,18 @@ def sustain(
     if not any(
         job.duration_s and controller.request_for(job.shape or job.chips) for job in workload.jobs
     ):
-        return Sustained(0.0, 0.0, {})
+        return Sustained(0.0, 0.0, {}, {"idle": controller.geometry.chips})
     chips = controller.geometry.racks * controller.geometry.rack.chips
     backlog_chips = math.ceil(scenario.compare.backlog * chips)
     backlog = _Backlog(_shuffles(workload.jobs, seed), backlog_chips, periods, progress)
     twin.run(backlog)
     (done, admitted), (done_after, admitted_after) = backlog.marks
+    before, after = backlog.ledgers
     return Sustained(
         max(done_after - done, 0.0) / periods.measured_s,
         (admitted_after - admitted) / periods.measured_s,
         _waits(twin.jobs),
+        {entry: (after[entry] - before[entry]) / periods.measured_s for entry in after},
     )
 
 
@@ -98,6 +104,7 @@ class _Backlog:
     ) -> None:
         self.next_s, self.backlog_chips = 0.0, backlog_chips
         self.marks: list[tuple[float, float]] = []
+        self.ledgers: list[dict[str, float]] = []
         self._edges_s = (periods.warmup_s, periods.warmup_s + periods.measured_s, math.inf)
         self._jobs, self._progress = jobs, progress
         self._admitted, self._asked_chip_s = 0, 0.0
@@ -114,6 +121,7 @@ class _Backlog:
             if not self.marks:
                 lifecycle.waits_s.clear()
             self.marks.append((_done_chip_s(lifecycle), self._asked_chip_s - lifecycle.shed_chip_s))
+            self.ledgers.append(_ledger_now(lifecycle))
         self.next_s = self._edges_s[len(self.marks)]
 
 
@@ -126,6 +134,21 @@ def _done_chip_s(jobs: Lifecycle) -> float:
     )
     now = (task.job.chips * model.stint_progress_s(task, jobs.now_s) for task in running)
     return model.ledger.useful + model.gained_chip_s + math.fsum(chain(before, now))
+
+
+def _ledger_now(jobs: Lifecycle) -> dict[str, float]:
+    """The ledger as it would stand if every job saved its work now, and ended there."""
+    model = copy(jobs.model)
+    model.ledger = copy(model.ledger)
+    stopped = [copy(task) for task in jobs.running.values()]
+    for task in stopped:
+        model.interrupt(task, jobs.now_s, planned=True)
+    for task in chain(stopped, jobs.waiting.values()):
+        if done_s := task.job.duration_s - task.remaining_s:
+            ended = replace(task, job=replace(task.job, duration_s=done_s), remaining_s=0.0)
+            ended.pace, ended.owed_checkpoint_s, ended.owed_recovery_s = FULL_PACE, 0.0, 0.0
+            model.finish(ended, jobs.now_s)
+    return asdict(model.ledger)
 
 
 def _waits(jobs: Lifecycle) -> dict[int, tuple[int, float]]:
