@@ -8,6 +8,13 @@ from lightloom.errors import InputError
 from lightloom.formats.output import check_writable
 
 
+def check_report(path: Path, force: bool) -> None:
+    """Refuse, before any replay, a report that may not be written."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"report {path}: end the name in .html")
+    check_writable(path, force)
+
+
 def check_outputs(
     inputs: Iterable[object],
     force: bool,
