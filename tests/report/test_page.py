@@ -1,24 +1,58 @@
-"""`simulate --report`, as a user runs it and as a browser shows it."""
+"""The reports of `compare` and `simulate`, as a user makes them and as a browser shows them."""
 
 import csv
 import io
 import re
+import subprocess
+import sys
 from contextlib import chdir
 
 import pytest
 from playwright.sync_api import sync_playwright
 
-from lightloom.api import simulate as api
+import lightloom
+from lightloom.report.page.parts import Cell, Row, Table
 from lightloom.scenario import Scenario
 from tests.support import ROOT, program
 
-MARKUP = "=1+1<img src=x onerror=alert(1)><b id=planted>&amp;{{7*7}}"
+MARKUP = "=1+1<img src=x onerror=alert(1)><b id=planted>&amp;{{7*7}}`x`"
 TOKEN_HASH, ADDRESS = "5a" * 32, "switch-7.example"
 QUIET = (
     "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync"
 )
-SECTIONS = ["verdict", "ledger", "use", "waits", "measures", "money", "assumptions"]
+SETTINGS = {
+    "rings.samples": 2_000,
+    "faults.links": False,
+    # These leave one design far ahead, and photonic ahead of that.
+    "costs.board_switch_usd": 9_000,
+    "costs.rack_switch_usd": 9_000,
+    "costs.switch_port_usd": 1_800,
+    "compare.warmup": "1d",
+    "compare.period": "2d",
+    "recovery.restart": "100s",
+    "server.tenants": [{"name": "acme", "token_sha256": TOKEN_HASH}],
+    "devices.real": [{"name": "r*.s*", "protocol": "gnmi", "address": ADDRESS}],
+}
+# The words that do not lie inside their cell, or that are broken in the middle of a number.
+CUT = """() => [...document.querySelectorAll("section:not(#settings) td")].flatMap(cell => {
+    const box = cell.getBoundingClientRect(), cut = [], range = document.createRange();
+    const texts = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT);
+    while (texts.nextNode()) for (const word of texts.currentNode.data.matchAll(/\\S*\\d\\S*/g)) {
+        range.setStart(texts.currentNode, word.index);
+        range.setEnd(texts.currentNode, word.index + word[0].length);
+        const [first, ...more] = range.getClientRects();
+        const outside = first.left < box.left - 1 || first.right > box.right + 1;
+        if (more.length || outside) cut.push(word[0]);
+    }
+    return cut;
+})"""
+# The cells whose edges are not those of their column's heading.
+ASTRAY = """() => [...document.querySelectorAll("td")].filter(cell => {
+    const heading = cell.closest("table").tHead.rows[0].cells[cell.cellIndex];
+    const [ours, theirs] = [cell, heading].map(each => each.getBoundingClientRect());
+    return Math.abs(ours.left - theirs.left) > 1 || Math.abs(ours.right - theirs.right) > 1;
+}).map(cell => cell.textContent)"""
 
 
 def some_jobs(path, count=40):
@@ -27,33 +61,41 @@ def some_jobs(path, count=40):
     return path
 
 
-@pytest.fixture(scope="module")
-def full(tmp_path_factory):
-    """A report with everything in it: its file, its findings, and the progress that it told."""
-    folder, labels = tmp_path_factory.mktemp("report"), []
-    jobs = some_jobs(folder / f"{MARKUP}.csv")
-    jobs.write_text(jobs.read_text().replace("chips", MARKUP, 1))
+def reported(folder, command, **options):
+    """A report with everything in it: its file, its answer, and the progress that it told."""
+    jobs, labels = folder / f"{MARKUP}.csv", []
+    sizes = [4] * 8 + [8] * 4 + [32, 4_096]
+    rows = (f"{3_600 * at},{40_000 + 3_000 * at},{chips}\n" for at, chips in enumerate(sizes))
+    jobs.write_text(f"submit,duration,{MARKUP}\n{''.join(rows)}")
     with chdir(folder):
-        findings = api.simulate(
-            racks=3,
+        answer = command(
             jobs=jobs.name,
             columns={"chips": MARKUP},
             faults=ROOT / "examples" / "server_faults.csv",
-            controls="ideal,reactive,predictive",
-            seeds=2,
-            break_even=True,
+            population=96,
             report="full.html",
-            settings={
-                "rings.samples": 2_000,
-                "compare.warmup": "6h",
-                "compare.period": "1d",
-                "recovery.restart": "100s",
-                "server.tenants": [{"name": "acme", "token_sha256": TOKEN_HASH}],
-                "devices.real": [{"name": "r*.s*", "protocol": "gnmi", "address": ADDRESS}],
-            },
+            settings=SETTINGS,
             progress=lambda label, _: labels.append(label),
+            **options,
         )
-    return folder / "full.html", findings, labels
+    return folder / "full.html", answer, labels
+
+
+@pytest.fixture(scope="module")
+def compared(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("compared")
+    return reported(folder, lightloom.compare, chips=128, seeds=5, workers=1)
+
+
+@pytest.fixture(scope="module")
+def replayed(tmp_path_factory):
+    options = {"racks": 3, "controls": "ideal,reactive,predictive", "seeds": 2, "break_even": True}
+    return reported(tmp_path_factory.mktemp("replayed"), lightloom.simulate, **options)
+
+
+@pytest.fixture(params=["compared", "replayed"])
+def full(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="module")
@@ -84,35 +126,90 @@ def show(browser):
     assert not events
 
 
-@pytest.mark.parametrize("width", [1_100, 360])
-def test_the_page_fits_the_window_with_the_verdict_first(full, show, width):
-    page = show(full[0], width)
-    ids = page.eval_on_selector_all("section", "all => all.map(each => each.id)")
-    assert ids == [*SECTIONS, "break-even", "warnings", "settings"]
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    for section in SECTIONS[1:]:
-        assert page.locator(f"#{section} svg:visible").count(), section
-    # A chart that had to shrink much would have labels too small to read.
-    scales = page.locator("svg:visible").evaluate_all(
-        "all => all.map(each => each.clientWidth / each.viewBox.baseVal.width)"
-    )
-    assert min(scales) > 0.8
-    assert page.locator("#ledger svg:visible").count() == 1
+def row_of(page, section, name):
+    row = page.locator(f"#{section} tbody tr", has=page.locator(f".name:text-is('{name}')"))
+    return [" ".join(text.split()) for text in row.first.locator("th, td").all_inner_texts()]
 
 
-def test_the_page_shows_the_figures_of_the_replays(full, show):
-    path, findings, _ = full
+def downloaded(page):
+    with page.expect_download() as download:
+        page.click("a[download]")
+    return list(csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig"))))
+
+
+def test_the_first_screen_says_what_to_buy_and_the_most_to_pay(compared, show):
+    path, answer, _ = compared
     page = show(path)
-    runs = [run for run in findings.runs if (run.fabric, run.control) == ("photonic", "predictive")]
-    goodput = f"{(runs[0].goodput + runs[1].goodput) / 2:.1%}"
-    assert page.inner_text("#verdict .ours").split()[:3] == ["photonic,", "predictive", goodput]
-    assert goodput in page.text_content("#ledger .wide svg")
-    assert page.locator("#verdict tbody tr").count() == 2 + 2 * 3
-    assert page.locator(".measure").count() == 6
-    assert page.locator("#break-even tbody tr").count() == 3 * 3
-    assert page.locator("#warnings li").all_text_contents() == findings.warnings
-    assert "a photonic server breaks even" in page.inner_text("#verdict")
-    assert "counted as zero" in page.inner_text("#money")
+    assert page.inner_text("h1") == f"Buy {answer.best}"
+    text = page.inner_text("#verdict")
+    for rival in (each.name for each in answer.designs if not each.cannot_win):
+        (usd,) = (each.usd for each in answer.premiums if each.against == rival)
+        prices = re.findall(
+            r"\$[\d,]+", page.inner_text(f"#verdict tr:has(code:text-is('{rival}'))")
+        )
+        assert prices == [f"${usd.low:,.0f}"] * (usd.low > 0)
+    for words in ("4-chip server costs $60,000", "How sure", "Placeholders:", "Interposer: a"):
+        assert words in text
+    assert not re.search(r"goodput|ledger|slice|premium", text, re.IGNORECASE)
+    assert page.locator("#verdict table").bounding_box()["y"] < 400
+
+
+def test_the_assumptions_that_change_the_answer_come_first(compared, show):
+    rows = show(compared[0]).locator("#changes table").first.locator("tbody th").all_inner_texts()
+    marked = ["changes the answer" in row for row in rows]
+    assert marked == sorted(marked, reverse=True)
+    assert any("loses its lead" in row for row in rows[: sum(marked)])
+    assert "No change found" in "".join(rows)
+
+
+def test_jobs_that_were_left_out_or_rejected_have_their_row(compared, replayed, show):
+    name = "2,049 to 4,096 chips"
+    heading, *cells = row_of(show(compared[0]), "waits", name)
+    assert (heading, set(cells)) == (
+        f"{name} 1 in the trace, 1 left out as too large",
+        {"left out"},
+    )
+    assert set(row_of(show(replayed[0]), "waits", name)[1:]) == {"rejected all 1"}
+
+
+@pytest.mark.parametrize(("media", "width"), [("screen", 390), ("print", 688)])
+def test_no_number_is_cut_and_headings_stay_over_their_columns(full, show, media, width):
+    page = show(full[0], width)
+    page.emulate_media(media=media)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.evaluate(CUT) == []
+    assert page.evaluate(ASTRAY) == []
+
+
+def test_print_hides_nothing_shades_nothing_and_keeps_each_chart_with_its_key(full, show):
+    page = show(full[0], 688)
+    on_screen = page.locator("section").all_inner_texts()
+    page.emulate_media(media="print")
+    assert page.locator("section").all_inner_texts() == on_screen
+    assert not page.locator("details, [title]").count()
+    # A browser prints no backgrounds unless it is asked to.
+    shades = page.locator("main *").evaluate_all(
+        "all => [...new Set(all.map(each => getComputedStyle(each).backgroundColor))]"
+    )
+    assert shades == ["rgba(0, 0, 0, 0)"]
+    chart = page.locator("figure:has(.stack)").first
+    fills = "all => [...new Set(all.map(each => each.getAttribute('fill')))]"
+    bars, key = (
+        chart.locator(f"{part} rect").evaluate_all(fills) for part in (".stack", ".swatch")
+    )
+    assert bars == key
+    assert chart.evaluate("each => getComputedStyle(each).breakInside") == "avoid"
+    # A Letter page, less its margins, has 950 px.
+    assert max(page.locator(".whole").evaluate_all("all => all.map(at => at.offsetHeight)")) < 950
+    assert len(re.findall(rb"/Type /Page\b", page.pdf())) > 3
+
+
+def test_the_contents_lead_to_every_section(compared, show):
+    page = show(compared[0])
+    links = page.locator("nav li a").evaluate_all("all => all.map(each => each.hash)")
+    assert ["#verdict", *links] == page.locator("section").evaluate_all(
+        "all => all.map(each => '#' + each.id)"
+    )
 
 
 def test_markup_in_a_file_or_column_name_stays_text(full, show):
@@ -121,24 +218,61 @@ def test_markup_in_a_file_or_column_name_stays_text(full, show):
     assert page.title() == f"Lightloom report: {MARKUP}.csv"
     assert f"{MARKUP}.csv" in page.inner_text("#verdict")
     assert f"chips={MARKUP}" in page.inner_text("#settings")
+    assert TOKEN_HASH not in page.content()
 
 
-def test_the_csv_holds_every_replay_and_no_formula(full, show):
-    path, findings, _ = full
+def test_the_download_holds_every_table_and_no_formula(full, show):
+    page = show(full[0])
+    lines = downloaded(page)
+    shown = page.locator("tbody .name").evaluate_all(
+        "all => all.map(at => [at.closest('figure').firstElementChild.innerText, at.innerText])"
+    )
+    assert set(map(tuple, shown)) <= {(line["table"], line["row"]) for line in lines}
+    values = {(line["row"], line["column"]): line["value"] for line in lines}
+    assert values["jobs.file", "Value"] == f"'{MARKUP}.csv"
+
+
+def test_the_download_has_the_figures_unrounded(compared, replayed, show):
+    lines = [at for at in downloaded(show(compared[0])) if at["column"] == "A useful chip-hour"]
+    found = {at["row"]: [float(at[key]) for key in ("value", "low", "high")] for at in lines}
+    costs = {each.name: each.usd_per_chip_hour for each in compared[1].designs}
+    assert found == {name: [usd.mean, usd.low, usd.high] for name, usd in costs.items()}
+    lines = [at for at in downloaded(show(replayed[0])) if at["column"] == "goodput"]
+    assert [float(at["value"]) for at in lines] == [run.goodput for run in replayed[1].runs]
+
+
+def test_a_table_with_more_columns_than_a_phone_holds_is_cut_between_them():
+    names = [f"d{at}" for at in range(8)]
+    pieces = Table("", ["size", *names], [Row("1", list(map(Cell, names)))]).pieces()
+    assert [each.header for each in pieces] == [["size", *names[:6]], ["size", *names[6:]]]
+    assert [cell.text for cell in pieces[1].rows[0].cells] == names[6:]
+
+
+def test_the_page_of_a_replay_shows_its_figures(replayed, show):
+    path, findings, _ = replayed
     page = show(path)
-    with page.expect_download() as download:
-        page.click("a[download]")
-    rows = list(csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig"))))
-    assert [float(row["goodput"]) for row in rows] == [run.goodput for run in findings.runs]
-    assert rows[0]["jobs_file"] == f"'{MARKUP}.csv"
+    runs = [run for run in findings.runs if (run.fabric, run.control) == ("photonic", "predictive")]
+    goodput = f"{(runs[0].goodput + runs[1].goodput) / 2:.1%}"
+    assert page.locator("#verdict tbody td:nth-child(2)").last.inner_text().startswith(goodput)
+    assert page.locator("#verdict tbody tr").count() == 2 + 2 * 3
+    assert page.locator("#measures tbody tr").count() == 6
+    assert page.locator("#break-even tbody tr").count() == 3 * 3
+    assert page.locator("#warnings li").all_text_contents() == findings.warnings
+    assert "faults of 8-chip servers" in page.inner_text("#changes")
 
 
-def test_settings_come_with_their_sources_and_without_secrets(full, show):
-    text = full[0].read_text()
+def test_settings_come_with_their_sources_and_without_secrets(replayed, show):
+    text = replayed[0].read_text()
     for secret in (TOKEN_HASH, ADDRESS, "acme"):
         assert secret not in text
-    rows = show(full[0]).locator("#settings tbody tr").all_inner_texts()
-    cells = {row.split("\t")[0]: row.split("\t")[1::2] for row in rows}
+    rows = (
+        show(replayed[0])
+        .locator("#settings tbody tr")
+        .evaluate_all(
+            "all => all.map(row => [...row.querySelectorAll('.name, td')].map(at => at.innerText))"
+        )
+    )
+    cells = {name: rest for name, *rest in rows}
     assert cells["recovery.restart"] == [
         "1.67 min (100 s)",
         "set for this run; the default is 5 min (300 s)",
@@ -150,20 +284,42 @@ def test_settings_come_with_their_sources_and_without_secrets(full, show):
     assert set(cells) == {key for key in keys if not key.startswith(("server.", "devices."))}
 
 
-def test_progress_says_how_far_the_report_is(full):
-    steps = {label.partition(":")[0] for label in full[2]}
-    assert {"measure 1 of 6", "assumption 8 of 8"} <= steps
+def test_progress_says_how_far_the_report_is(compared, replayed):
+    steps = {label.rpartition(":")[0] for label in compared[2] + replayed[2]}
+    assert {"measure 1 of 6", "assumption 9 of 9", "what if: how often servers fail"} <= steps
 
 
-@pytest.mark.parametrize("fabric", ["photonic", "switched"])
-def test_one_fabric_without_faults_reads_well(cli, show, tmp_path, fabric):
-    jobs, path = some_jobs(tmp_path / "jobs.csv"), tmp_path / "one.html"
-    outcome = cli("simulate", "--racks", 3, "--jobs", jobs, "--fabric", fabric, "--report", path)
-    assert f"The report is in {path}." in outcome.out
-    text = show(path).inner_text("main")
-    assert f"On this workload, {fabric} puts" in text
-    assert "with no faults" in text
-    assert not re.search(r"\b(nan|inf|None|baseline|lead)\b(?!\.)", text.partition("Warnings")[0])
+@pytest.mark.parametrize(
+    ("words", "heading"),
+    [
+        ("simulate --fabric static --seeds 2", "On this workload, static puts"),
+        ("simulate --fabric ocs --fabric photonic", "Where the chip time went"),
+        ("compare --design ocs --design photonic --seeds 1", "One run cannot rank"),
+        ("compare --design switched --seeds 2", "None of these designs"),
+        ("compare --design ocs --design same --seeds 2", "Too close to call between ocs and same"),
+    ],
+)
+def test_a_page_with_no_winner_names_none(cli, show, tmp_path, words, heading):
+    jobs, path = some_jobs(tmp_path / "jobs.csv", 10), tmp_path / "one.html"
+    words += " --racks 2 --control ideal --set compare.designs=[{name='same',base='ocs'}]"
+    words += " --workers 1 --set compare.period=5d" * words.startswith("compare")
+    assert f"The report is in {path}." in cli(*words.split(), "--jobs", jobs, "--report", path).out
+    page = show(path)
+    assert page.inner_text("h1").startswith(heading)
+    first = page.inner_text("#verdict")
+    assert ("lightloom compare" in first) == words.startswith("simulate")
+    text = page.inner_text("main").partition("Settings and their sources\n\nChange")[0]
+    assert not re.search(r"\b(nan|inf)\b|\bNone\b(?! (of|was))", text)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not limit address space")
+def test_a_report_is_made_within_the_address_space_of_a_login_node(tmp_path):
+    jobs, path = some_jobs(tmp_path / "jobs.csv", 10), tmp_path / "small.html"
+    words = "compare --design static --design ocs --racks 2 --seeds 2 --workers 1 --control ideal"
+    command = [sys.executable, "-m", "lightloom", *words.split(), "--set", "compare.period=2d"]
+    limited = ["bash", "-c", 'ulimit -v 4000000 && exec "$@"', "bash", *command]
+    subprocess.run([*limited, "--jobs", jobs, "--report", path], check=True, capture_output=True)
+    assert "<svg" in path.read_text()
 
 
 def test_a_workload_that_is_all_rejected_still_gets_a_page(cli, tmp_path):
@@ -172,17 +328,19 @@ def test_a_workload_that_is_all_rejected_still_gets_a_page(cli, tmp_path):
     path.write_text("old")
     answer = cli("simulate", "--racks", 1, "--jobs", jobs, "--report", path, "--force", "--json")
     assert [each["as_replayed"]["chips"] for each in answer.json["efficiency"]] == [0] * 4
-    assert "all were rejected" in path.read_text()
+    assert "rejected <small>all 1<" in path.read_text()
 
 
 @pytest.mark.parametrize(
     ("name", "remedy"),
     [("old.html", "--force"), ("new.csv", "end the name in .html"), ("no/new.html", "create it")],
 )
-def test_a_bad_target_is_refused_before_any_replay(cli, tmp_path, monkeypatch, name, remedy):
-    monkeypatch.setattr(api, "replay_all", lambda *_: pytest.fail("it replayed first"))
+@pytest.mark.parametrize("command", ["compare", "simulate"])
+def test_a_bad_target_is_refused_before_any_work(cli, tmp_path, monkeypatch, command, name, remedy):
+    loading = f"lightloom.api.{command}.load_workload"
+    monkeypatch.setattr(loading, lambda *_, **__: pytest.fail("it began to work"))
     (tmp_path / "old.html").write_text("old")
-    outcome = cli("simulate", "--report", tmp_path / name)
+    outcome = cli(command, "--report", tmp_path / name)
     assert (outcome.status, outcome.out) == (2, "")
     assert remedy in outcome.err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -113,7 +113,7 @@ def test_no_replay_is_made_twice(monkeypatch):
     monkeypatch.setattr(runner_module, "replay", counted)
     try_measures(variants)
     try_assumptions(variants)
-    assert len(made) == variants.runner.made <= len(known) + 32
+    assert len(made) == variants.runner.made <= len(known) + 36
 
 
 def test_every_case_equals_a_fresh_replay_even_where_one_was_reused():
@@ -128,6 +128,7 @@ def test_every_case_equals_a_fresh_replay_even_where_one_was_reused():
         "3 racks": ({"cluster.racks": 3}, FAULTS),
         "no faults": ({}, None),
         "3 times the faults": ({}, more_often(FAULTS, 3)),
+        "faults of 8-chip servers": ({"faults.server_chips": 8}, FAULTS),
         "10 times lasers.p": ({"lasers.p": 0.008}, FAULTS),
     }
     assert list(cases) == list(expected)
@@ -167,6 +168,7 @@ def test_a_case_that_cannot_be_built_is_a_warning_and_loses_no_other():
 
 def test_training_per_dollar_and_megawatt_match_arithmetic():
     free = {"costs__fiber_usd": 0, "costs__switch_port_usd": 0, "costs__switch_port_w": 0}
+    free |= {"costs__transceiver_usd": 0, "costs__w_per_gbps": 0, "lasers__spare_usd": 0}
     variants, _ = prepared(ONE_SERVER, run__fabrics="static,photonic", **free)
     static, photonic = rate_efficiency(variants)
 

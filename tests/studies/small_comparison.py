@@ -3,8 +3,9 @@ benchmarks/intervals.py."""
 
 from lightloom.api.workload import load_workload
 from lightloom.scenario import Scenario
+from lightloom.studies.contest import hold_contest
 from lightloom.studies.designs import choose_designs
-from lightloom.studies.purchase import compare_designs, work_for
+from lightloom.studies.purchase import purchase_of, work_for
 
 SCENARIO = Scenario().changed(
     {
@@ -30,7 +31,8 @@ def compared(runner, first_seed, names, seeds=None):
     scenario = SCENARIO.changed({"run.seed": first_seed, "compare.designs": [twin]})
     designs = choose_designs(scenario, names, None)
     work = work_for(scenario, LOADED.workload, designs)
-    return compare_designs(scenario, designs, work, "ideal", seeds, runner, LOADED.inputs)
+    contest = hold_contest(scenario, designs, work, "ideal", seeds, runner)
+    return purchase_of(contest, LOADED.inputs, None)
 
 
 def figures(answer):

@@ -27,7 +27,7 @@ def by_name(answer):
 
 @pytest.fixture(scope="module")
 def one_server_jobs():
-    return compare(jobs_of(4), settings=NO_SPARES)
+    return compare(jobs_of(4), designs="switched,static,ocs,photonic", settings=NO_SPARES)
 
 
 def test_capacity_is_the_chips_over_the_slowdown(one_server_jobs):
@@ -38,7 +38,9 @@ def test_capacity_is_the_chips_over_the_slowdown(one_server_jobs):
 
 def test_cost_is_the_bill_over_its_life_plus_energy_over_capacity(one_server_jobs):
     ocs = by_name(one_server_jobs)["ocs"]
-    usd = 128 * 15_000 + ocs.hardware.fibers * 50 + 192 * 1_000
+    # A port comes with a transceiver. Two more stand by, and each rack has four spare lasers.
+    usd = 128 * 15_000 + ocs.hardware.fibers * 50 + 192 * (520 + 659) + 2 * 659 + 8 * 1_500
+    assert sum(line.count * line.usd_each for line in ocs.bill) == usd
     hourly = usd / (5 * YEAR_S / HOUR_S) + (128 * 400 + 192 * 12) / 1_000 * 0.1
     assert ocs.usd_per_chip_hour.mean == pytest.approx(hourly / 80, rel=1e-3)
 
@@ -133,7 +135,7 @@ def test_short_jobs_are_measured_over_a_shorter_time():
 
 
 def test_one_seed_names_no_winner():
-    answer = compare(jobs_of(4), seeds=1)
+    answer = compare(jobs_of(4), designs="static,ocs", seeds=1)
     assert (answer.best, answer.verdict.partition(":")[0]) == (None, "One seed cannot rank designs")
 
 
@@ -149,7 +151,7 @@ def test_designs_are_declared_in_the_scenario(cli, tmp_path):
     outcome = cli(*words, "--design", "cheap", "--json")
     answer = outcome.json
     ocs, cheap = answer["designs"]
-    assert ocs["hardware"]["usd"] - cheap["hardware"]["usd"] == 192 * 600
+    assert ocs["hardware"]["usd"] - cheap["hardware"]["usd"] == 192 * (520 + 659 - 400)
     assert (answer["best"], answer["seeds"], answer["control"]) == ("cheap", 8, "predictive")
     assert "rounded up to whole racks: 128" in outcome.err
     assert cli(*words, "--design", "same").out.startswith("It is too close to call between ocs and")

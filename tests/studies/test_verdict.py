@@ -1,4 +1,4 @@
-"""The verdict on replays, with figures made up for each case."""
+"""The verdicts on replays and on designs, with figures made up for each case."""
 
 from dataclasses import replace
 
@@ -7,6 +7,7 @@ import pytest
 from lightloom.records import Job
 from lightloom.studies.results import Measure, Service
 from lightloom.studies.summing_up import on_chance, sentences, standings
+from lightloom.studies.verdict import Ruling, rule
 from tests.twin.helpers import run
 
 PLAIN = run("ocs", [Job(0, 1, 1)])
@@ -54,3 +55,34 @@ def test_a_gain_that_a_measure_cannot_account_for_is_flagged(goodput, deviation,
     caution = on_chance(Measure("", "", "ocs", "ideal", True, [], *sides, deviation, 0), seeds=5)
     assert words in caution
     assert bool(caution) == bool(words)
+
+
+def merits(gain):
+    return [luck + each for luck, each in zip(LUCK, gain, strict=True)]
+
+
+@pytest.mark.parametrize(
+    ("rival", "offer", "best", "offer_leads"),
+    [
+        ([-0.01] * 5, [0.02] * 5, "a", True),
+        ([-0.01] * 5, [0.1, -0.05, 0.1, 0, 0], "a", False),
+        ([-0.1, 0.05, -0.1, 0, 0], [0.02] * 5, None, True),
+        ([0.03] * 5, [0.02] * 5, "b", False),
+    ],
+)
+def test_a_tie_or_an_offer_that_loses_its_lead_is_another_answer(rival, offer, best, offer_leads):
+    def ruled(rival, offer):
+        return rule({"a": LUCK, "b": merits(rival), "c": merits(offer)}, ["a", "b"], "c", 0.95)
+
+    ruling = ruled(rival, offer)
+    assert (ruling.best, ruling.offer_leads) == (best, offer_leads)
+    assert ruling.agrees_with(ruled([-0.2] * 5, [0.2] * 5)) == (best == "a" and offer_leads)
+
+
+def test_a_tie_is_the_same_answer_until_a_leader_is_surely_beaten():
+    def tie(*names):
+        return Ruling(names[0], names[1:], None, False)
+
+    assert tie("a", "b", "c").agrees_with(tie("b", "a"))
+    assert not tie("a", "b", "c").agrees_with(tie("b", "c"))
+    assert not tie("a", "b").agrees_with(Ruling("a", (), "a", False))

@@ -2,17 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 from typing import Unpack, cast, get_args
 
 from lightloom import checks, limits
 from lightloom.api.options import WorkloadOptions, spelt_out
+from lightloom.api.outputs import check_report
 from lightloom.api.scenario import ScenarioSource, resolve_scenario
 from lightloom.api.workload import load_workload
 from lightloom.errors import InputError
 from lightloom.scenario import Control
 from lightloom.scenario.section import split_names
+from lightloom.studies.contest import LOOKS, hold_contest
 from lightloom.studies.designs import as_compared, choose_designs
-from lightloom.studies.purchase import LOOKS, compare_designs, work_for
+from lightloom.studies.dossier import compile_dossier
+from lightloom.studies.purchase import purchase_of, work_for
 from lightloom.studies.results import Purchase
 from lightloom.studies.workers import check_workers, has_dask, open_runner, without_live_settings
 from lightloom.twin.replay import Progress
@@ -30,6 +35,8 @@ def compare(
     seeds: int | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    report: str | PathLike[str] | None = None,
+    force: bool = False,
     progress: Progress | None = None,
     **options: Unpack[WorkloadOptions],
 ) -> Purchase:
@@ -38,8 +45,9 @@ def compare(
     `designs` names built-in designs or the scenario's own; by default, all. `chips` sizes them,
     spare servers aside. Seeds are added until the intervals are narrow, unless `seeds` fixes their
     count. The work goes to the Dask cluster at `scheduler`, or else to `workers` local processes:
-    by default one a core, if Dask is installed. `workers=1` stays in this process. The other
-    options are those of `simulate`.
+    by default one a core, if Dask is installed. `workers=1` stays in this process. `report` names
+    an HTML file to write, over an old one only with `force`; it takes up to 8 times as long. The
+    other options are those of `simulate`.
     """
     workers = check_workers(workers, scheduler)
     seeds = None if seeds is None else checks.whole(seeds, "--seeds", 1, limits.SEEDS)
@@ -48,6 +56,8 @@ def compare(
         raise InputError("--chips and --racks both size the cluster: give one")
     if str(control).lower() not in get_args(Control):
         checks.refuse("--control", control, f"use {', '.join(get_args(Control))}")
+    if report is not None:
+        check_report(Path(report), force)
     base = without_live_settings(resolve_scenario(scenario, options))
     base = as_compared(base, options.get("jobs") is not None)
     chosen = choose_designs(base, cast(tuple[str, ...], split_names(designs or ())), chips)
@@ -60,7 +70,20 @@ def compare(
     most_at_once = len(chosen) * (seeds or LOOKS[-1])
     with open_runner(scheduler, workers, most_at_once, progress, _NO_WORKERS_S) as runner:
         under = cast(Control, control.lower())
-        result = compare_designs(base, chosen, work, under, seeds, runner, loaded.inputs)
+        contest = hold_contest(base, chosen, work, under, seeds, runner)
+        jobs = loaded.workload.jobs
+        dossier = None if report is None else compile_dossier(contest, base, jobs, runner)
+    result = purchase_of(contest, loaded.inputs, None if seeds else base.compare.precision)
     least = min(design.chips for design in chosen)
     notes = [f"--chips is rounded up to whole racks: {least:,} chips"] * (least > (chips or least))
-    return replace(result, warnings=loaded.warnings + notes + result.warnings)
+    warnings = loaded.warnings + notes + result.warnings + (dossier.warnings if dossier else [])
+    result = replace(result, warnings=warnings)
+    if report is not None and dossier:
+        # Only a report pays for importing Jinja.
+        from lightloom.report.page.purchase_page import purchase_page
+        from lightloom.report.page.render import write_page
+
+        size = {"cluster.racks": sized.cluster.racks, "cluster.pods": sized.cluster.pods}
+        shown = base.changed(size) if chips else base
+        write_page(purchase_page(result, dossier, shown), Path(report), force)
+    return result

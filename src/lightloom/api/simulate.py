@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Unpack
 
 from lightloom.api.options import ReplayOptions, spelt_out
+from lightloom.api.outputs import check_report
 from lightloom.api.scenario import ScenarioSource, resolve_scenario
 from lightloom.api.workload import load_workload
 from lightloom.errors import InputError
-from lightloom.formats.output import check_writable
 from lightloom.studies.findings import replay_all, study
 from lightloom.studies.runner import Runner
 from lightloom.studies.variants import Variants
@@ -44,21 +44,16 @@ def simulate(
     if break_even and not (len(built) > 1 and any(each.equipment.interposers for each in built)):
         raise InputError("--break-even needs photonic and a baseline: add them with --fabric")
     if report is not None:
-        _check_report(Path(report), force)
+        check_report(Path(report), force)
     loaded = load_workload(chosen, options.get("jobs"), options.get("faults"))
     variants = Variants(chosen, loaded.workload, Runner(progress))
     comparison = replay_all(variants, loaded.inputs, loaded.warnings, break_even)
     if report is None:
         return comparison
-    # Altair is slow to import, and only a report needs it.
+    # Only a report pays for importing Jinja.
     from lightloom.report.page.render import write_page
+    from lightloom.report.page.replay_page import replay_page
 
     findings, summing_up = study(variants, comparison)
-    write_page(findings, summing_up, chosen, Path(report), force)
+    write_page(replay_page(findings, summing_up, chosen, loaded.workload.jobs), Path(report), force)
     return findings
-
-
-def _check_report(path: Path, force: bool) -> None:
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"report {path}: end the name in .html")
-    check_writable(path, force)

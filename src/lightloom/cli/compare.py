@@ -1,5 +1,6 @@
 """`lightloom compare`."""
 
+from pathlib import Path
 from typing import Annotated, Unpack
 
 import typer
@@ -30,11 +31,17 @@ def compare(
     ] = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    report: Annotated[
+        Path | None,
+        Option(metavar="FILE.html", help="Write a report. It takes up to 8 times as long."),
+    ] = None,
+    force: options.Force = False,
     json: options.Json = False,
     **chosen: Unpack[WorkloadOptions],
 ) -> None:
     """Say which design to buy: the one whose useful chip-hour costs least."""
     from lightloom.api import compare as api
+    from lightloom.report.console import say
     from lightloom.report.progress import progress_bar
     from lightloom.report.purchase import print_purchase
 
@@ -47,7 +54,12 @@ def compare(
             seeds=seeds,
             workers=workers,
             scheduler=scheduler,
+            report=report,
+            force=force,
             progress=progress,
             **chosen,
         )
     print_answer(result, print_purchase, json)
+    if report and not json:
+        say()
+        say(f"The report is in {report}.")

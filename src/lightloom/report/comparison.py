@@ -155,9 +155,9 @@ def _print_break_even(answers: Sequence[BreakEven]) -> None:
             f"{answer.comm_share:g}",
             answer.photonic.racks,
             match.fabric,
-            _racks(match),
-            _range(match, lambda premium: f"{round(premium.usd, -2):+,.0f}"),
-            _range(match, lambda premium: f"{premium.watts:+,.0f}"),
+            matching_racks(match),
+            premium_range(match, lambda premium: f"{round(premium.usd, -2):+,.0f}"),
+            premium_range(match, lambda premium: f"{premium.watts:+,.0f}"),
         ]
         for answer in answers
         for match in answer.baselines
@@ -171,7 +171,7 @@ def _print_break_even(answers: Sequence[BreakEven]) -> None:
     )
 
 
-def _racks(match: Match) -> str:
+def matching_racks(match: Match) -> str:
     if match.too_small is None:
         return f"{match.enough.racks} will do" if match.enough else "-"
     if match.enough is None:
@@ -179,7 +179,7 @@ def _racks(match: Match) -> str:
     return f"over {match.too_small.racks}, up to {match.enough.racks}"
 
 
-def _range(match: Match, show: Callable[[Premium], str]) -> str:
+def premium_range(match: Match, show: Callable[[Premium], str]) -> str:
     low, high = match.premium_at_least, match.premium_at_most
     if low and high:
         return f"{show(low)} to {show(high)}"

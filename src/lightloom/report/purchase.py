@@ -1,17 +1,21 @@
 """The answer of `compare`, on one screen."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from lightloom.report.comparison import describe
 from lightloom.report.console import print_table, say
+from lightloom.report.page.parts import DURATION, PRICE
+from lightloom.studies.advice import part_of
 from lightloom.studies.paired import Estimate
-from lightloom.studies.results import DesignResult, Purchase
+from lightloom.studies.results import DesignResult, Placeholder, Purchase
 from lightloom.units import format_duration
 
 
 def print_purchase(result: Purchase) -> None:
     say(result.verdict)
+    for placeholder in result.rests_on:
+        say(_resting(placeholder))
     say()
     print_table(
         ["design", "chips", "capacity in chips", "$ a useful chip-hour", "against the leader"],
@@ -31,15 +35,15 @@ def print_purchase(result: Purchase) -> None:
         if each.cannot_win:
             say(f"* {each.name} cannot win: {each.cannot_win}.")
     for each in result.designs:
-        for tuned, words in ((True, "Tuned for"), (False, "Not tuned, as you set them for")):
-            if chosen := [at for at in each.choices if at.tuned == tuned]:
-                settings = (f"{at.setting} = {str(at.value).lower()}" for at in chosen)
-                say(f"{words} {each.name}: {', '.join(settings)}.")
+        for sentence in choices_of(each):
+            say(sentence)
     if result.premiums:
         say()
         header = [f"{result.premium_for} costs the same as", "with an interposer at, $ a server"]
         rows = [[each.against, interval(each.usd, "{:z,.0f}".format)] for each in result.premiums]
         print_table(header, rows)
+    say()
+    _print_bills(result.designs)
     say()
     _print_waits(result.designs)
     say()
@@ -48,8 +52,24 @@ def print_purchase(result: Purchase) -> None:
         f"{result.seeds} seed{'s' * (result.seeds > 1)}. Capacity is the chip-hours of those jobs "
         "that a design gets through in an hour, with its queue kept full; so the waits show which "
         "sizes it holds back, and not what users would see. In brackets are 95% intervals for "
-        "chance alone. Prices are the costs.* settings, whose defaults are placeholders."
+        "chance alone."
     )
+
+
+def _resting(on: Placeholder) -> str:
+    show = DURATION if on.setting == "costs.life" else PRICE
+    side = "Above" if on.changes_at > on.value else "Below"
+    return (
+        f"That rests on a placeholder: {on.setting} is {show(on.value)}. "
+        f"{side} {show(on.changes_at)}: {on.then}."
+    )
+
+
+def choices_of(design: DesignResult) -> Iterator[str]:
+    for tuned, words in ((True, "Tuned for"), (False, "Not tuned, as you set them for")):
+        if chosen := [at for at in design.choices if at.tuned == tuned]:
+            settings = (f"{at.setting} = {str(at.value).lower()}" for at in chosen)
+            yield f"{words} {design.name}: {', '.join(settings)}."
 
 
 def interval(figure: Estimate, show: Callable[[float], str]) -> str:
@@ -58,6 +78,30 @@ def interval(figure: Estimate, show: Callable[[float], str]) -> str:
         for each in (figure.mean, figure.low, figure.high)
     )
     return mean if low == high else f"{mean} ({low} to {high})"
+
+
+def _print_bills(designs: list[DesignResult]) -> None:
+    """A row for each part at each price, and a column of counts for each design."""
+    counts: dict[tuple[str, str], dict[str, int]] = {}
+    for design in designs:
+        for line in design.bill:
+            if line.usd_each is None:
+                each = "no price"
+            else:
+                each = (
+                    PRICE(line.usd_each) + " ?" * line.placeholder if line.setting else "included"
+                )
+            row = counts.setdefault((part_of(line), each), {})
+            row[design.name] = row.get(design.name, 0) + line.count
+    rows = [
+        [*part, *(f"{row[at.name]:,}" if at.name in row else None for at in designs)]
+        for part, row in counts.items()
+    ]
+    millions = (sum(at.count * (at.usd_each or 0.0) for at in each.bill) / 1e6 for each in designs)
+    rows.append(["total, $ million", "", *map("{:,.2f}".format, millions)])
+    print_table(["bill", "each", *(design.name for design in designs)], rows)
+    if any(each.endswith("?") for _, each in counts):
+        say("? is a placeholder, neither published nor yours: put in your own with --set.")
 
 
 def _print_waits(designs: list[DesignResult]) -> None:

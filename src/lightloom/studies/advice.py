@@ -1,10 +1,29 @@
-"""The answer of `compare`, in one sentence."""
+"""The answer of `compare`, in words."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
+from lightloom.studies.cost import BillLine
 from lightloom.studies.paired import Estimate
 from lightloom.studies.results import DesignResult, InterposerPremium
+from lightloom.studies.verdict import Ruling
+
+_PARTS = {
+    "costs.chip_usd": "chips",
+    "costs.fiber_usd": "fibers and cables",
+    "costs.switch_port_usd": "circuit-switch ports",
+    "costs.transceiver_usd": "transceivers",
+    "costs.nic_usd": "network cards",
+    "costs.packet_port_usd": "packet-switch ports",
+    "costs.board_switch_usd": "switches in servers",
+    "costs.rack_switch_usd": "switches in racks",
+    "lasers.spare_usd": "spare lasers",
+}
+
+
+def part_of(line: BillLine) -> str:
+    """A short name for all the lines of bills that one setting prices."""
+    return _PARTS.get(line.setting) or line.item.partition(",")[0]
 
 
 def listed(words: Iterable[str]) -> str:
@@ -34,7 +53,7 @@ def advise(
     elif rivals:
         second = min(rivals, key=lambda each: each.cost_over_leader.mean)
         sentence = (
-            f"Buy {leader}: a useful chip-hour costs {_saving(second.cost_over_leader)} less than "
+            f"Buy {leader}: a useful chip-hour costs {saving(second.cost_over_leader)} less than "
             f"on {second.name}, the next cheapest"
         )
     else:
@@ -46,7 +65,26 @@ def advise(
     return f"{sentence}; {_alternative(name, leader, premium)}."
 
 
-def _saving(times: Estimate) -> str:
+def change(before: Ruling, now: Ruling, offer: str | None, quote: str = "") -> str:
+    """What a buyer is told `now` that they were not told `before`. `quote` goes round names."""
+    names = [f"{quote}{name}{quote}" for name in now.contenders]
+    parts = []
+    if not now.has_winner_of(before):
+        parts.append(
+            f"buy {names[0]}" if now.best else f"too close to call between {listed(names)}"
+        )
+    if now.offer_leads != before.offer_leads:
+        name = f"{quote}{offer}{quote}"
+        parts.append(
+            f"{name} is the cheapest, if its interposers are free"
+            if now.offer_leads
+            else f"{name} loses its lead, even with free interposers"
+        )
+    return ", and ".join(parts)
+
+
+def saving(times: Estimate) -> str:
+    """What the leader saves on a rival that surely costs so many `times` as much."""
     low, high = (1 - 1 / each for each in (times.low, times.high))
     return _span(f"{low:.1%}", f"{high:.1%}")
 

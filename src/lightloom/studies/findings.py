@@ -10,7 +10,7 @@ from lightloom.studies.results import Case, Findings
 from lightloom.studies.runner import Trial
 from lightloom.studies.sensitivity import try_assumptions
 from lightloom.studies.summing_up import SummingUp, sentences, sum_up
-from lightloom.studies.variants import Variants
+from lightloom.studies.variants import Variants, follows_comm_share
 from lightloom.twin.results import Comparison, Inputs, Run
 from lightloom.twin.summary import summarize
 
@@ -74,7 +74,7 @@ def _caveats(variants: Variants, runs: list[Run], break_even: bool) -> list[str]
         caveats.append("early_swaps.servers has no effect without --control predictive")
     if scenario.prediction.forecasts != "learned" and "predictive" in scenario.run.controls:
         caveats.append(f"forecasts are {scenario.prediction.forecasts}, to test the guard")
-    if break_even and not all(map(variants.follows_comm_share, variants.workload.jobs)):
+    if break_even and not all(follows_comm_share(scenario, job) for job in variants.workload.jobs):
         caveats.append(
             "jobs with a model or a comm_share of their own keep it in every break-even row"
         )

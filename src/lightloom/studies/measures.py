@@ -18,6 +18,14 @@ from lightloom.twin.ledger import OPTICAL_ENTRIES
 from lightloom.twin.results import Run
 from lightloom.twin.summary import summarize
 
+MEANINGS = {
+    "Turning ports": "Ports that would face out of a job's chips are turned to carry its traffic.",
+    "Stitching": "Optical circuits join scattered free servers, so that one job can use them.",
+    "Repair in place": "Another server takes a failed one's place, and the job keeps the rest.",
+    "Prediction": "The optics are adjusted ahead of trouble, and not only after it.",
+    "Early swaps": "The servers most likely to fail are emptied when their jobs save their work.",
+}
+
 # Where early swaps are off, they are tried on this share of the servers.
 _SWAPPED_SHARE = 0.01
 
@@ -55,13 +63,11 @@ class _Trials:
         self._scenario, self._control = variants.scenario, variants.control
 
     def turning_ports(self, name: str) -> Measure:
-        meaning = "Ports that would face out of a slice are turned into it."
-        measure = self._switch(name, meaning, "cluster.turn_ports", ["bandwidth"])
+        measure = self._switch(name, "cluster.turn_ports", ["bandwidth"])
         return replace(measure, in_verdict=self._scenario.cluster.turn_ports)
 
     def stitching(self, name: str) -> Measure:
-        meaning = "Circuits join scattered servers into one slice."
-        measure = self._switch(name, meaning, "cluster.stitch", ["fragmented"])
+        measure = self._switch(name, "cluster.stitch", ["fragmented"])
         return replace(measure, in_verdict=self._scenario.cluster.stitch)
 
     def repair_in_place(self, name: str) -> Measure:
@@ -72,10 +78,9 @@ class _Trials:
         after = self._runs(self._control, {"cluster.repair_in_place": True})
         usd = price(self._scenario, self._fabric).usd
         usd -= price(self._scenario.changed(bare), self._fabric).usd
-        meaning = "A spare server takes a failed server's place, and the job keeps its slice."
         entries = ["lost_work", "recovery", "broken", "spare"]
         return replace(
-            _measure(name, meaning, entries, before, after),
+            _measure(name, entries, before, after),
             in_verdict=cluster.repair_in_place,
             usd=usd,
             note="The spare servers and their fibers are counted with it."
@@ -86,9 +91,8 @@ class _Trials:
     def prediction(self, name: str) -> Measure:
         before = self._runs("reactive", {})
         after = self._runs("predictive", {"early_swaps.servers": 0})
-        meaning = "Predictive control in place of reactive, with the same spares."
         # A standby module on the right server shortens the restart.
-        measure = _measure(name, meaning, [*OPTICAL_ENTRIES, "recovery"], before, after)
+        measure = _measure(name, [*OPTICAL_ENTRIES, "recovery"], before, after)
         return replace(measure, in_verdict=self._control == "predictive", usd=0.0)
 
     def more_spares(self, name: str) -> Measure:
@@ -118,22 +122,22 @@ class _Trials:
         before = self._runs("predictive", {"early_swaps.servers": 0})
         after = self._runs("predictive", {"early_swaps.servers": most})
         swaps = [run.early_swaps for run in after if run.early_swaps]
-        meaning = f"The riskiest servers, up to {most:,} at once, are emptied at a checkpoint."
         # An emptied server stands by, and may keep a whole rack from a job.
         entries = ["lost_work", "recovery", "checkpoint", "spare", "fragmented"]
         return replace(
-            _measure(name, meaning, entries, before, after),
+            _measure(name, entries, before, after),
             in_verdict=bool(chosen) and self._control == "predictive",
             usd=0.0,
-            note=f"Swaps made{' over all seeds' if len(after) > 1 else ''}: "
+            note=f"Up to {most:,} at once. "
+            f"Swaps made{' over all seeds' if len(after) > 1 else ''}: "
             f"{sum(each.made for each in swaps):,}. Faults that they foresaw: "
             f"{sum(each.foreseen_faults for each in swaps):,}. Swaps move jobs, so much of "
             "any change in the fragmented entry can be chance.",
         )
 
-    def _switch(self, name: str, meaning: str, key: str, entries: list[str]) -> Measure:
+    def _switch(self, name: str, key: str, entries: list[str]) -> Measure:
         before, after = (self._runs(self._control, {key: on}) for on in (False, True))
-        return _measure(name, meaning, entries, before, after)
+        return _measure(name, entries, before, after)
 
     def _runs(self, control: Control, changes: Mapping[str, object]) -> list[Run]:
         return self._variants.runs(self._fabric, control, changes)
@@ -145,9 +149,7 @@ def _odds(chance: float) -> str:
     return f"1 in {float(f'{1 / chance:.2g}'):,.0f}" if chance >= 1e-9 else "under 1 in a billion"
 
 
-def _measure(
-    name: str, meaning: str, entries: list[str], before: Sequence[Run], after: Sequence[Run]
-) -> Measure:
+def _measure(name: str, entries: list[str], before: Sequence[Run], after: Sequence[Run]) -> Measure:
     def service(runs: Sequence[Run]) -> Service:
         (summary,) = summarize(runs)
         loss = sum(summary.losses[entry] for entry in entries)
@@ -156,7 +158,7 @@ def _measure(
     gains = [ours.goodput - theirs.goodput for theirs, ours in zip(before, after, strict=True)]
     return Measure(
         name=name,
-        meaning=meaning,
+        meaning=MEANINGS[name],
         fabric=after[0].fabric,
         control=after[0].control,
         in_verdict=False,

@@ -20,6 +20,9 @@ class Estimate:
     low: float
     high: float
 
+    def less(self, amount: float) -> "Estimate":
+        return Estimate(self.mean - amount, self.low - amount, self.high - amount)
+
 
 def from_moments(
     mean: float, deviation: float | None, seeds: int, confidence: float = CONFIDENCE
@@ -65,6 +68,13 @@ def ratio(
         return Estimate(mean, max(mean - (b + root) / a, 0.0), mean + (root - b) / a)
     bounded = b < 0 < b * b + a * c
     return Estimate(mean, max(mean - c / (root - b), 0.0) if bounded else 0.0, math.inf)
+
+
+def excess(
+    ours: Sequence[float], theirs: Sequence[float], confidence: float = CONFIDENCE
+) -> Estimate:
+    """The share by which our mean is above theirs."""
+    return ratio(ours, theirs, confidence).less(1)
 
 
 def _quantile(seeds: int, confidence: float) -> float:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from lightloom.cluster.spec import FabricName
 from lightloom.scenario import Control
+from lightloom.studies.cost import BillLine
 from lightloom.studies.paired import Estimate
 from lightloom.twin.results import Comparison, Hardware, Inputs, Premium, Summary
 
@@ -118,6 +119,7 @@ class DesignResult:
     """The reason, if there is one."""
     choices: list[Choice]
     hardware: Hardware
+    bill: list[BillLine]
     measured_s: float
     """The time measured under each seed."""
     waits_by_size: list[SizeWait]
@@ -132,11 +134,24 @@ class InterposerPremium:
 
 
 @dataclass(frozen=True, slots=True)
+class Placeholder:
+    """A setting of cost that nobody gave, and that changes the verdict within a plausible range."""
+
+    setting: str
+    value: float
+    changes_at: float
+    """The nearest value that gives another verdict."""
+    then: str
+    """How the verdict differs there."""
+
+
+@dataclass(frozen=True, slots=True)
 class Purchase:
     """The answer of `compare`. `best` is None if it is too close to call, or if none can win."""
 
     best: str | None
     verdict: str
+    rests_on: list[Placeholder]
     designs: list[DesignResult]
     premiums: list[InterposerPremium]
     premium_for: str | None

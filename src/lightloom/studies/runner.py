@@ -31,6 +31,11 @@ class Trial:
         given = (self.scenario, self.workload, self.fabric, self.control, self.seed)
         return sustain(*given, self.periods, progress) if self.periods else replay(*given, progress)
 
+    @property
+    def full_queue_s(self) -> float:
+        """The time simulated with `periods`, which the effort of a replay grows with."""
+        return self.periods.warmup_s + self.periods.measured_s if self.periods else 0.0
+
     def __str__(self) -> str:
         return (
             f"{self.fabric}, {self.control}, {self.scenario.cluster.racks} racks, seed {self.seed}"
@@ -43,6 +48,8 @@ class Runner:
     def __init__(self, progress: Progress | None = None) -> None:
         self.stage = ""
         self.made = 0
+        self.full_queue_s = 0.0
+        """Of all the trials that it has made."""
         self._progress = progress
         # Each entry holds its workload, so that no other can take the identity in its key.
         self._known: dict[object, tuple[Workload, Result]] = {}
@@ -54,6 +61,10 @@ class Runner:
     def capacities(self, trials: Sequence[Trial]) -> list[Sustained]:
         """The same, for trials with `periods`."""
         return cast(list[Sustained], self._results(trials))
+
+    def unknown(self, trials: Sequence[Trial]) -> list[Trial]:
+        """Those that would have to be run."""
+        return [trial for trial in trials if _key(trial) not in self._known]
 
     def outcomes(self, trials: Sequence[Trial]) -> Outcomes:
         """Run every trial, whatever fails, and keep nothing."""
@@ -85,6 +96,7 @@ class Runner:
             key, trial = new[number]
             self._known[key] = trial.workload, outcome
             self.made += 1
+            self.full_queue_s += trial.full_queue_s
         return [self._known[key][1] for key in keys]
 
 

@@ -13,16 +13,17 @@ from lightloom.cluster.spec import FabricName
 from lightloom.errors import InputError
 from lightloom.fabrics import FABRICS
 from lightloom.records import FaultTrace
+from lightloom.scenario import Scenario
 from lightloom.seeds import stream
-from lightloom.studies.variants import Variants
+from lightloom.studies.variants import Variants, follows_comm_share
 from lightloom.twin.replay import Workload
 from lightloom.twin.results import Run
 from lightloom.twin.synthetic import random_faults
 
 _FEWER_RACKS, _MORE_RACKS = 0.75, 1.5
 _MORE_FAULTS = 3
-_MORE_LASER_FAILURES = 10
-_ALL_TO_ALL_SHARE = 0.5
+MORE_LASER_FAILURES = 10
+ALL_TO_ALL_SHARE = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,17 +79,28 @@ def more_often(trace: FaultTrace, times: float) -> FaultTrace:
     return replace(trace, faults=faults, end_s=sooner(trace.end_s))
 
 
+def synthetic_faults(scenario: Scenario) -> FaultTrace:
+    settings = scenario.synthetic
+    random = stream(settings.seed, "synthetic faults")
+    return random_faults(settings.server_rate_per_day, settings.server_repair, random)
+
+
+def other_server_chips(scenario: Scenario) -> int:
+    """A fault trace seldom says how large its servers were. Most have 8 chips, or else 4."""
+    return 4 if scenario.faults.server_chips == 8 else 8
+
+
 def _communication(variants: Variants) -> Iterator[_Change]:
     """An ideal network has full bandwidth, whatever is sent."""
     scenario = variants.scenario
     ideal = [name for name in variants.equipment if FABRICS[name].is_ideal]
     if len(ideal) == len(variants.equipment):
         return
-    if any(job.chips > 1 and variants.follows_comm_share(job) for job in variants.workload.jobs):
+    if any(job.chips > 1 and follows_comm_share(scenario, job) for job in variants.workload.jobs):
         shares = {scenario.break_even.low_comm_share, scenario.break_even.high_comm_share}
         for share in sorted(shares - {scenario.jobs.comm_share}):
             yield _Change(f"comm_share {share:g}", {"jobs.comm_share": share}, ideal)
-    share = 0.0 if scenario.switching.all_to_all_share else _ALL_TO_ALL_SHARE
+    share = 0.0 if scenario.switching.all_to_all_share else ALL_TO_ALL_SHARE
     yield _Change(f"all-to-all share {share:g}", {"switching.all_to_all_share": share}, ideal)
 
 
@@ -118,17 +130,16 @@ def _faults(variants: Variants) -> Iterator[_Change]:
     if trace := variants.workload.faults:
         yield under("no faults", None)
         yield under(f"{_MORE_FAULTS} times the faults", more_often(trace, _MORE_FAULTS))
+        chips = other_server_chips(variants.scenario)
+        yield _Change(f"faults of {chips}-chip servers", {"faults.server_chips": chips})
     else:
-        settings = variants.scenario.synthetic
-        random = stream(settings.seed, "synthetic faults")
-        trace = random_faults(settings.server_rate_per_day, settings.server_repair, random)
-        yield under("synthetic faults", trace)
+        yield under("synthetic faults", synthetic_faults(variants.scenario))
 
 
 def _lasers(variants: Variants) -> Iterator[_Change]:
     scenario = variants.scenario
     plain = [name for name, has in variants.equipment.items() if not has.circuit_switches]
-    chance = _MORE_LASER_FAILURES * scenario.lasers.p
+    chance = MORE_LASER_FAILURES * scenario.lasers.p
     real = variants.control != "ideal"
     if real and 0 < chance <= 1 and len(plain) < len(scenario.run.fabrics):
-        yield _Change(f"{_MORE_LASER_FAILURES} times lasers.p", {"lasers.p": chance}, plain)
+        yield _Change(f"{MORE_LASER_FAILURES} times lasers.p", {"lasers.p": chance}, plain)

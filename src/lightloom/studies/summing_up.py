@@ -12,7 +12,7 @@ from lightloom.studies.results import Findings, Measure
 from lightloom.studies.variants import Variants
 from lightloom.studies.verdict import Standing, gain_in, side, standing
 from lightloom.twin.ledger import CAUSES, OPTICAL_ENTRIES
-from lightloom.twin.results import BreakEven, Run, Summary
+from lightloom.twin.results import Run, Summary
 from lightloom.twin.summary import summarize
 from lightloom.units import MINUTE_S
 
@@ -73,7 +73,6 @@ def sum_up(findings: Findings, cases: Mapping[str, Sequence[Run]], variants: Var
         *findings.verdict,
         _on_waits(summaries, subject, as_set),
         _on_demand(summaries),
-        _on_break_even(findings.break_even, variants.scenario.jobs.comm_share, control),
         _on_assumptions(moves, len(cases) - 1) if as_set else "",
     ]
     cautions = {measure.name: on_chance(measure, seeds) for measure in findings.measures}
@@ -180,24 +179,6 @@ def _on_demand(summaries: Sequence[Summary]) -> str:
         who = "No fabric finishes" if len(summaries) > 1 else "It does not finish"
         return f"{who} all of this work: some jobs were too large, or were given up."
     return ""
-
-
-def _on_break_even(answers: Sequence[BreakEven], comm_share: float, control: Control) -> str:
-    premiums = [
-        f"${abs(round(low.usd, -2)):,.0f} {'less' if low.usd < 0 else 'more'} "
-        f"against {match.fabric}"
-        for answer in answers
-        if answer.comm_share == comm_share
-        for match in answer.baselines
-        if (low := match.premium_at_least)
-    ]
-    if not premiums:
-        return ""
-    return (
-        f"With each cluster sized for equal capacity under {control} control, a photonic server "
-        f"breaks even if, beside a plain one, it costs {listed(premiums)}. Each baseline's racks "
-        "are rounded down."
-    )
 
 
 def _on_waits(

@@ -11,6 +11,17 @@ from lightloom.twin.replay import Workload
 from lightloom.twin.results import Run
 
 
+def is_modelled(scenario: Scenario, job: Job) -> bool:
+    """Whether the step model times a job."""
+    profiled = scenario.jobs.profile == "llm" and job.comm_share is None
+    return profiled or bool(job.plan and job.plan.model)
+
+
+def follows_comm_share(scenario: Scenario, job: Job) -> bool:
+    """Whether `jobs.comm_share` times a job, and not its own share or a model."""
+    return job.comm_share is None and not is_modelled(scenario, job)
+
+
 class Variants:
     def __init__(self, scenario: Scenario, workload: Workload, runner: Runner) -> None:
         self.scenario, self.workload, self.runner = scenario, workload, runner
@@ -22,11 +33,6 @@ class Variants:
         """The fabric that the others are baselines for, if it is among them."""
         self.warnings: list[str] = []
         """What had to be left out, and why."""
-
-    def follows_comm_share(self, job: Job) -> bool:
-        """Whether `jobs.comm_share` times a job, and not its own share or a model."""
-        modelled = self.scenario.jobs.profile == "llm" or bool(job.plan and job.plan.model)
-        return job.comm_share is None and not modelled
 
     def runs(
         self,

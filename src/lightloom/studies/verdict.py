@@ -1,6 +1,7 @@
 """The one rule by which anything is called ahead: its paired interval excludes zero."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
@@ -11,6 +12,48 @@ Standing = Literal["ahead of", "too close to call against", "mixed against", "be
 
 # Seeds that all agree give an interval of no width, which rounding alone could move off zero.
 _ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, slots=True)
+class Ruling:
+    """Which design to buy. An offer is a design that lacks only a price for its interposer."""
+
+    leader: str | None
+    """The cheapest of those that may win."""
+    close: tuple[str, ...]
+    """Those that may win, and that the leader does not surely beat."""
+    best: str | None
+    offer_leads: bool
+    """Whether the offer surely beats the leader, if its interposers are free."""
+
+    @property
+    def contenders(self) -> tuple[str, ...]:
+        return (self.leader, *self.close) if self.leader else ()
+
+    def has_winner_of(self, other: "Ruling") -> bool:
+        """Two ties count as the same, as long as the leader of each is part of the other."""
+        shared = self.leader in other.contenders and other.leader in self.contenders
+        return shared and self.best == other.best
+
+    def agrees_with(self, other: "Ruling") -> bool:
+        """Whether a buyer would do the same."""
+        return self.has_winner_of(other) and self.offer_leads == other.offer_leads
+
+
+def rule(
+    merits: Mapping[str, Sequence[float]],
+    may_win: Collection[str],
+    offer: str | None,
+    confidence: float,
+) -> Ruling:
+    """The verdict on each design's useful chip-hours for a dollar, seed by seed."""
+    if not may_win:
+        return Ruling(None, (), None, False)
+    leader = leader_of({name: merits[name] for name in may_win})
+    sides = {name: side(lead) for name, lead in leads(merits, leader, confidence).items()}
+    close = tuple(name for name in may_win if name != leader and sides[name] < 1)
+    sure = not close and len(merits[leader]) > 1
+    return Ruling(leader, close, leader if sure else None, bool(offer and sides[offer] < 0))
 
 
 def side(gain: Estimate) -> int:

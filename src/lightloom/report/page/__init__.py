@@ -1,1 +1,1 @@
-"""The answer of `simulate`, as one HTML page that needs no network and runs no script."""
+"""A report, as one HTML page that needs no network and runs no script."""

@@ -1,35 +1,49 @@
-"""What lets a reader check the page: the settings, and the replays as a table to download."""
+"""What lets a reader check the page: its warnings, and the settings with their sources."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from lightloom.formats.output import csv_text
+from lightloom.report.page.parts import Cell, Row, Section, Table, Text, Verbatim
 from lightloom.scenario import Scenario
 from lightloom.scenario.designs import CompareSections
 from lightloom.scenario.optics import OpticalSections
+from lightloom.scenario.queue import QueueSections
 from lightloom.scenario.replay import ReplaySections
 from lightloom.scenario.training import Rung, TrainingSections
-from lightloom.twin.results import Comparison, Inputs
+from lightloom.twin.results import Inputs
 from lightloom.units import MINUTE_S, format_duration
 
 # A report gets passed around, and the live controller's tables hold token hashes and addresses.
 # So only the tables that a replay reads are shown.
 _SHOWN = {
     name
-    for group in (ReplaySections, TrainingSections, CompareSections, OpticalSections)
+    for group in (ReplaySections, QueueSections, TrainingSections, CompareSections, OpticalSections)
     for name in group.model_fields
 }
 
 
-@dataclass(frozen=True, slots=True)
-class ShownSetting:
-    key: str
-    value: str
-    meaning: str
-    source: str
-    changed: bool
+def appendix(scenario: Scenario, inputs: Inputs, warnings: Sequence[str]) -> list[Section]:
+    limits = Text(
+        "The scheduler knows how long each job will run, so waits are optimistic on every design. "
+        "Costs leave out interest, staff, floor space and repairs, and power does not vary with "
+        "use.",
+        small=True,
+    )
+    said = Text("This run gave these warnings:", points=[Verbatim(each) for each in warnings])
+    how = Text(
+        "Change one with `--set name=value`. Where the source is \N{LEFT DOUBLE QUOTATION MARK}"
+        "assumed\N{RIGHT DOUBLE QUOTATION MARK}, nobody measured the figure: put in your own. A "
+        "design may have values of its own for some.",
+        small=True,
+    )
+    header = ["Setting", "Value", "Source"]
+    table = Table("Settings", header, _settings(scenario, inputs), long=True, wordy=True)
+    return [
+        Section("warnings", "Warnings and limits", [said, limits] if warnings else [limits]),
+        Section("settings", "Settings and their sources", [how, table]),
+    ]
 
 
-def shown_settings(scenario: Scenario, inputs: Inputs) -> list[ShownSetting]:
+def _settings(scenario: Scenario, inputs: Inputs) -> list[Row]:
     """Every setting of a replay. A default's source does not vouch for another value."""
     given = {"jobs.file": inputs.jobs, "faults.file": inputs.faults}
     shown = []
@@ -38,8 +52,8 @@ def shown_settings(scenario: Scenario, inputs: Inputs) -> list[ShownSetting]:
         if section not in _SHOWN:
             continue
         # Only a duration is declared as text and held as a number.
-        declared = type(getattr(scenario, section)).model_fields[name].default
-        duration = isinstance(declared, str) and isinstance(default.value, float)
+        field = type(getattr(scenario, section)).model_fields[name]
+        duration = any(isinstance(each, str) for each in (field.default, *(field.examples or ())))
         value, source, changed = _text(entry.value, duration), entry.source, entry != default
         if entry.key in given:
             value, changed = given[entry.key], given[entry.key] not in ("none", "synthetic")
@@ -48,8 +62,9 @@ def shown_settings(scenario: Scenario, inputs: Inputs) -> list[ShownSetting]:
             source = "set for this run"
         elif changed:
             source = f"set for this run; the default is {_text(default.value, duration)}"
-        shown.append(ShownSetting(entry.key, value, entry.meaning, source or "default", changed))
-    return shown
+        cells = [Cell(Verbatim(value)), Cell(source or "default")]
+        shown.append(Row(f"`{entry.key}`", cells, entry.meaning, flag="set" * changed))
+    return sorted(shown, key=lambda row: not row.flag)
 
 
 def _text(value: object, duration: bool) -> str:
@@ -72,25 +87,3 @@ def _text(value: object, duration: bool) -> str:
         case dict():
             return ", ".join(f"{ours}={theirs}" for ours, theirs in value.items())
     return str(value)
-
-
-def runs_csv(result: Comparison) -> str:
-    """A row for each replay of the verdict, with its whole ledger."""
-    rows = [
-        {
-            "jobs_file": result.input.jobs,
-            "faults_file": result.input.faults,
-            "fabric": run.fabric,
-            "control": run.control,
-            "seed": run.seed,
-            "chips": run.chips,
-            "makespan_s": run.makespan_s,
-            "goodput": run.goodput,
-            "served": run.served,
-            "wait_mean_s": run.wait_s.mean,
-            "wait_p99_s": run.wait_s.p99,
-            **{f"{entry}_chip_s": value for entry, value in run.ledger_chip_s.items()},
-        }
-        for run in result.runs
-    ]
-    return csv_text(list(rows[0]), [list(row.values()) for row in rows])

@@ -1,0 +1,132 @@
+"""The tables that the reports of `compare` and `simulate` share."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+
+from lightloom.report.page.parts import (
+    COUNT,
+    KILOWATTS,
+    PRICE,
+    SHARE,
+    USD,
+    Cell,
+    Row,
+    Stack,
+    Table,
+    Text,
+    figure,
+)
+from lightloom.studies.cost import BillLine
+from lightloom.twin.ledger import CAUSES
+
+# Neighbours differ in lightness, so that the bars can be read in grey.
+_GROUPS = (
+    ("Useful work", "#27415c", "", ("useful",)),
+    ("Slow communication", "#f0b95e", "Waiting for data, on too few links", ("bandwidth",)),
+    ("Servers down", "#9c2f2a", "Awaiting repair while jobs waited", ("broken",)),
+    (
+        "Surviving faults",
+        "#eba09a",
+        "Saving work, redoing it and restarting",
+        ("checkpoint", "lost_work", "recovery"),
+    ),
+    ("Spare servers", "#2b7f70", "On standby while jobs waited", ("spare",)),
+    (
+        "Gaps between jobs",
+        "#cdbbe8",
+        "Free chips that fit no waiting job, or that a job held and did not need",
+        ("fragmented", "reserved", "padding"),
+    ),
+    (
+        "Optics",
+        "#4d7a1c",
+        "Failed lasers, and optical parts being adjusted",
+        ("lasers", "switching", "rings"),
+    ),
+    ("Other", "#b5bcc4", "Such as work that was turned away", ()),
+)
+
+_TERMS = {
+    "useful chip-hour": "one chip doing an hour of your jobs' work at full speed. Its cost is all "
+    "hardware and energy, idle or not, over the work that gets done",
+    "interposer": "a layer of programmable optical links under a server's chips",
+    "torus": "chips wired to their neighbours in a three-dimensional grid",
+    "circuit": "a direct path of light, set up by an optical switch",
+    "packet network": "a conventional network of electronic switches",
+    "domain": "a group of chips on one fast switch",
+    "transceiver": "a plug that turns electrical signals into light",
+    "placeholder": "a figure that is neither published nor yours",
+    "seed": "one simulated run, with its own order of jobs and timing of faults",
+    "goodput": "the share of the chip time in demand that did useful work",
+    "served": "the share of the work that was finished",
+}
+
+
+def terms_in(blocks: Iterable[Text | Table]) -> list[Text]:
+    """The meaning of each of our terms that these blocks use."""
+    words = []
+    for block in blocks:
+        if isinstance(block, Text):
+            words += [block.lead, block.text, *block.points]
+        else:
+            words += [block.title, *block.header, *(row.note for row in block.rows)]
+    used = [term for term in _TERMS if re.search(rf"\b{term}", " ".join(words), re.IGNORECASE)]
+    meanings = (f"{term.capitalize()}: {_TERMS[term]}." for term in used)
+    return [Text(" ".join(meanings), "Terms.", small=True)] if used else []
+
+
+def coded(name: str) -> str:
+    return f"`{name}`"
+
+
+def sizes(least: int, most: int) -> str:
+    return f"{most:,} chip{'s' * (most > 1)}" if least == most else f"{least:,} to {most:,} chips"
+
+
+def chip_time(ledgers: Mapping[str, Mapping[str, float]]) -> Table:
+    """A bar for each ledger of shares, over the table that is their key."""
+    grouped = {entry for *_, entries in _GROUPS for entry in entries}
+    rows = []
+    for name, colour, meaning, entries in _GROUPS:
+        shares = [
+            sum(at for entry, at in each.items() if entry in (entries or each.keys() - grouped))
+            for each in ledgers.values()
+        ]
+        if entries or any(shares):
+            rows.append(Row(name, [figure(at, SHARE) for at in shares], meaning, colour=colour))
+    stacks = [
+        Stack(name, [(row.colour, max(row.cells[place].value or 0.0, 0.0)) for row in rows])
+        for place, name in enumerate(ledgers)
+    ]
+    return Table("Shares of chip time", ["In the bars, from the left", *ledgers], rows, stacks)
+
+
+def whole_ledger(ledgers: Mapping[str, Mapping[str, float]]) -> Table:
+    rows = [
+        Row(
+            entry,
+            [figure(at.get(entry, 0.0), SHARE) for at in ledgers.values()],
+            CAUSES.get(entry, ""),
+        )
+        for entry in dict.fromkeys(entry for each in ledgers.values() for entry in each)
+    ]
+    return Table("The whole ledger", ["Entry", *ledgers], rows)
+
+
+def bill(name: str, lines: Sequence[BillLine]) -> Table:
+    rows = []
+    for line in lines:
+        if line.usd_each is None:
+            each, total = Cell("no price"), Cell("left out")
+        elif not line.setting:
+            each, total = Cell("included"), Cell("included")
+        else:
+            each, total = figure(line.usd_each, PRICE), figure(line.count * line.usd_each, USD)
+        power = figure(line.count * line.watts_each, KILOWATTS)
+        cells = [figure(line.count, COUNT), each, total, power]
+        flag = "placeholder" * (line.placeholder and line.usd_each is not None)
+        rows.append(Row(line.item, cells, line.setting and coded(line.setting), flag=flag))
+    usd = sum(line.count * (line.usd_each or 0.0) for line in lines)
+    watts = sum(line.count * line.watts_each for line in lines)
+    rows.append(Row("Total", [Cell(), Cell(), figure(usd, USD), figure(watts, KILOWATTS)]))
+    return Table(f"The bill of {coded(name)}", ["Part", "Count", "Each", "Price", "Power"], rows)
