@@ -84,7 +84,10 @@ class ReplayOptions(WorkloadOptions, total=False):
     fabrics: Annotated[
         str | Sequence[str] | None,
         Flag(
-            "--fabric", list, "switched, static, ocs or photonic. Default: all four.", "run.fabrics"
+            "--fabric",
+            list,
+            "switched, static, ocs, photonic or domains. Default: the first four.",
+            "run.fabrics",
         ),
     ]
     controls: Annotated[
