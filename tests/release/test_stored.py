@@ -33,3 +33,13 @@ def test_a_sweep_of_version_1_resumes_and_keeps_its_figures(tmp_path):
     assert result.resumed == 2
     makespans = duckdb.read_parquet(result.results).select("makespan_s").fetchall()
     assert [row[0] for row in makespans] == pytest.approx([1200, 1600, 2000], rel=1e-3)
+
+
+def test_a_sweep_of_a_scenario_that_holds_former_defaults_resumes(tmp_path):
+    out = copytree(STORED / "sweep_1_of_scenario_1", tmp_path / "sweep")
+    jobs = {"submit": [0], "duration": [1000], "chips": [4]}
+    vary = {"jobs.comm_share": [0.1]}
+    result = lightloom.sweep(
+        STORED / "scenario_1.toml", jobs=jobs, fabrics="static", vary=vary, out=out, workers=1
+    )
+    assert result.resumed == 1

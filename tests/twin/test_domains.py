@@ -196,7 +196,11 @@ def test_the_llama_3_counts_are_the_published_ones(data):
 
 @pytest.mark.parametrize(
     ("settings", "message"),
-    [({"domains.chips": 6}, "whole servers of 4"), ({"domains.rails": 3}, "domains.rails is 3")],
+    [
+        ({"cluster.fabric": "domains"}, "can only be replayed"),
+        ({"domains.chips": 6}, "whole servers of 4"),
+        ({"domains.rails": 3}, "domains.rails is 3"),
+    ],
 )
 def test_a_domain_that_cannot_be_built_is_refused(settings, message):
     with pytest.raises(InputError, match=message):

@@ -6,19 +6,17 @@ domain is as good as another, so a job that is hit is simply placed again.
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from math import ceil, gcd, prod
 from typing import ClassVar
 
 from lightloom.cluster.fat_tree import FatTree
-from lightloom.cluster.links import Link
 from lightloom.cluster.networks import divisors
 from lightloom.cluster.parts import Part
-from lightloom.cluster.placement import Hold, Placement, Route, Unshaped, holds_of
+from lightloom.cluster.placement import Placement, Unshaped
 from lightloom.cluster.rack import bits
-from lightloom.cluster.shapes import Dims, Shape, SliceRequest, request_of
+from lightloom.cluster.shapes import Shape, SliceRequest, request_of
 from lightloom.cluster.spec import PORTS_PER_CHIP, ClusterSpec, Equipment
 from lightloom.cluster.state import ClusterState
 from lightloom.errors import InputError
@@ -125,21 +123,14 @@ class Domains(Fabric):
             holds = anywhere(state, chips) if chips <= state.free_chips else ()
         elif chips <= size:
             holds = in_one_domain(state, chips, size)
-            return Unshaped(self.geometry, holds, chips) if holds else None
         else:
             holds = in_groups(state, chips, request.group_chips, size)
-        return self._on(holds, chips) if holds else None
-
-    def _on(self, holds: tuple[Hold, ...], chips: int) -> Placement:
-        """A slice in several domains holds the uplinks of its chips."""
-        if len(holds) > 1 or _together(holds[0][1], self._domain_chips) < chips:
+        if not holds:
+            return None
+        if len(holds) > 1 or _together(holds[0][1], size) < chips:
+            # A slice in several domains holds the uplinks of its chips.
             holds = tuple([(rack, held, held) for rack, held, _ in holds])
         return Unshaped(self.geometry, holds, chips)
-
-    def restore(
-        self, dims: Dims, twisted: bool, chips: Sequence[int], routes: Mapping[Link, Route]
-    ) -> Placement:
-        return self._on(holds_of(self.geometry, chips, ()), len(chips))
 
     def interconnect(self, placement: Placement) -> Interconnect:
         """Where domains hold unequal parts of it, the largest groups that none of them cuts."""

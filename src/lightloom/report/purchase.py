@@ -1,6 +1,7 @@
 """The answer of `compare`, on one screen."""
 
 import math
+import re
 from collections.abc import Callable, Iterator
 
 from lightloom.report.comparison import describe
@@ -10,6 +11,8 @@ from lightloom.studies.advice import part_of
 from lightloom.studies.paired import Estimate
 from lightloom.studies.results import DesignResult, Placeholder, Purchase
 from lightloom.units import format_duration
+
+_SPEED = re.compile(r"[\d.]+ Gb/s")
 
 
 def print_purchase(result: Purchase) -> None:
@@ -91,7 +94,9 @@ def _print_bills(designs: list[DesignResult]) -> None:
                 each = (
                     PRICE(line.usd_each) + " ?" * line.placeholder if line.setting else "included"
                 )
-            row = counts.setdefault((part_of(line), each), {})
+            row = counts.setdefault(
+                (", ".join((part_of(line), *_SPEED.findall(line.item))), each), {}
+            )
             row[design.name] = row.get(design.name, 0) + line.count
     rows = [
         [*part, *(f"{row[at.name]:,}" if at.name in row else None for at in designs)]

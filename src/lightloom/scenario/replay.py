@@ -43,13 +43,20 @@ def _registered(name: str) -> str:
     return name
 
 
+def _controlled(name: str) -> str:
+    if FABRICS[name].equipment.uplinks:
+        raise InputError("it can only be replayed, with --fabric; a live cluster needs another")
+    return name
+
+
 KnownFabric = Annotated[FabricName, AfterValidator(_registered)]
+LiveFabric = Annotated[KnownFabric, AfterValidator(_controlled)]
 
 
 class Cluster(Section):
     """The hardware."""
 
-    fabric: KnownFabric = setting(_SPEC.fabric, "A live cluster's fabric; replays use run.fabrics.")
+    fabric: LiveFabric = setting(_SPEC.fabric, "A live cluster's fabric; replays use run.fabrics.")
     racks: int = setting(_SPEC.racks, "Racks in a pod.", TPU_V4, ge=1, le=limits.RACKS.most)
     pods: int = setting(
         _SPEC.pods,

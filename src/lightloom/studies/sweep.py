@@ -24,6 +24,12 @@ Row = dict[str, Cell]
 
 # These choose which replays are made, or say where the traces came from, and change no replay.
 _NOT_OF_A_REPLAY = ("run.", "tables.", "compare.", "jobs.file", "faults.file")
+# Stored scenarios hold these, and their points were named when these were the defaults.
+_FORMER_DEFAULTS = {
+    "costs.switch_port_usd": 1_000,
+    "faults.fiber_rate_per_day": 0,
+    "faults.switch_port_rate_per_day": 0,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,10 +165,13 @@ def _key(trial: Trial, digest: str) -> str:
     later release changes no name.
     """
     defaults = _defaults()
+    # Under `faults.links`, a rate of 0 is no longer the same as none.
+    former = defaults if trial.scenario.faults.links else defaults | _FORMER_DEFAULTS
     changed = {
         entry.key: str(entry.value)
         for entry in trial.scenario.settings()
-        if entry.value != defaults[entry.key] and not entry.key.startswith(_NOT_OF_A_REPLAY)
+        if entry.value not in (defaults[entry.key], former[entry.key])
+        and not entry.key.startswith(_NOT_OF_A_REPLAY)
     }
     content = [changed, digest, trial.fabric, trial.control, trial.seed]
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
