@@ -4,6 +4,7 @@ Tuning has seeds of its own, so the luck that picked a choice does not also flat
 """
 
 from collections.abc import Sequence
+from heapq import nlargest
 from statistics import fmean
 
 from lightloom.errors import InputError
@@ -13,13 +14,14 @@ from lightloom.studies.capacity import Measured, chip_s, measure
 from lightloom.studies.cost import usd_per_hour
 from lightloom.studies.designs import Design
 from lightloom.studies.results import Choice
-from lightloom.studies.runner import Runner
+from lightloom.studies.runner import Runner, Trial
 from lightloom.twin.capacity import Periods
 from lightloom.twin.replay import Workload
 
 TUNING_SEEDS = 4
 
 _FIRST_SEED = 1_000_000
+_SHORTLIST = 4
 # With less of the work than this in jobs that span racks, how those are repaired cannot pay.
 _SPANNING_SHARE = 0.01
 
@@ -44,6 +46,8 @@ def tune(
         next(iter(_candidates(design, free, demand)), design),
     )
     while len(candidates := _candidates(best, free, demand)) > 1:
+        if len(candidates) > _SHORTLIST:
+            candidates = _shortlist(candidates, workload, control, periods, runner)
         tried = [Measured(each, periods) for each in candidates]
         measure(tried, workload, control, range(_FIRST_SEED, _FIRST_SEED + seeds), runner)
         winner = max(tried, key=_merit)
@@ -66,7 +70,33 @@ def _candidates(design: Design, free: Sequence[str], demand: Demand) -> list[Des
     return list(found.values())
 
 
+def _shortlist(
+    candidates: Sequence[Design],
+    workload: Workload,
+    control: Control,
+    periods: Periods,
+    runner: Runner,
+) -> list[Design]:
+    """The first, and those of the rest that do best on one seed."""
+    first, *others = candidates
+    trials = [
+        Trial(
+            at.scenario, workload, at.fabric, control, at.scenario.run.seed + _FIRST_SEED, periods
+        )
+        for at in others
+    ]
+    tried = [
+        Measured(at, periods, [one])
+        for at, one in zip(others, runner.capacities(trials), strict=True)
+    ]
+    return [first, *(each.design for each in nlargest(_SHORTLIST - 1, tried, key=_hours_per_usd))]
+
+
 def _merit(measured: Measured) -> tuple[bool, float]:
+    return not measured.drifts, _hours_per_usd(measured)
+
+
+def _hours_per_usd(measured: Measured) -> float:
     """The interposer is left out, so that its price changes no choice, and so no premium."""
     usd = usd_per_hour(measured.design.scenario, measured.design.fabric, 0.0)
-    return not measured.drifts, fmean(measured.capacities) / usd
+    return fmean(measured.capacities) / usd
