@@ -158,7 +158,7 @@ def test_the_assumptions_that_change_the_answer_come_first(compared, show):
     rows = show(compared[0]).locator("#changes table").first.locator("tbody th").all_inner_texts()
     marked = ["changes the answer" in row for row in rows]
     assert marked == sorted(marked, reverse=True)
-    assert any("loses its lead" in row for row in rows[: sum(marked)])
+    assert any("no longer make" in row for row in rows[: sum(marked)])
     assert "No change found" in "".join(rows)
 
 

@@ -78,7 +78,7 @@ def change(before: Ruling, now: Ruling, offer: str | None, quote: str = "") -> s
         parts.append(
             f"{name} is the cheapest, if its interposers are free"
             if now.offer_leads
-            else f"{name} loses its lead, even with free interposers"
+            else f"free interposers no longer make {name} surely the cheapest"
         )
     return ", and ".join(parts)
 

@@ -17,11 +17,11 @@ from lightloom.report.page.parts import (
     Verbatim,
     figure,
 )
-from lightloom.studies.advice import listed, saving
+from lightloom.studies.advice import listed
 from lightloom.studies.contest import Contest
 from lightloom.studies.dossier import Dossier
 from lightloom.studies.results import InterposerPremium, Purchase
-from lightloom.studies.tipping import STEP_ERROR, placeholder_names
+from lightloom.studies.tipping import PLAUSIBLE, STEP_ERROR, placeholder_names
 
 _MOST_DOUBTS = 3
 
@@ -31,10 +31,15 @@ def answer(purchase: Purchase, dossier: Dossier) -> Section:
     heading, reason = _verdict(purchase, contest)
     blocks: list[Text | Table] = [Text(reason)]
     if contest.seeds > 1 and contest.may_win:
+        blocks.append(Text(_order(purchase, contest), "What you would buy."))
         blocks += _interposer(purchase, contest)
         blocks.append(Text(_chance(contest), "How sure.", list(_doubts(purchase, dossier))))
     blocks += _placeholders(dossier)
-    source = Text(Verbatim(f"Simulated on {describe(purchase.input)}."), small=True)
+    largest = max(job.chips for job in contest.work.workload.jobs)
+    source = Text(
+        Verbatim(f"Simulated on {describe(purchase.input)}. The largest has {largest:,} chips."),
+        small=True,
+    )
     return Section("verdict", heading, [*blocks, *terms_in(blocks), source])
 
 
@@ -50,7 +55,7 @@ def _verdict(purchase: Purchase, contest: Contest) -> tuple[str, str]:
 
     leader = results[ruling.leader]
     cost = (
-        f"With {leader.chips:,} chips, a useful chip-hour costs "
+        "A useful chip-hour costs "
         f"{FINE_USD(leader.usd_per_chip_hour.mean)} on {introduced(leader.name)}"
     )
     if ruling.close:
@@ -66,10 +71,39 @@ def _verdict(purchase: Purchase, contest: Contest) -> tuple[str, str]:
     if len(contest.ranked) == 1:
         return heading, f"{cost}. It is the only design here that can be recommended."
     second = results[contest.ranked[1]]
+    more = second.cost_over_leader.less(1)
     return heading, (
-        f"{cost}. That is {saving(second.cost_over_leader)} less than on the next cheapest, "
-        f"{introduced(second.name)}."
+        f"{cost}. On the next cheapest, {introduced(second.name)}, it costs "
+        f"{SHARE.span(more.low, more.high)} more."
     )
+
+
+def _order(purchase: Purchase, contest: Contest) -> str:
+    """The size, price and network of each contender, and which chip the designs have."""
+    sentences = []
+    for name in contest.outcome.ruling.contenders:
+        entrant = contest.entrants[name]
+        bill, packets = entrant.design.build().bill(), entrant.design.scenario.domains
+        usd = sum(line.count * (line.usd_each or 0.0) for line in entrant.bill)
+        network = ""
+        if bill.fat_tree and bill.fat_tree.ends:
+            network = f", with network cards of {packets.scale_out_gbps:g} Gb/s"
+            if packets.oversubscription > 1:
+                network += f", oversubscribed {packets.oversubscription:g} to 1"
+        sentences.append(
+            f"{coded(name)} is {bill.chips:,} chips for ${usd / 1e6:,.1f} million{network}."
+        )
+    if len(sizes := {each.chips for each in purchase.designs}) > 1:
+        sentences.append(
+            f"The designs have {min(sizes):,} to {max(sizes):,} chips, so they are ranked by the "
+            "cost of their work, and not by their price."
+        )
+    chip, *others = {each.design.scenario.training.chip for each in contest.entrants.values()}
+    if not others:
+        sentences.append(
+            f"All have the same chip, {coded(chip)}: their names are layouts, not products."
+        )
+    return " ".join(sentences)
 
 
 def _interposer(purchase: Purchase, contest: Contest) -> list[Text | Table]:
@@ -127,6 +161,8 @@ def _doubts(purchase: Purchase, dossier: Dossier) -> Iterator[str]:
     for lever in changing[:_MOST_DOUBTS] + errors[:1]:
         nearest = min(lever.plausible_turns, key=lambda turn: abs(turn.value - lever.as_set))
         now = f", taken as {value_of(lever, lever.as_set)}" * (lever.unit != "times")
+        if lever.setting == "jobs.profile":
+            now = f": the trace does not say, so we assume {value_of(lever, lever.as_set)}"
         if lever.unit == "error":
             now = f", where our model of training is typically {STEP_ERROR:.0%} out"
         yield f"{lever.name}{now}. {turn_line(lever, nearest, contest)}"
@@ -135,7 +171,10 @@ def _doubts(purchase: Purchase, dossier: Dossier) -> Iterator[str]:
         yield f"In all, {len(changing)} of the {tried} assumptions tried change the answer."
     elif tried > len(changing):
         which = "other " * bool(changing)
-        yield f"None of the {tried - len(changing)} {which}assumptions tried changes the answer."
+        yield (
+            f"None of the {tried - len(changing)} {which}assumptions tried changes the answer. "
+            f"Prices were tried from {1 / PLAUSIBLE:g} to {PLAUSIBLE} times."
+        )
     if untried := [lever.name.lower() for lever in levers if not lever.cases]:
         yield f"Not tried: {listed(untried)}."
     if purchase.left_out_share:

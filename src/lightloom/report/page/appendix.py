@@ -21,7 +21,9 @@ _SHOWN = {
 }
 
 
-def appendix(scenario: Scenario, inputs: Inputs, warnings: Sequence[str]) -> list[Section]:
+def appendix(
+    scenario: Scenario, inputs: Inputs, warnings: Sequence[str], unread: Sequence[str] = ()
+) -> list[Section]:
     limits = Text(
         "The scheduler knows how long each job will run, so waits are optimistic on every design. "
         "Costs leave out interest, staff, floor space and repairs, and power does not vary with "
@@ -36,20 +38,20 @@ def appendix(scenario: Scenario, inputs: Inputs, warnings: Sequence[str]) -> lis
         small=True,
     )
     header = ["Setting", "Value", "Source"]
-    table = Table("Settings", header, _settings(scenario, inputs), long=True, wordy=True)
+    table = Table("Settings", header, _settings(scenario, inputs, unread), long=True, wordy=True)
     return [
         Section("warnings", "Warnings and limits", [said, limits] if warnings else [limits]),
         Section("settings", "Settings and their sources", [how, table]),
     ]
 
 
-def _settings(scenario: Scenario, inputs: Inputs) -> list[Row]:
+def _settings(scenario: Scenario, inputs: Inputs, unread: Sequence[str]) -> list[Row]:
     """Every setting of a replay. A default's source does not vouch for another value."""
     given = {"jobs.file": inputs.jobs, "faults.file": inputs.faults}
     shown = []
     for entry, default in zip(scenario.settings(), Scenario().settings(), strict=True):
         section, _, name = entry.key.partition(".")
-        if section not in _SHOWN:
+        if section not in _SHOWN or entry.key in unread:
             continue
         # Only a duration is declared as text and held as a number.
         field = type(getattr(scenario, section)).model_fields[name]

@@ -168,7 +168,7 @@ def _lines(lever: Lever, contest: Contest) -> Iterator[str]:
         yield f"No change found at {tried}." if lever.replayed else "No change found."
     if lever.untried:
         untried = listed(value_of(lever, value) for value in lever.untried)
-        yield f"Not tried, to keep the report quick: {untried}."
+        yield f"Not tried, for want of time: {untried}. To see it, run `compare` with that change."
 
 
 def _winner(ruling: Ruling) -> str:

@@ -48,13 +48,16 @@ _GROUPS = (
 
 _TERMS = {
     "useful chip-hour": "one chip doing an hour of your jobs' work at full speed. Its cost is all "
-    "hardware and energy, idle or not, over the work that gets done",
+    "hardware and energy, idle or not, over the work that gets done; "
+    "interest, staff and floor space are left out",
     "interposer": "a layer of programmable optical links under a server's chips",
     "torus": "chips wired to their neighbours in a three-dimensional grid",
     "circuit": "a direct path of light, set up by an optical switch",
     "packet network": "a conventional network of electronic switches",
     "domain": "a group of chips on one fast switch",
     "transceiver": "a plug that turns electrical signals into light",
+    "oversubscribed": "at 3 to 1, the network carries a third of what its cards can send",
+    "oversubscription": "how many times more the network cards can send than the network carries",
     "placeholder": "a figure that is neither published nor yours",
     "seed": "one simulated run, with its own order of jobs and timing of faults",
     "goodput": "the share of the chip time in demand that did useful work",
@@ -69,7 +72,8 @@ def terms_in(blocks: Iterable[Text | Table]) -> list[Text]:
         if isinstance(block, Text):
             words += [block.lead, block.text, *block.points]
         else:
-            words += [block.title, *block.header, *(row.note for row in block.rows)]
+            words += [block.title, *block.header]
+            words += (text for row in block.rows for text in (row.name, row.note))
     used = [term for term in _TERMS if re.search(rf"\b{term}", " ".join(words), re.IGNORECASE)]
     meanings = (f"{term.capitalize()}: {_TERMS[term]}." for term in used)
     return [Text(" ".join(meanings), "Terms.", small=True)] if used else []

@@ -13,7 +13,6 @@ from lightloom.report.page.parts import (
     DURATION,
     FINE_USD,
     USD,
-    Block,
     Cell,
     Page,
     Row,
@@ -30,6 +29,9 @@ from lightloom.studies.dossier import Dossier
 from lightloom.studies.results import Purchase
 from lightloom.twin.summary import size_class
 
+_NOT_COMPARED = ("run.fabrics", "run.controls", "run.seeds", "cluster.fabric", "jobs.max_wait")
+"""Settings that `compare` does not read."""
+
 
 def purchase_page(purchase: Purchase, dossier: Dossier, scenario: Scenario) -> Page:
     ledgers = {coded(name): ledger for name, ledger in dossier.ledgers.items()}
@@ -44,7 +46,7 @@ def purchase_page(purchase: Purchase, dossier: Dossier, scenario: Scenario) -> P
             Section("ledger", "Where the chip time goes", [about, evidence.chip_time(ledgers)]),
             _measures(dossier),
             _waits(purchase, dossier),
-            *appendix(scenario, purchase.input, purchase.warnings),
+            *appendix(scenario, purchase.input, purchase.warnings, _NOT_COMPARED),
         ],
         footer=f"The verdict took {purchase.seeds} seeds, under {purchase.control} control of the "
         f"optics. The rest of this report took {dossier.replays:,} more simulations.",
@@ -83,9 +85,13 @@ def _cost(purchase: Purchase, dossier: Dossier) -> Section:
         "3,000 chip-hours of your jobs in an hour. The leader is the cheapest design that may "
         "win. Under each figure is its 95% interval, for chance alone."
     )
-    blocks: list[Block] = [meaning, Table("Cost", header, rows), Text("The designs:", points=about)]
+    blocks: list[Text | Table] = [
+        meaning,
+        Table("Cost", header, rows),
+        Text("The designs:", points=about),
+    ]
     blocks += [evidence.bill(each.name, each.bill) for each in designs]
-    return Section("cost", "Cost, and each design's bill", blocks)
+    return Section("cost", "Cost, and each design's bill", [*blocks, *evidence.terms_in(blocks)])
 
 
 def _measures(dossier: Dossier) -> Section:
@@ -101,14 +107,14 @@ def _measures(dossier: Dossier) -> Section:
     rows = []
     for gain, more, cost in zip(dossier.gains, mores, costs, strict=True):
         if gain.cost is None:
-            line = "Not tried, to keep the report quick."
+            line = "Not tried, for want of time."
         elif gain.sure:
             line = "It lowers the cost." if gain.cost.mean < 0 else "It raises the cost."
         else:
             line = "Its effect is too small to tell from chance."
         rows.append(Row(gain.name, [more, cost], gain.meaning, [line]))
     meaning = Text(
-        f"Each row is `{dossier.gains_of}` with a measure, against the same design without it. "
+        f"Each row is `{dossier.gains_of}` with one of its features, against itself without. "
         "Cost counts any spare servers that repair needs, and interposers only if they have a "
         "price. The measures interact, so their gains do not add up."
     )
