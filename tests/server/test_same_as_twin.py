@@ -4,7 +4,7 @@ import pytest
 
 from lightloom.cluster.parts import Part, part_name
 from lightloom.control.controller import Controller
-from lightloom.control.events import Allocate, PartDown, PartUp, Release
+from lightloom.control.events import Allocate, PartDown, PartUp, Release, Together
 from lightloom.records import Fault, FaultTrace, Job
 from lightloom.scenario import Scenario
 from lightloom.twin.replay import Workload, replay
@@ -56,13 +56,20 @@ def test_requests_and_faults_give_the_same_circuits_over_http_as_in_the_twin(
     steps, handle = [], Controller.handle
 
     def watched(controller, event):
-        if isinstance(event, Allocate | Release | PartDown | PartUp):
+        if isinstance(event, Together):
+            (only,) = event.outages
+            steps.append((only, circuits(controller)))
+        elif isinstance(event, Allocate | Release):
             steps.append((event, circuits(controller)))
         return handle(controller, event)
 
+    scenario = Scenario().changed({**SETTINGS, "cluster.fabric": fabric})
+    live = scenario.spec()
     with monkeypatch.context() as patch:
         patch.setattr(Controller, "handle", watched)
-        replay(Scenario().changed(SETTINGS), workload(1), fabric, seed=1)
+        # A replay's own cluster would route round dead links, which a live one does not.
+        patch.setattr(Scenario, "spec", lambda *_: live)
+        replay(scenario, workload(1), fabric, seed=1)
 
     server = serve({**SETTINGS, "cluster.fabric": fabric})
     geometry, compared = server.server.writer.parts.names.geometry, 0
