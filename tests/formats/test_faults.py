@@ -21,6 +21,11 @@ def test_infinitehbd_has_its_published_faults(data):
     assert read_faults(data / "faults/infinitehbd.json").population == 231
 
 
+def test_headings_in_plain_words_are_understood(saved):
+    (fault,) = read_faults(saved("Node Name,Went Down,Back Up\na,10,70\n")).faults
+    assert (fault.server, fault.end_s - fault.start_s) == ("a", 60)
+
+
 def test_events_pair_by_server_and_type_and_an_open_fault_lasts_to_the_end(saved):
     events = [
         event("c", 0.5, "fault_end"),

@@ -29,6 +29,7 @@ def triples(trace):
     ("content", "skipped"),
     [
         (CLEAN, 0),
+        (CLEAN.replace("submit", "Submitted On"), 0),
         ("Jobs of April\n" + CLEAN, 1),
         ("Jobs of April,,\n,,\n" + CLEAN, 1),
         ("Jobs; April; 2025\n\n" + CLEAN, 1),

@@ -32,7 +32,7 @@ def compared(runner, first_seed, names, seeds=None):
     designs = choose_designs(scenario, names, None)
     work = work_for(scenario, LOADED.workload, designs)
     contest = hold_contest(scenario, designs, work, "ideal", seeds, runner)
-    return purchase_of(contest, LOADED.inputs, None)
+    return purchase_of(contest, scenario, LOADED.inputs, None)
 
 
 def figures(answer):

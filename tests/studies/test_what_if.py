@@ -90,6 +90,25 @@ def test_a_placeholder_that_decides_the_verdict_is_named_with_its_value(cli, tmp
     assert cli(*words, "--set", "costs.chip_usd=15001", "--json").json["rests_on"] == []
 
 
+@pytest.mark.parametrize(
+    ("share", "settings", "said"),
+    [
+        ("", ["jobs.comm_share=0.2"], ["spend 20% of their time communicating"]),
+        ("", ["jobs.profile=llm"], ["typically 12% out"]),
+        ("0.5", [], []),
+        ("0.5", ["domains.chips=72"], ["domains has 144 chips, where the smallest design has 128"]),
+    ],
+)
+def test_the_answer_says_what_it_assumes_of_the_work(cli, tmp_path, share, settings, said):
+    (tmp_path / "jobs.csv").write_text(f"submit,duration,chips,comm_share\n0,86400,8,{share}\n")
+    words = ["compare", "--jobs", tmp_path / "jobs.csv", "--chips", 128, "--seeds", 2]
+    words += ["--workers", 1, "--control", "ideal", "--design", "switched"]
+    words += ["--design", "domains" if "domains.chips=72" in settings else "static"]
+    words += [word for each in settings for word in ("--set", each)]
+    assumes, out = cli(*words, "--json").json["assumes"], cli(*words).out
+    assert all(text in at and at in out for text, at in zip(said, assumes, strict=True))
+
+
 def test_photonic_wins_up_to_the_low_end_of_its_premium_and_loses_past_the_high_end():
     contest = held(FAULTY, ("static", "photonic"))[0]
     free, close, dear = interposer_turns(contest)

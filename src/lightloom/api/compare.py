@@ -73,7 +73,7 @@ def compare(
         contest = hold_contest(base, chosen, work, under, seeds, runner)
         jobs = loaded.workload.jobs
         dossier = None if report is None else compile_dossier(contest, base, jobs, runner)
-    result = purchase_of(contest, loaded.inputs, None if seeds else base.compare.precision)
+    result = purchase_of(contest, base, loaded.inputs, None if seeds else base.compare.precision)
     least = min(design.chips for design in chosen)
     notes = [f"--chips is rounded up to whole racks: {least:,} chips"] * (least > (chips or least))
     warnings = loaded.warnings + notes + result.warnings + (dossier.warnings if dossier else [])

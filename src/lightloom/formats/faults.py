@@ -28,8 +28,11 @@ from lightloom.units import DAY_S, YEAR_S
 
 _SPELLINGS = {
     "server": ("server_id", "server_name", "node", "node_id", "node_name", "host", "host_name"),
-    "start": ("start_time", "started", "fault_start", "failed_at", "down", "down_at", "time_start"),
-    "end": ("end_time", "ended", "fault_end", "repaired_at", "up", "up_at", "time_end"),
+    "start": (
+        *("start_time", "started", "fault_start", "failed_at", "down", "down_at", "time_start"),
+        "went_down",
+    ),
+    "end": ("end_time", "ended", "fault_end", "repaired_at", "up", "up_at", "time_end", "back_up"),
     "chip": ("chip_index", "gpu_index", "gpu"),
 }
 FAULT_COLUMNS = tuple(_SPELLINGS)

@@ -26,7 +26,7 @@ from lightloom.records import Job, JobTrace
 _SPELLINGS = {
     "submit": (
         *("submit_time", "submission_time", "submitted", "submitted_time", "submitted_at"),
-        *("submit_date", "arrival", "arrival_time", "timestamp"),
+        *("submitted_on", "submit_date", "arrival", "arrival_time", "timestamp"),
     ),
     "duration": ("run_time", "elapsed_raw", "elapsed", "elapsed_time"),
     "chips": (

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterator
+from itertools import groupby
 
 from lightloom.report.comparison import describe
 from lightloom.report.console import print_table, say
@@ -13,12 +14,15 @@ from lightloom.studies.results import DesignResult, Placeholder, Purchase
 from lightloom.units import format_duration
 
 _SPEED = re.compile(r"[\d.]+ Gb/s")
+_BY_CHIP = ("costs.packet_network_usd", "costs.board_switch_usd", "costs.rack_switch_usd")
 
 
 def print_purchase(result: Purchase) -> None:
     say(result.verdict)
-    for placeholder in result.rests_on:
-        say(_resting(placeholder))
+    for _, turns in groupby(result.rests_on, key=lambda each: each.setting):
+        say(_resting(list(turns)))
+    for sentence in result.assumes:
+        say(sentence)
     say()
     print_table(
         ["design", "chips", "capacity in chips", "$ a useful chip-hour", "against the leader"],
@@ -45,6 +49,11 @@ def print_purchase(result: Purchase) -> None:
         header = [f"{result.premium_for} costs the same as", "with an interposer at, $ a server"]
         rows = [[each.against, interval(each.usd, "{:z,.0f}".format)] for each in result.premiums]
         print_table(header, rows)
+        (seller,) = (each for each in result.designs if each.name == result.premium_for)
+        say(
+            f"Its servers have {seller.chips // seller.hardware.servers} chips. It surely wins "
+            "below the low end of a bracket. Below zero, even a free interposer loses."
+        )
     say()
     _print_bills(result.designs)
     say()
@@ -59,13 +68,14 @@ def print_purchase(result: Purchase) -> None:
     )
 
 
-def _resting(on: Placeholder) -> str:
-    show = DURATION if on.setting == "costs.life" else PRICE
-    side = "Above" if on.changes_at > on.value else "Below"
-    return (
-        f"That rests on a placeholder: {on.setting} is {show(on.value)}. "
-        f"{side} {show(on.changes_at)}: {on.then}."
+def _resting(turns: list[Placeholder]) -> str:
+    setting, value = turns[0].setting, turns[0].value
+    show = DURATION if setting == "costs.life" else PRICE
+    sides = (
+        f"{'Above' if at.changes_at > value else 'Below'} {show(at.changes_at)}: {at.then}."
+        for at in turns
     )
+    return f"That rests on a placeholder: {setting} is {show(value)}. {' '.join(sides)}"
 
 
 def choices_of(design: DesignResult) -> Iterator[str]:
@@ -94,9 +104,8 @@ def _print_bills(designs: list[DesignResult]) -> None:
                 each = (
                     PRICE(line.usd_each) + " ?" * line.placeholder if line.setting else "included"
                 )
-            row = counts.setdefault(
-                (", ".join((part_of(line), *_SPEED.findall(line.item))), each), {}
-            )
+            notes = [*_SPEED.findall(line.item), *["a chip's share"] * (line.setting in _BY_CHIP)]
+            row = counts.setdefault((", ".join((part_of(line), *notes)), each), {})
             row[design.name] = row.get(design.name, 0) + line.count
     rows = [
         [*part, *(f"{row[at.name]:,}" if at.name in row else None for at in designs)]
@@ -106,7 +115,8 @@ def _print_bills(designs: list[DesignResult]) -> None:
     rows.append(["total, $ million", "", *map("{:,.2f}".format, millions)])
     print_table(["bill", "each", *(design.name for design in designs)], rows)
     if any(each.endswith("?") for _, each in counts):
-        say("? is a placeholder, neither published nor yours: put in your own with --set.")
+        settings = {at.setting: None for each in designs for at in each.bill if at.placeholder}
+        say(f"? is a placeholder. Put in your own with --set: {', '.join(settings)}.")
 
 
 def _print_waits(designs: list[DesignResult]) -> None:
@@ -116,7 +126,7 @@ def _print_waits(designs: list[DesignResult]) -> None:
             row = rows.setdefault((size.least_chips, size.most_chips), {})
             row[design.name] = format_duration(size.wait_s.mean)
     print_table(
-        ["mean wait, by chips", *(design.name for design in designs)],
+        ["wait in a full queue, by chips", *(design.name for design in designs)],
         [
             [
                 f"{most:,}" if least == most else f"{least:,} to {most:,}",

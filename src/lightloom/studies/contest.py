@@ -187,7 +187,7 @@ def _entrant(
     if fabric.is_ideal:
         bar = "it is an ideal bound, which cannot be bought"
     elif design.unpriced and not flaw:
-        bar = "its interposer has no price; set costs.interposer_usd"
+        bar = "its interposer has no price, and counts as free; set costs.interposer_usd"
     return Entrant(
         measured=measured,
         figures=Figures(measured.capacities, design.usd_per_hour, design.scenario.costs.life),

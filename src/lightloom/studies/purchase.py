@@ -1,7 +1,7 @@
 """Which design to buy: the one whose useful chip-hour is surely the cheapest."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from lightloom.errors import InputError
@@ -20,7 +20,8 @@ from lightloom.studies.results import (
     Purchase,
     SizeWait,
 )
-from lightloom.studies.tipping import placeholders
+from lightloom.studies.tipping import STEP_ERROR, placeholders
+from lightloom.studies.variants import follows_comm_share, is_modelled
 from lightloom.twin.replay import Workload
 from lightloom.twin.results import Inputs
 
@@ -39,7 +40,9 @@ def work_for(scenario: Scenario, workload: Workload, designs: Sequence[Design]) 
     return work
 
 
-def purchase_of(contest: Contest, inputs: Inputs, precision: float | None) -> Purchase:
+def purchase_of(
+    contest: Contest, scenario: Scenario, inputs: Inputs, precision: float | None
+) -> Purchase:
     """The answer of `compare`. `precision` is what seeds were added for, if they were."""
     ruling, offer = contest.outcome.ruling, contest.offer
     merits = {name: each.merits for name, each in contest.figures.items()}
@@ -64,7 +67,31 @@ def purchase_of(contest: Contest, inputs: Inputs, precision: float | None) -> Pu
         seeds=contest.seeds,
         input=inputs,
         warnings=_warnings(contest, precision),
+        assumes=list(_assumed(contest, scenario, results)),
     )
+
+
+def _assumed(
+    contest: Contest, scenario: Scenario, results: Mapping[str, DesignResult]
+) -> Iterator[str]:
+    jobs = [job for job in contest.work.workload.jobs if job.chips > 1]
+    if any(follows_comm_share(scenario, job) for job in jobs):
+        yield (
+            f"Jobs are taken to spend {scenario.jobs.comm_share:.0%} of their time communicating, "
+            "which may decide the answer. Try your own with --set jobs.comm_share=SHARE, or "
+            "--set jobs.profile=llm if they train language models."
+        )
+    if any(is_modelled(scenario, job) for job in jobs):
+        yield (
+            f"Training is timed by a model that is typically {STEP_ERROR:.0%} out. "
+            "--report says whether that could change the answer."
+        )
+    best, fewest = contest.outcome.ruling.best, min(each.chips for each in results.values())
+    if best and results[best].chips > fewest:
+        yield (
+            f"{best} has {results[best].chips:,} chips, where the smallest design has {fewest:,}. "
+            "Its cost is that of a buyer who has work for them all."
+        )
 
 
 def _result(entrant: Entrant, leader: Sequence[float], confidence: float) -> DesignResult:

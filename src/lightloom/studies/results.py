@@ -1,6 +1,6 @@
 """What the studies find. The fields are keys of the JSON output."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lightloom.cluster.spec import FabricName
 from lightloom.scenario import Control
@@ -162,3 +162,5 @@ class Purchase:
     seeds: int
     input: Inputs
     warnings: list[str]
+    assumes: list[str] = field(default_factory=list)
+    """In sentences, what the verdict takes for granted about the work. No interval covers it."""
