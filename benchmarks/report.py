@@ -1,6 +1,6 @@
 """`compare --report` against the same `compare` without it.
 
-    python benchmarks/report.py [OPTION]...
+    python -m benchmarks.report [OPTION]...
 
 The options go to both, as `--chips 512 --seeds 3`. Each runs in one process, and is timed by the
 CPU time of the whole command.
