@@ -91,19 +91,23 @@ def test_a_placeholder_that_decides_the_verdict_is_named_with_its_value(cli, tmp
 
 
 @pytest.mark.parametrize(
-    ("share", "settings", "said"),
+    ("share", "design", "settings", "said"),
     [
-        ("", ["jobs.comm_share=0.2"], ["spend 20% of their time communicating"]),
-        ("", ["jobs.profile=llm"], ["typically 12% out"]),
-        ("0.5", [], []),
-        ("0.5", ["domains.chips=72"], ["domains has 144 chips, where the smallest design has 128"]),
+        ("", "static", ["jobs.comm_share=0.2"], ["spend 20% of their time communicating"]),
+        ("", "static", ["jobs.profile=llm"], ["typically 12% out"]),
+        ("0.5", "static", [], []),
+        (
+            "0.5",
+            "domains",
+            ["domains.chips=72"],
+            ["domains has 144 chips, where the smallest design has 128"],
+        ),
     ],
 )
-def test_the_answer_says_what_it_assumes_of_the_work(cli, tmp_path, share, settings, said):
+def test_the_answer_says_what_it_assumes_of_the_work(cli, tmp_path, share, design, settings, said):
     (tmp_path / "jobs.csv").write_text(f"submit,duration,chips,comm_share\n0,86400,8,{share}\n")
     words = ["compare", "--jobs", tmp_path / "jobs.csv", "--chips", 128, "--seeds", 2]
-    words += ["--workers", 1, "--control", "ideal", "--design", "switched"]
-    words += ["--design", "domains" if "domains.chips=72" in settings else "static"]
+    words += ["--workers", 1, "--control", "ideal", "--design", "switched", "--design", design]
     words += [word for each in settings for word in ("--set", each)]
     assumes, out = cli(*words, "--json").json["assumes"], cli(*words).out
     assert all(text in at and at in out for text, at in zip(said, assumes, strict=True))

@@ -14,7 +14,6 @@ from lightloom.studies.results import DesignResult, Placeholder, Purchase
 from lightloom.units import format_duration
 
 _SPEED = re.compile(r"[\d.]+ Gb/s")
-_BY_CHIP = ("costs.packet_network_usd", "costs.board_switch_usd", "costs.rack_switch_usd")
 
 
 def print_purchase(result: Purchase) -> None:
@@ -104,7 +103,9 @@ def _print_bills(designs: list[DesignResult]) -> None:
                 each = (
                     PRICE(line.usd_each) + " ?" * line.placeholder if line.setting else "included"
                 )
-            notes = [*_SPEED.findall(line.item), *["a chip's share"] * (line.setting in _BY_CHIP)]
+            notes = _SPEED.findall(line.item)
+            if line.item.endswith("for each chip"):
+                notes.append("a chip's share")
             row = counts.setdefault((", ".join((part_of(line), *notes)), each), {})
             row[design.name] = row.get(design.name, 0) + line.count
     rows = [
@@ -114,8 +115,7 @@ def _print_bills(designs: list[DesignResult]) -> None:
     millions = (sum(at.count * (at.usd_each or 0.0) for at in each.bill) / 1e6 for each in designs)
     rows.append(["total, $ million", "", *map("{:,.2f}".format, millions)])
     print_table(["bill", "each", *(design.name for design in designs)], rows)
-    if any(each.endswith("?") for _, each in counts):
-        settings = {at.setting: None for each in designs for at in each.bill if at.placeholder}
+    if settings := {at.setting: None for each in designs for at in each.bill if at.placeholder}:
         say(f"? is a placeholder. Put in your own with --set: {', '.join(settings)}.")
 
 

@@ -17,7 +17,7 @@ from lightloom.studies.sensitivity import (
     other_server_chips,
     synthetic_faults,
 )
-from lightloom.studies.variants import follows_comm_share, is_modelled
+from lightloom.studies.variants import comm_share_matters, is_modelled
 from lightloom.twin.faults import FaultRates
 from lightloom.units import DAY_S, format_duration
 
@@ -63,7 +63,7 @@ def _setting(key: str) -> Callable[[Scenario, float], Mapping[str, object]]:
 def _jobs(contest: Contest, scenario: Scenario) -> Iterator[Assumption]:
     jobs = [job for job in contest.work.workload.jobs if job.chips > 1]
     share, ends = scenario.jobs.comm_share, scenario.break_even
-    if any(follows_comm_share(scenario, job) for job in jobs):
+    if comm_share_matters(scenario, jobs):
         meaning = "The share of a job's run time in which its chips only exchange data."
         yield Assumption(
             Lever("Time spent communicating", "jobs.comm_share", "share", share, meaning),

@@ -21,7 +21,7 @@ from lightloom.studies.results import (
     SizeWait,
 )
 from lightloom.studies.tipping import STEP_ERROR, placeholders
-from lightloom.studies.variants import follows_comm_share, is_modelled
+from lightloom.studies.variants import comm_share_matters, is_modelled
 from lightloom.twin.replay import Workload
 from lightloom.twin.results import Inputs
 
@@ -74,14 +74,14 @@ def purchase_of(
 def _assumed(
     contest: Contest, scenario: Scenario, results: Mapping[str, DesignResult]
 ) -> Iterator[str]:
-    jobs = [job for job in contest.work.workload.jobs if job.chips > 1]
-    if any(follows_comm_share(scenario, job) for job in jobs):
+    jobs = contest.work.workload.jobs
+    if comm_share_matters(scenario, jobs):
         yield (
             f"Jobs are taken to spend {scenario.jobs.comm_share:.0%} of their time communicating, "
             "which may decide the answer. Try your own with --set jobs.comm_share=SHARE, or "
             "--set jobs.profile=llm if they train language models."
         )
-    if any(is_modelled(scenario, job) for job in jobs):
+    if any(job.chips > 1 and is_modelled(scenario, job) for job in jobs):
         yield (
             f"Training is timed by a model that is typically {STEP_ERROR:.0%} out. "
             "--report says whether that could change the answer."

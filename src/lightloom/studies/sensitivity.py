@@ -15,7 +15,7 @@ from lightloom.fabrics import FABRICS
 from lightloom.records import FaultTrace
 from lightloom.scenario import Scenario
 from lightloom.seeds import stream
-from lightloom.studies.variants import Variants, follows_comm_share
+from lightloom.studies.variants import Variants, comm_share_matters
 from lightloom.twin.replay import Workload
 from lightloom.twin.results import Run
 from lightloom.twin.synthetic import random_faults
@@ -96,7 +96,7 @@ def _communication(variants: Variants) -> Iterator[_Change]:
     ideal = [name for name in variants.equipment if FABRICS[name].is_ideal]
     if len(ideal) == len(variants.equipment):
         return
-    if any(job.chips > 1 and follows_comm_share(scenario, job) for job in variants.workload.jobs):
+    if comm_share_matters(scenario, variants.workload.jobs):
         shares = {scenario.break_even.low_comm_share, scenario.break_even.high_comm_share}
         for share in sorted(shares - {scenario.jobs.comm_share}):
             yield _Change(f"comm_share {share:g}", {"jobs.comm_share": share}, ideal)

@@ -1,6 +1,6 @@
 """Replays of one scenario with a few things changed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from lightloom.cluster.spec import Equipment, FabricName
 from lightloom.fabrics import FABRICS
@@ -20,6 +20,11 @@ def is_modelled(scenario: Scenario, job: Job) -> bool:
 def follows_comm_share(scenario: Scenario, job: Job) -> bool:
     """Whether `jobs.comm_share` times a job, and not its own share or a model."""
     return job.comm_share is None and not is_modelled(scenario, job)
+
+
+def comm_share_matters(scenario: Scenario, jobs: Iterable[Job]) -> bool:
+    """Whether `jobs.comm_share` times any job that has other chips to talk to."""
+    return any(job.chips > 1 and follows_comm_share(scenario, job) for job in jobs)
 
 
 class Variants:
