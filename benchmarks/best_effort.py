@@ -9,12 +9,12 @@ import random
 from collections.abc import Iterator
 from statistics import mean
 
-from lightloom.cluster.collective import bandwidth_share
-from lightloom.cluster.shapes import best_effort_request
-from lightloom.cluster.spec import ClusterSpec
 from lightloom.control.audit import audit
 from lightloom.control.controller import Controller
 from lightloom.control.events import Allocate, Release, Unwired
+from lightloom.machine.collective import bandwidth_share
+from lightloom.machine.shapes import best_effort_request
+from lightloom.machine.spec import ClusterSpec
 
 
 def shares(jobs: int, seed: int) -> Iterator[float | None]:

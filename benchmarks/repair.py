@@ -21,10 +21,10 @@ from statistics import fmean
 
 from server import Client, started
 
-from lightloom.cluster.parts import Part
-from lightloom.cluster.spec import ClusterSpec
 from lightloom.control import events
 from lightloom.control.controller import Controller
+from lightloom.machine.parts import Part
+from lightloom.machine.spec import ClusterSpec
 from lightloom.scenario import Scenario
 from lightloom.seeds import stream
 from lightloom.twin.replay import Workload, replay

@@ -20,7 +20,7 @@ from itertools import count
 from statistics import median, quantiles
 
 from benchmarks.server import Client, cpu_s, started
-from lightloom.cluster.parts import part_name
+from lightloom.machine.parts import part_name
 from lightloom.scenario import Scenario
 
 REPAIR_TARGET = 10

@@ -17,9 +17,9 @@ from lightloom import plan_steps
 from lightloom.formats.faults import read_faults
 from lightloom.formats.jobs import read_jobs
 from lightloom.scenario import Scenario
-from lightloom.training.chips import CHIPS
-from lightloom.training.models import MODELS
-from lightloom.training.search import Plans, Training
+from lightloom.timing.chips import CHIPS
+from lightloom.timing.models import MODELS
+from lightloom.timing.search import Plans, Training
 from lightloom.twin.replay import Workload, replay
 
 CALLS = 1_000

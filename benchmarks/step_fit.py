@@ -17,11 +17,11 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import least_squares
 
-import lightloom.training
-from lightloom.cluster.shapes import Shape
+import lightloom.timing
 from lightloom.formats.runs import read_runs
-from lightloom.training.chips import find_chip
-from lightloom.training.constants import (
+from lightloom.machine.shapes import Shape
+from lightloom.timing.chips import find_chip
+from lightloom.timing.constants import (
     CONSTANTS,
     DENSE_CONSTANTS,
     EXPERT_CONSTANTS,
@@ -29,9 +29,9 @@ from lightloom.training.constants import (
     natural,
     offset_keys,
 )
-from lightloom.training.plans import Columns
-from lightloom.training.runs import Timed, corrections
-from lightloom.training.step import collective_s
+from lightloom.timing.plans import Columns
+from lightloom.timing.runs import Timed, corrections
+from lightloom.timing.step import collective_s
 
 NOISE = 0.04
 """The error past which a run counts as an outlier, and pulls less."""
@@ -279,7 +279,7 @@ def main():
     offsets = fit_steps(measured, links)
     if arguments.write:
         lines = (f"{json.dumps(name)}: {json.dumps(own)}" for name, own in offsets.items())
-        path = Path(lightloom.training.__file__).with_name("fitted.json")
+        path = Path(lightloom.timing.__file__).with_name("fitted.json")
         path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
     else:
         report_collectives(collectives, links)

@@ -16,14 +16,14 @@ from dataclasses import dataclass
 from heapq import heappop, heappush
 from itertools import combinations, count, islice
 
-from lightloom.cluster.checker import SliceView, check
-from lightloom.cluster.geometry import Geometry
-from lightloom.cluster.placement import InRack, Wiring
-from lightloom.cluster.shapes import Shape
-from lightloom.cluster.spec import ClusterSpec
 from lightloom.control.audit import audit
 from lightloom.control.controller import Controller
 from lightloom.control.events import Allocate, Release, Unwired
+from lightloom.machine.checker import SliceView, check
+from lightloom.machine.geometry import Geometry
+from lightloom.machine.placement import InRack, Wiring
+from lightloom.machine.shapes import Shape
+from lightloom.machine.spec import ClusterSpec
 from lightloom.slices.boxes import server_boxes
 from lightloom.slices.exact import solve
 from lightloom.slices.stitch import find_stitching, wiring_from

@@ -3,9 +3,9 @@ from dataclasses import fields
 
 import pytest
 
-from lightloom.cluster.spec import ClusterSpec
 from lightloom.errors import InputError
 from lightloom.formats.scenario_file import read_scenario
+from lightloom.machine.spec import ClusterSpec
 from lightloom.scenario import Cluster, Scenario
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from math import lcm
 from typing import Literal, NamedTuple
 
-from lightloom.cluster.shapes import Shape
+from lightloom.machine.shapes import Shape
 
 
 class JobPlan(NamedTuple):

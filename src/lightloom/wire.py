@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from lightloom import limits
-from lightloom.cluster.parts import PartKind
-from lightloom.cluster.spec import FabricName
 from lightloom.errors import InputError
+from lightloom.machine.parts import PartKind
+from lightloom.machine.spec import FabricName
 
 DEFAULT_PORT = 8470
 TOKEN_VARIABLE = "LIGHTLOOM_TOKEN"

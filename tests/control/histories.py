@@ -5,9 +5,9 @@ from collections import Counter
 from functools import lru_cache
 from itertools import count
 
-from lightloom.cluster.parts import Part
-from lightloom.cluster.spec import ClusterSpec
 from lightloom.control import events
+from lightloom.machine.parts import Part
+from lightloom.machine.spec import ClusterSpec
 from lightloom.slices.exact import solve
 from lightloom.slices.seating import pattern_of
 from lightloom.slices.templates import templates_for

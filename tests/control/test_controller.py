@@ -3,9 +3,9 @@ from itertools import permutations, product
 
 import pytest
 
-from lightloom.cluster.parts import Part
-from lightloom.cluster.shapes import Shape
 from lightloom.control import events
+from lightloom.machine.parts import Part
+from lightloom.machine.shapes import Shape
 from tests.slices.cluster import Cluster, actions
 from tests.support import FABRICS
 

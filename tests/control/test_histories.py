@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
-from lightloom.cluster.spec import ClusterSpec
 from lightloom.control import events
 from lightloom.control.snapshot import SliceRecord, Snapshot
+from lightloom.machine.spec import ClusterSpec
 from tests.control.histories import SMALL_RACKS, history, verdicts
 from tests.slices.cluster import Cluster, actions
 

@@ -5,9 +5,9 @@ from collections import Counter
 
 import pytest
 
-from lightloom.cluster.placement import Placement
-from lightloom.cluster.spec import ClusterSpec
 from lightloom.control import events
+from lightloom.machine.placement import Placement
+from lightloom.machine.spec import ClusterSpec
 from tests.control.histories import SMALL_RACKS, history
 from tests.slices.cluster import Cluster, actions
 

@@ -11,14 +11,14 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from lightloom.cluster.parts import Part
-from lightloom.cluster.rack import bits
-from lightloom.cluster.shapes import Shape
-from lightloom.cluster.spec import ClusterSpec, PacketSpec
 from lightloom.control import events
 from lightloom.control.audit import audit
 from lightloom.control.controller import Controller
 from lightloom.control.snapshot import SliceRecord, Snapshot
+from lightloom.machine.parts import Part
+from lightloom.machine.rack import bits
+from lightloom.machine.shapes import Shape
+from lightloom.machine.spec import ClusterSpec, PacketSpec
 from tests.support import FABRICS
 
 SIZES = [1, 1, 2, 3, 4, 4, 8, 8, 12, 16, 24, 32, 48, 64, 128]

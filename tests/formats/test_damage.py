@@ -13,8 +13,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lightloom.cluster.parts import parse_part
-from lightloom.cluster.shapes import Shape
 from lightloom.errors import InputError
 from lightloom.formats.demand import read_demand
 from lightloom.formats.failure_log import read_failure_log, read_fleet
@@ -24,6 +22,8 @@ from lightloom.formats.jobs import read_jobs
 from lightloom.formats.scenario_file import read_scenario
 from lightloom.formats.table import ReadOptions, parse_date
 from lightloom.formats.temperatures import read_temperatures
+from lightloom.machine.parts import parse_part
+from lightloom.machine.shapes import Shape
 from lightloom.scenario import Scenario
 from lightloom.units import parse_duration
 from tests.support import geometry_of

@@ -7,11 +7,11 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from lightloom.cluster.shapes import Shape
 from lightloom.errors import InputError
 from lightloom.formats.faults import FAULT_COLUMNS
 from lightloom.formats.jobs import JOB_COLUMNS, read_jobs
 from lightloom.formats.table import ReadOptions, check_columns
+from lightloom.machine.shapes import Shape
 
 CASES = Path(__file__).parent / "cases"
 CLEAN = "submit,duration,chips\n2025-04-03 08:00:00,1250.5,8\n2025-04-25 13:30:00,66,1024\n"

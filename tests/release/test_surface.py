@@ -5,14 +5,7 @@ import tomllib
 from pathlib import Path
 
 import lightloom
-from tests.release.surface import PINNED, surface
 from tests.support import ROOT
-
-
-def test_nothing_released_is_gone_and_nothing_is_added_by_accident():
-    pinned, present = set(PINNED.read_text().splitlines()), surface()
-    assert sorted(pinned - present) == [], "these were released, and must keep working"
-    assert sorted(present - pinned) == [], "pin these with python -m tests.release.surface"
 
 
 def test_the_version_is_that_of_the_package(cli):

@@ -5,13 +5,13 @@ import random
 import pytest
 
 from benchmarks.best_effort import shares
-from lightloom.cluster.parts import Part
-from lightloom.cluster.shapes import best_effort_request
-from lightloom.cluster.spec import ClusterSpec
 from lightloom.control.audit import audit
 from lightloom.control.controller import Controller
 from lightloom.control.events import Allocate, PartDown, PartUp, Release, Retry, Unwired
 from lightloom.control.snapshot import SliceRecord, Snapshot
+from lightloom.machine.parts import Part
+from lightloom.machine.shapes import best_effort_request
+from lightloom.machine.spec import ClusterSpec
 
 
 def join(server, name, places, expect=201):

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from lightloom.cluster.parts import Part, part_name
 from lightloom.control.controller import Controller
 from lightloom.control.events import Allocate, PartDown, PartUp, Release, Together
+from lightloom.machine.parts import Part, part_name
 from lightloom.records import Fault, FaultTrace, Job
 from lightloom.scenario import Scenario
 from lightloom.twin.replay import Workload, replay

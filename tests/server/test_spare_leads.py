@@ -1,7 +1,7 @@
 import pytest
 
-from lightloom.cluster.spec import ClusterSpec
 from lightloom.errors import InputError
+from lightloom.machine.spec import ClusterSpec
 from lightloom.server.documents import cluster_text, refuse_contradiction
 
 LEADS = {"cluster.racks": 2, "cluster.spare_leads": True}

@@ -2,12 +2,12 @@
 
 from dataclasses import asdict
 
-from lightloom.cluster.parts import Part, parse_part, part_name
-from lightloom.cluster.shapes import Shape
-from lightloom.cluster.spec import ClusterSpec
 from lightloom.control import events
 from lightloom.control.audit import audit
 from lightloom.control.controller import Controller
+from lightloom.machine.parts import Part, parse_part, part_name
+from lightloom.machine.shapes import Shape
+from lightloom.machine.spec import ClusterSpec
 
 
 class Cluster(Controller):

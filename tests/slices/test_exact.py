@@ -6,10 +6,10 @@ from itertools import combinations_with_replacement, permutations
 
 import pytest
 
-from lightloom.cluster.checker import SliceView, check
-from lightloom.cluster.placement import InRack
-from lightloom.cluster.shapes import Shape
-from lightloom.cluster.spec import ClusterSpec
+from lightloom.machine.checker import SliceView, check
+from lightloom.machine.placement import InRack
+from lightloom.machine.shapes import Shape
+from lightloom.machine.spec import ClusterSpec
 from lightloom.slices.exact import solve
 from lightloom.slices.stitch import find_stitching, wiring_from
 from lightloom.slices.templates import templates_for

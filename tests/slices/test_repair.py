@@ -4,9 +4,9 @@ from itertools import permutations, product
 
 import pytest
 
-from lightloom.cluster.parts import Part, part_name
 from lightloom.control import events
 from lightloom.control.snapshot import SliceRecord, Snapshot
+from lightloom.machine.parts import Part, part_name
 from tests.slices.cluster import Cluster, actions
 
 

@@ -5,9 +5,9 @@ from itertools import product
 
 import pytest
 
-from lightloom.cluster.spec import ClusterSpec
-from lightloom.cluster.state import ClusterState
 from lightloom.fabrics import build_fabric
+from lightloom.machine.spec import ClusterSpec
+from lightloom.machine.state import ClusterState
 
 SERVERS, SERVER = (2, 4, 8), (2, 2, 1)
 """Four racks are a torus of 4x8x8 chips."""

@@ -4,10 +4,10 @@ from math import factorial
 import numpy as np
 import pytest
 
-from lightloom.cluster.collective import slowdown
-from lightloom.cluster.parts import Part
-from lightloom.cluster.shapes import Shape
 from lightloom.control import events
+from lightloom.machine.collective import slowdown
+from lightloom.machine.parts import Part
+from lightloom.machine.shapes import Shape
 from lightloom.slices.seating import best_seatings
 from lightloom.slices.templates import templates_for
 from tests.slices.cluster import Cluster

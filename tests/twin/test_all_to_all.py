@@ -1,6 +1,6 @@
 import pytest
 
-from lightloom.cluster.shapes import Shape
+from lightloom.machine.shapes import Shape
 from lightloom.records import Job, JobPlan
 from tests.twin.helpers import run
 

@@ -1,7 +1,7 @@
 import pytest
 
 from lightloom.api.simulate import simulate
-from lightloom.cluster.spec import ClusterSpec
+from lightloom.machine.spec import ClusterSpec
 from tests.support import geometry_of
 
 ONE_SERVER_JOBS = {"submit": [0], "duration": [200_000], "chips": [4]}

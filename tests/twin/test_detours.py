@@ -2,11 +2,11 @@
 
 import pytest
 
-from lightloom.cluster.parts import Part, parse_part
-from lightloom.cluster.shapes import Shape
 from lightloom.control.audit import audit
 from lightloom.control.controller import Controller
 from lightloom.control.events import Allocate, PartDown, PartUp, Together, Wired
+from lightloom.machine.parts import Part, parse_part
+from lightloom.machine.shapes import Shape
 from lightloom.records import Job
 from lightloom.scenario import Scenario
 from tests.twin.helpers import run

@@ -5,11 +5,11 @@ import pytest
 from scipy.stats import binom
 
 import lightloom
-from lightloom.cluster.parts import Part, parse_part
 from lightloom.control.audit import audit
 from lightloom.control.controller import Controller
 from lightloom.control.events import Allocate, PartDown
 from lightloom.errors import InputError
+from lightloom.machine.parts import Part, parse_part
 from lightloom.records import Job, JobPlan
 from lightloom.scenario import Scenario
 from lightloom.studies.claims import llama3

@@ -4,7 +4,7 @@ import pytest
 
 from lightloom.records import Fault, FaultTrace, Job, JobPlan
 from lightloom.scenario import Scenario
-from lightloom.training.search import best_plan
+from lightloom.timing.search import best_plan
 from lightloom.twin.capacity import Periods, sustain
 from lightloom.twin.elastic import replica_chips
 from lightloom.twin.replay import Workload

@@ -4,9 +4,9 @@ from itertools import islice, takewhile
 
 import pytest
 
-from lightloom.cluster.spec import ClusterSpec
 from lightloom.errors import InputError
 from lightloom.fabrics import build_fabric
+from lightloom.machine.spec import ClusterSpec
 from lightloom.records import Fault, FaultTrace, Job
 from lightloom.scenario import Faults, Scenario
 from lightloom.seeds import stream

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lightloom.cluster.shapes import Shape, SliceRequest
+from lightloom.machine.shapes import Shape, SliceRequest
 from lightloom.records import Job
 from lightloom.scenario import Scenario
 from lightloom.twin.job_model import JobModel, Task

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 import simpy
 
-from lightloom.cluster.shapes import SliceRequest
 from lightloom.errors import InvariantError
+from lightloom.machine.shapes import SliceRequest
 from lightloom.records import Job
 from lightloom.twin.job_model import Task
 from lightloom.twin.ledger import Ledger

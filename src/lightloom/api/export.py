@@ -10,10 +10,6 @@ from lightloom.api.options import ClusterOptions, spelt_out
 from lightloom.api.outputs import check_outputs
 from lightloom.api.scenario import ScenarioSource, resolve_scenario
 from lightloom.api.skipped import left_out
-from lightloom.cluster.geometry import Geometry
-from lightloom.cluster.parts import Part, parse_part, part_name
-from lightloom.cluster.placement import Placement
-from lightloom.cluster.shapes import Shape
 from lightloom.control.controller import Controller
 from lightloom.control.events import Allocate
 from lightloom.errors import InputError
@@ -22,6 +18,10 @@ from lightloom.formats.inventory import INVENTORY_COLUMNS, read_inventory
 from lightloom.formats.output import write_file
 from lightloom.formats.schedulers import Hosts, gke_slices, slurm_topology
 from lightloom.formats.table import ReadOptions, Source, check_columns
+from lightloom.machine.geometry import Geometry
+from lightloom.machine.parts import Part, parse_part, part_name
+from lightloom.machine.placement import Placement
+from lightloom.machine.shapes import Shape
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,17 +10,17 @@ import numpy as np
 from lightloom import checks
 from lightloom.api.scenario import ScenarioSource, resolve_scenario
 from lightloom.api.skipped import left_out
-from lightloom.cluster.networks import Network
 from lightloom.errors import InputError
 from lightloom.formats.model_config import read_model
 from lightloom.formats.runs import RUN_COLUMNS, read_runs
 from lightloom.formats.table import ReadOptions, Source, check_columns
+from lightloom.machine.networks import Network
 from lightloom.scenario import Scenario
 from lightloom.studies.designs import choose_designs
-from lightloom.training.models import Model
-from lightloom.training.plans import MODELLED_CHIPS
-from lightloom.training.runs import Run, Timed, corrections
-from lightloom.training.search import TimedPlan, Training, plans_of
+from lightloom.timing.models import Model
+from lightloom.timing.plans import MODELLED_CHIPS
+from lightloom.timing.runs import Run, Timed, corrections
+from lightloom.timing.search import TimedPlan, Training, plans_of
 from lightloom.twin.model_timing import slice_choices
 
 

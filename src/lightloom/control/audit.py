@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from lightloom.cluster.checker import SliceView, Violation, check
-from lightloom.cluster.composite import Split
 from lightloom.control.controller import Controller
+from lightloom.machine.checker import SliceView, Violation, check
+from lightloom.machine.composite import Split
 
 
 def audit(controller: Controller) -> list[Violation]:

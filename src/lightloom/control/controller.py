@@ -2,11 +2,6 @@
 
 from collections.abc import Callable, Iterable
 
-from lightloom.cluster.parts import Part, part_name
-from lightloom.cluster.placement import Hold, Placement, holds_of, joined, without
-from lightloom.cluster.shapes import Shape, SliceRequest
-from lightloom.cluster.spec import ClusterSpec
-from lightloom.cluster.state import ClusterState
 from lightloom.control.decisions import Action, Decision, Slice, Vacancy
 from lightloom.control.events import (
     Allocate,
@@ -31,6 +26,11 @@ from lightloom.control.snapshot import Snapshot, restored_slice
 from lightloom.errors import InputError
 from lightloom.fabrics import build_fabric
 from lightloom.fabrics.refusal import NoFit
+from lightloom.machine.parts import Part, part_name
+from lightloom.machine.placement import Hold, Placement, holds_of, joined, without
+from lightloom.machine.shapes import Shape, SliceRequest
+from lightloom.machine.spec import ClusterSpec
+from lightloom.machine.state import ClusterState
 
 _Changes = tuple[tuple[Action, Slice], ...]
 

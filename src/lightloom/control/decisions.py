@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from lightloom.cluster.placement import Hold, Placement
-from lightloom.cluster.shapes import SliceRequest
 from lightloom.fabrics.refusal import NoFit
+from lightloom.machine.placement import Hold, Placement
+from lightloom.machine.shapes import SliceRequest
 
 SliceState = Literal["wiring", "ready", "repairing", "broken", "unwiring"]
 

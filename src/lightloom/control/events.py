@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from lightloom.cluster.parts import Part
-from lightloom.cluster.placement import Hold, Placement
-from lightloom.cluster.shapes import SliceRequest
+from lightloom.machine.parts import Part
+from lightloom.machine.placement import Hold, Placement
+from lightloom.machine.shapes import SliceRequest
 
 
 @dataclass(slots=True)

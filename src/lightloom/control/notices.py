@@ -1,7 +1,7 @@
 """Which slices must be told before they move, and which have been. The shell keeps the time."""
 
-from lightloom.cluster.placement import Hold, Placement, joined, without
 from lightloom.control.decisions import Slice
+from lightloom.machine.placement import Hold, Placement, joined, without
 
 
 class Notices:

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from lightloom.cluster.parts import Part, footprint
-from lightloom.cluster.placement import Hold
-from lightloom.cluster.shapes import SliceRequest
-from lightloom.cluster.state import ClusterState
 from lightloom.control.events import Drain, Outage, PartDown, PartUp
 from lightloom.errors import InputError
 from lightloom.fabrics import Fabric
+from lightloom.machine.parts import Part, footprint
+from lightloom.machine.placement import Hold
+from lightloom.machine.shapes import SliceRequest
+from lightloom.machine.state import ClusterState
 
 
 class Outages:

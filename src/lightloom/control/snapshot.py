@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from lightloom.cluster.links import Link
-from lightloom.cluster.parts import Part
-from lightloom.cluster.placement import Hold, Route
-from lightloom.cluster.shapes import Dims, Shape, best_effort_request
 from lightloom.control.decisions import Slice, SliceState
 from lightloom.errors import InputError
 from lightloom.fabrics import Fabric
+from lightloom.machine.links import Link
+from lightloom.machine.parts import Part
+from lightloom.machine.placement import Hold, Route
+from lightloom.machine.shapes import Dims, Shape, best_effort_request
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,12 +1,12 @@
 """The fabrics, each in a module of its own behind `Fabric`. Add one with `register`."""
 
-from lightloom.cluster.spec import ClusterSpec, FabricName
 from lightloom.fabrics.domains import Domains
 from lightloom.fabrics.fabric import Fabric
 from lightloom.fabrics.ocs import Ocs
 from lightloom.fabrics.photonic import Photonic
 from lightloom.fabrics.static import Static
 from lightloom.fabrics.switched import Switched
+from lightloom.machine.spec import ClusterSpec, FabricName
 
 __all__ = ["FABRICS", "Fabric", "build_fabric", "register"]
 

@@ -11,18 +11,18 @@ from functools import lru_cache
 from math import ceil, gcd, prod
 from typing import ClassVar
 
-from lightloom.cluster.fat_tree import FatTree
-from lightloom.cluster.networks import divisors
-from lightloom.cluster.parts import Part
-from lightloom.cluster.placement import Placement, Unshaped
-from lightloom.cluster.rack import bits
-from lightloom.cluster.shapes import Shape, SliceRequest, request_of
-from lightloom.cluster.spec import PORTS_PER_CHIP, ClusterSpec, Equipment
-from lightloom.cluster.state import ClusterState
 from lightloom.errors import InputError
 from lightloom.fabrics.fabric import Fabric, Grouping, Preset
 from lightloom.fabrics.hardware import Bill, Cause, Demand, Fallible, network_choices
 from lightloom.fabrics.interconnect import Interconnect, PacketLinks, TieredLinks
+from lightloom.machine.fat_tree import FatTree
+from lightloom.machine.networks import divisors
+from lightloom.machine.parts import Part
+from lightloom.machine.placement import Placement, Unshaped
+from lightloom.machine.rack import bits
+from lightloom.machine.shapes import Shape, SliceRequest, request_of
+from lightloom.machine.spec import PORTS_PER_CHIP, ClusterSpec, Equipment
+from lightloom.machine.state import ClusterState
 from lightloom.slices.packing import anywhere, in_groups, in_one_domain
 
 _RACK_CHIPS = 64

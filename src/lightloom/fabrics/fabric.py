@@ -5,15 +5,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
-from lightloom.cluster.geometry import Geometry
-from lightloom.cluster.links import Link
-from lightloom.cluster.placement import Hold, Listed, Placement, Route
-from lightloom.cluster.shapes import Dims, Shape, SliceRequest
-from lightloom.cluster.spec import ClusterSpec, Equipment
-from lightloom.cluster.state import ClusterState
 from lightloom.fabrics.hardware import Bill, Demand, Fallible
 from lightloom.fabrics.interconnect import Interconnect
 from lightloom.fabrics.refusal import Bottleneck, NoFit
+from lightloom.machine.geometry import Geometry
+from lightloom.machine.links import Link
+from lightloom.machine.placement import Hold, Listed, Placement, Route
+from lightloom.machine.shapes import Dims, Shape, SliceRequest
+from lightloom.machine.spec import ClusterSpec, Equipment
+from lightloom.machine.state import ClusterState
 
 
 class Preset(NamedTuple):

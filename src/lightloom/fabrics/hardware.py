@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from lightloom.cluster.fat_tree import FatTree
-from lightloom.cluster.parts import Part
-from lightloom.cluster.spec import PacketSpec
+from lightloom.machine.fat_tree import FatTree
+from lightloom.machine.parts import Part
+from lightloom.machine.spec import PacketSpec
 
 Cause = Literal["fiber", "switch_port", "transceiver", "nic", "circuit_switch", "packet_switch"]
 """A kind of thing that fails at a rate of its own."""

@@ -3,10 +3,10 @@
 from math import prod
 from typing import Literal, NamedTuple, Protocol
 
-from lightloom.cluster.collective import direct_time, slowdown
-from lightloom.cluster.links import Lit
-from lightloom.cluster.networks import Network, Switch, Tiers, Torus
-from lightloom.cluster.shapes import Dims
+from lightloom.machine.collective import direct_time, slowdown
+from lightloom.machine.links import Lit
+from lightloom.machine.networks import Network, Switch, Tiers, Torus
+from lightloom.machine.shapes import Dims
 
 CircuitEnds = Literal["chips", "racks"]
 

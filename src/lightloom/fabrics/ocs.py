@@ -7,19 +7,19 @@ one rack of a large one.
 import math
 from collections.abc import Mapping, Sequence
 
-from lightloom.cluster.links import Link
-from lightloom.cluster.parts import Part
-from lightloom.cluster.placement import Hold, Patched, Placement, Route
-from lightloom.cluster.rack import bits, cells, divided, index_of, remainder
-from lightloom.cluster.shapes import Dims, Shape, SliceRequest
-from lightloom.cluster.spec import Equipment
-from lightloom.cluster.state import ClusterState
-from lightloom.cluster.torus import TorusBox
 from lightloom.fabrics.fabric import Fabric
 from lightloom.fabrics.hardware import Fallible
 from lightloom.fabrics.interconnect import CircuitEnds, TorusLinks
 from lightloom.fabrics.refusal import Bottleneck
 from lightloom.fabrics.torus import TorusFabric
+from lightloom.machine.links import Link
+from lightloom.machine.parts import Part
+from lightloom.machine.placement import Hold, Patched, Placement, Route
+from lightloom.machine.rack import bits, cells, divided, index_of, remainder
+from lightloom.machine.shapes import Dims, Shape, SliceRequest
+from lightloom.machine.spec import Equipment
+from lightloom.machine.state import ClusterState
+from lightloom.machine.torus import TorusBox
 from lightloom.slices.legal import grid_dims, rack_grids
 from lightloom.slices.loose import LOOSE_SERVERS
 from lightloom.slices.place import in_one_rack, in_one_server

@@ -6,15 +6,15 @@ server in a failed one's place.
 
 from collections.abc import Iterator, Sequence
 
-from lightloom.cluster.placement import InRack, Placement, joined
-from lightloom.cluster.rack import bits, remainder
-from lightloom.cluster.shapes import SliceRequest
-from lightloom.cluster.spec import Equipment, SliceShapes
-from lightloom.cluster.state import ClusterState, Stock
 from lightloom.fabrics.hardware import Demand
 from lightloom.fabrics.interconnect import CircuitEnds
 from lightloom.fabrics.ocs import Ocs
 from lightloom.fabrics.refusal import Bottleneck
+from lightloom.machine.placement import InRack, Placement, joined
+from lightloom.machine.rack import bits, remainder
+from lightloom.machine.shapes import SliceRequest
+from lightloom.machine.spec import Equipment, SliceShapes
+from lightloom.machine.state import ClusterState, Stock
 from lightloom.slices.join import join_servers
 from lightloom.slices.loose import LOOSE_SERVERS
 from lightloom.slices.place import in_one_rack, in_one_server, in_the_first_rack, on_loose_chips

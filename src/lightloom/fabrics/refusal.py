@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from lightloom.cluster.shapes import Shape
+from lightloom.machine.shapes import Shape
 
 Bottleneck = Literal["chips", "contiguity", "fibers", "switch ports"]
 

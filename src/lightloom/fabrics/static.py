@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from lightloom.cluster.parts import Part
-from lightloom.cluster.placement import Hold, Placement
-from lightloom.cluster.rack import bits
-from lightloom.cluster.shapes import Shape, SliceRequest
-from lightloom.cluster.spec import ClusterSpec, Equipment
-from lightloom.cluster.state import ClusterState
 from lightloom.fabrics.hardware import Bill, Fallible
 from lightloom.fabrics.torus import TorusFabric
+from lightloom.machine.parts import Part
+from lightloom.machine.placement import Hold, Placement
+from lightloom.machine.rack import bits
+from lightloom.machine.shapes import Shape, SliceRequest
+from lightloom.machine.spec import ClusterSpec, Equipment
+from lightloom.machine.state import ClusterState
 from lightloom.slices.legal import rack_grids
 from lightloom.slices.place import in_one_server
 from lightloom.slices.static import BoxFinder

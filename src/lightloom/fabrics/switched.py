@@ -1,10 +1,10 @@
 """An ideal packet network: any free chips of one pod will do, at full bandwidth."""
 
-from lightloom.cluster.placement import Placement, Unshaped
-from lightloom.cluster.shapes import Shape, SliceRequest, request_of
-from lightloom.cluster.state import ClusterState
 from lightloom.fabrics.fabric import Fabric
 from lightloom.fabrics.interconnect import Interconnect, PacketLinks
+from lightloom.machine.placement import Placement, Unshaped
+from lightloom.machine.shapes import Shape, SliceRequest, request_of
+from lightloom.machine.state import ClusterState
 from lightloom.slices.packing import anywhere
 
 

@@ -6,21 +6,21 @@ Each of them says how it places, repairs and widens one plain slice.
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 
-from lightloom.cluster.collective import lit_ports
-from lightloom.cluster.composite import Detoured, Split
-from lightloom.cluster.fat_tree import FatTree
-from lightloom.cluster.links import Link
-from lightloom.cluster.networks import divisors
-from lightloom.cluster.parts import Part
-from lightloom.cluster.placement import Hold, Listed, Placement, Route, joined
-from lightloom.cluster.rack import most_cubic_boxes, surface
-from lightloom.cluster.shapes import Dims, Shape, SliceRequest, request_of
-from lightloom.cluster.spec import ClusterSpec
-from lightloom.cluster.state import ClusterState
 from lightloom.fabrics.fabric import Fabric
 from lightloom.fabrics.hardware import Bill, Demand, Fallible, network_choices
 from lightloom.fabrics.interconnect import Interconnect, TieredLinks, TorusLinks
 from lightloom.fabrics.refusal import Bottleneck
+from lightloom.machine.collective import lit_ports
+from lightloom.machine.composite import Detoured, Split
+from lightloom.machine.fat_tree import FatTree
+from lightloom.machine.links import Link
+from lightloom.machine.networks import divisors
+from lightloom.machine.parts import Part
+from lightloom.machine.placement import Hold, Listed, Placement, Route, joined
+from lightloom.machine.rack import most_cubic_boxes, surface
+from lightloom.machine.shapes import Dims, Shape, SliceRequest, request_of
+from lightloom.machine.spec import ClusterSpec
+from lightloom.machine.state import ClusterState
 from lightloom.slices.boxes import box_servers
 from lightloom.slices.detours import round_dead_links
 from lightloom.slices.legal import grid_dims, legal_sizes, rack_layout, shapes_inside

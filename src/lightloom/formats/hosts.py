@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from lightloom.cluster.geometry import Geometry
 from lightloom.formats.inventory import Inventory
+from lightloom.machine.geometry import Geometry
 
 
 def without_absent_spares(inventory: Inventory, geometry: Geometry) -> Inventory:

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightloom.arrays import Floats
-from lightloom.cluster.shapes import Shape
 from lightloom.errors import InputError
 from lightloom.formats import swf
 from lightloom.formats.bad_records import BadRecords
@@ -21,6 +20,7 @@ from lightloom.formats.slurm.export import find_export, slurm_table
 from lightloom.formats.sources import Source, open_sheets
 from lightloom.formats.table import Table
 from lightloom.formats.unused_columns import unused_columns, unused_priorities
+from lightloom.machine.shapes import Shape
 from lightloom.records import Job, JobTrace
 
 _SPELLINGS = {

@@ -5,9 +5,9 @@ from typing import Any
 
 from lightloom.errors import InputError
 from lightloom.formats.documents import read_json
-from lightloom.training.catalogue import folded
-from lightloom.training.models import Model
-from lightloom.training.plans import LARGEST
+from lightloom.timing.catalogue import folded
+from lightloom.timing.models import Model
+from lightloom.timing.plans import LARGEST
 
 _KEYS = {
     "layers": ("num_hidden_layers", "n_layer", "n_layers", "num_layers"),

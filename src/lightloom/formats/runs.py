@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from lightloom import limits
-from lightloom.cluster.shapes import Shape
 from lightloom.errors import InputError
 from lightloom.formats.table import DEFAULT_OPTIONS, ReadOptions, Source, Table, read_table
-from lightloom.training.catalogue import folded
-from lightloom.training.chips import Chip, find_chip
-from lightloom.training.models import Model
-from lightloom.training.plans import LARGEST, MODELLED_CHIPS, PRECISION_BITS, Recompute, Sharding
-from lightloom.training.runs import Run, Stated, fit_to_memory, run_of
+from lightloom.machine.shapes import Shape
+from lightloom.timing.catalogue import folded
+from lightloom.timing.chips import Chip, find_chip
+from lightloom.timing.models import Model
+from lightloom.timing.plans import LARGEST, MODELLED_CHIPS, PRECISION_BITS, Recompute, Sharding
+from lightloom.timing.runs import Run, Stated, fit_to_memory, run_of
 
 RUNS = limits.Limit("training runs in a table", 100_000)
 

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 
 import yaml
 
-from lightloom.cluster.geometry import Geometry
-from lightloom.cluster.placement import Placement
-from lightloom.cluster.rack import cells, divided, index_of, remainder
-from lightloom.cluster.shapes import Dims, Shape
 from lightloom.errors import InputError
+from lightloom.machine.geometry import Geometry
+from lightloom.machine.placement import Placement
+from lightloom.machine.rack import cells, divided, index_of, remainder
+from lightloom.machine.shapes import Dims, Shape
 from lightloom.slices.legal import boxes_of_servers, grid_dims
 
 # Slurm would read a comma, a bracket or a space in a name as a part of its list syntax.

@@ -1,6 +1,6 @@
 """The settings of switched domains, and of the packet network between domains or pods."""
 
-from lightloom.cluster.spec import PORTS_PER_CHIP, PacketSpec
+from lightloom.machine.spec import PORTS_PER_CHIP, PacketSpec
 from lightloom.scenario.section import ASSUMED, Section, setting
 
 _SPEC = PacketSpec()

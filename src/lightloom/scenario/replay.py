@@ -7,10 +7,10 @@ from typing import Annotated, Literal, get_args
 from pydantic import AfterValidator, BeforeValidator
 
 from lightloom import limits
-from lightloom.cluster.shapes import Shape
-from lightloom.cluster.spec import ClusterSpec, FabricName, SliceShapes
 from lightloom.errors import InputError
 from lightloom.fabrics import FABRICS
+from lightloom.machine.shapes import Shape
+from lightloom.machine.spec import ClusterSpec, FabricName, SliceShapes
 from lightloom.scenario.costs import Costs
 from lightloom.scenario.domains import Domains
 from lightloom.scenario.faults import Faults

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, StringConstraints, ValidationInfo, field_validator
 
 from lightloom.scenario.section import ASSUMED, Section, entries, setting
-from lightloom.training.chips import Chip, find_chip
-from lightloom.training.models import Model, find_model
-from lightloom.training.plans import LARGEST, PRECISION_BITS
-from lightloom.training.search import Training
+from lightloom.timing.chips import Chip, find_chip
+from lightloom.timing.models import Model, find_model
+from lightloom.timing.plans import LARGEST, PRECISION_BITS
+from lightloom.timing.search import Training
 
 _Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+-]{0,62}$")]
 _Size = Annotated[int, Field(ge=1, le=LARGEST)]

@@ -8,9 +8,9 @@ from typing import Literal, Self
 from pydantic import ValidationError
 
 from lightloom import checks
-from lightloom.cluster.spec import ClusterSpec, FabricName
 from lightloom.errors import InputError
 from lightloom.fabrics import Fabric, build_fabric
+from lightloom.machine.spec import ClusterSpec, FabricName
 from lightloom.scenario.designs import CompareSections
 from lightloom.scenario.live import LiveSections
 from lightloom.scenario.optics import OpticalSections

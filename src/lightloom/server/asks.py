@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from lightloom import wire
-from lightloom.cluster.placement import Placement
-from lightloom.cluster.shapes import Dims, Shape, SliceRequest, best_effort_request
 from lightloom.errors import InputError
 from lightloom.fabrics import Fabric
 from lightloom.fabrics.refusal import NoFit
+from lightloom.machine.placement import Placement
+from lightloom.machine.shapes import Dims, Shape, SliceRequest, best_effort_request
 from lightloom.scenario.live import Tenant
 from lightloom.server.names import Names
 from lightloom.server.problems import RefusalError

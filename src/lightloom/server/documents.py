@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from pydantic_core import from_json, to_json
 
-from lightloom.cluster.placement import Hold, Link, Route, holds_of
-from lightloom.cluster.rack import bits
-from lightloom.cluster.shapes import Dims
-from lightloom.cluster.spec import ClusterSpec
 from lightloom.errors import InputError
+from lightloom.machine.placement import Hold, Link, Route, holds_of
+from lightloom.machine.rack import bits
+from lightloom.machine.shapes import Dims
+from lightloom.machine.spec import ClusterSpec
 from lightloom.server.names import Names
 from lightloom.server.state import HeldSlice
 

@@ -10,12 +10,12 @@ from threading import Lock
 from time import time
 from typing import TypeVar
 
-from lightloom.cluster.parts import Part, footprint
-from lightloom.cluster.placement import Placement
 from lightloom.control import events
 from lightloom.control.controller import Controller
 from lightloom.control.decisions import Slice
 from lightloom.drivers.device import CrossConnect
+from lightloom.machine.parts import Part, footprint
+from lightloom.machine.placement import Placement
 from lightloom.records import Lane
 from lightloom.scenario import Scenario
 from lightloom.server import story

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from time import time
 
-from lightloom.cluster.parts import footprint
-from lightloom.cluster.placement import Hold
 from lightloom.control.controller import Controller
 from lightloom.control.decisions import Action, Slice
 from lightloom.control.snapshot import SliceRecord
+from lightloom.machine.parts import footprint
+from lightloom.machine.placement import Hold
 from lightloom.server import story
 from lightloom.server.names import Names
 from lightloom.server.state import (

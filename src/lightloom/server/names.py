@@ -1,10 +1,10 @@
 """Names for the Controller's numbers. The API and the store speak only in names."""
 
-from lightloom.cluster.geometry import Geometry
-from lightloom.cluster.parts import Part, PartKind, parse_part, part_name
 from lightloom.errors import InputError
 from lightloom.formats.hosts import without_absent_spares
 from lightloom.formats.inventory import Inventory
+from lightloom.machine.geometry import Geometry
+from lightloom.machine.parts import Part, PartKind, parse_part, part_name
 from lightloom.records import Lane
 
 

@@ -12,9 +12,9 @@ from functools import partial
 from itertools import count
 from time import monotonic
 
-from lightloom.cluster.parts import Part
 from lightloom.control.events import Unwired, Wired, WiringFailed
 from lightloom.drivers.device import CrossConnect, Device
+from lightloom.machine.parts import Part
 from lightloom.scenario.live import Devices
 from lightloom.server.converge import Visit, converge
 from lightloom.server.draft import Answer

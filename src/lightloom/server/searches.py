@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from lightloom.cluster.placement import Placement
 from lightloom.fabrics.refusal import NoFit
+from lightloom.machine.placement import Placement
 from lightloom.server.asks import Ask, Search
 from lightloom.server.draft import Draft
 from lightloom.server.writer import Writer

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from lightloom.cluster.parts import Part
-from lightloom.cluster.placement import Hold
-from lightloom.cluster.shapes import Dims
 from lightloom.control.snapshot import SliceRecord, Snapshot
+from lightloom.machine.parts import Part
+from lightloom.machine.placement import Hold
+from lightloom.machine.shapes import Dims
 
 PENDING = ("wiring", "repairing", "unwiring")
 

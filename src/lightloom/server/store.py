@@ -6,9 +6,9 @@ from functools import partial
 
 from sqlalchemy import URL, Connection, Executable, MetaData, bindparam, false, select
 
-from lightloom.cluster.placement import holds_of
 from lightloom.control.snapshot import SliceRecord
 from lightloom.errors import InputError
+from lightloom.machine.placement import holds_of
 from lightloom.server import documents, schema
 from lightloom.server.database import Database, StoreError
 from lightloom.server.event_log import EventLog, EventPage, hits_text, read_events, read_hits

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from lightloom.cluster.parts import Part
-from lightloom.cluster.placement import Hold, without
-from lightloom.cluster.rack import bits
+from lightloom.machine.parts import Part
+from lightloom.machine.placement import Hold, without
+from lightloom.machine.rack import bits
 from lightloom.server.names import Names
 from lightloom.server.state import Hit, OpenFault
 

@@ -9,11 +9,11 @@ from weakref import WeakKeyDictionary
 from pydantic_core import to_json
 
 from lightloom import wire
-from lightloom.cluster.collective import bandwidth_share, lit_ports
-from lightloom.cluster.parts import Part, footprint
-from lightloom.cluster.placement import Listed
-from lightloom.cluster.rack import cells
-from lightloom.cluster.shapes import Dims
+from lightloom.machine.collective import bandwidth_share, lit_ports
+from lightloom.machine.parts import Part, footprint
+from lightloom.machine.placement import Listed
+from lightloom.machine.rack import cells
+from lightloom.machine.shapes import Dims
 from lightloom.server import story
 from lightloom.server.memo import ByLayout
 from lightloom.server.state import Happening, HeldSlice, Hit, OpenFault, touches

@@ -9,13 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, partial
 
-from lightloom.cluster.parts import Part
-from lightloom.cluster.placement import Hold, Link, Route
-from lightloom.cluster.rack import bits
-from lightloom.cluster.spec import PORTS_PER_CHIP
 from lightloom.drivers.configured import Socket
 from lightloom.drivers.device import CrossConnect
 from lightloom.drivers.wrappers import owned
+from lightloom.machine.parts import Part
+from lightloom.machine.placement import Hold, Link, Route
+from lightloom.machine.rack import bits
+from lightloom.machine.spec import PORTS_PER_CHIP
 from lightloom.server.names import Names
 
 Wires = Mapping[str, Sequence[CrossConnect]]

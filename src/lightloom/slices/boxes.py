@@ -6,12 +6,12 @@ from functools import cached_property, lru_cache
 from itertools import product
 from math import prod
 
-from lightloom.cluster.collective import transfer_time
-from lightloom.cluster.geometry import Geometry
-from lightloom.cluster.placement import Wiring
-from lightloom.cluster.rack import Rack, cells, divided, index_of, remainder
-from lightloom.cluster.shapes import Dims, Shape, SliceRequest
-from lightloom.cluster.torus import TorusBox
+from lightloom.machine.collective import transfer_time
+from lightloom.machine.geometry import Geometry
+from lightloom.machine.placement import Wiring
+from lightloom.machine.rack import Rack, cells, divided, index_of, remainder
+from lightloom.machine.shapes import Dims, Shape, SliceRequest
+from lightloom.machine.torus import TorusBox
 from lightloom.slices.legal import boxes_of_chips, boxes_of_servers
 from lightloom.slices.loose import stitch_chips
 from lightloom.slices.network import Network

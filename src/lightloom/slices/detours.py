@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from lightloom.cluster.composite import Detoured
-from lightloom.cluster.placement import Placement
-from lightloom.cluster.state import ClusterState
+from lightloom.machine.composite import Detoured
+from lightloom.machine.placement import Placement
+from lightloom.machine.state import ClusterState
 
 
 def round_dead_links(

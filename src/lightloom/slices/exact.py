@@ -18,9 +18,9 @@ import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import coo_array
 
-from lightloom.cluster.placement import Wiring
-from lightloom.cluster.rack import Rack
-from lightloom.cluster.shapes import Shape
+from lightloom.machine.placement import Wiring
+from lightloom.machine.rack import Rack
+from lightloom.machine.shapes import Shape
 from lightloom.slices.network import Network, Path
 from lightloom.slices.seating import Pattern
 from lightloom.slices.stitch import Stitching, find_stitching, wiring_from

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from math import prod
 
-from lightloom.cluster.collective import transfer_time
-from lightloom.cluster.placement import Wiring
-from lightloom.cluster.rack import Rack, cells
-from lightloom.cluster.spec import PORTS_PER_CHIP
+from lightloom.machine.collective import transfer_time
+from lightloom.machine.placement import Wiring
+from lightloom.machine.rack import Rack, cells
+from lightloom.machine.spec import PORTS_PER_CHIP
 from lightloom.slices.legal import shapes_inside
 from lightloom.slices.stitch import stitch_template
 from lightloom.slices.templates import Template, ring_template, spanning_axes, templates_for

@@ -3,9 +3,9 @@
 from functools import lru_cache
 from math import prod
 
-from lightloom.cluster.geometry import Geometry
-from lightloom.cluster.rack import Rack, cells, divided, remainder, surface
-from lightloom.cluster.shapes import Dims, Shape
+from lightloom.machine.geometry import Geometry
+from lightloom.machine.rack import Rack, cells, divided, remainder, surface
+from lightloom.machine.shapes import Dims, Shape
 
 
 @lru_cache(maxsize=1 << 12)

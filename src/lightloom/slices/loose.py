@@ -3,12 +3,12 @@
 from functools import lru_cache
 from itertools import product
 
-from lightloom.cluster.collective import lit_ports, transfer_time
-from lightloom.cluster.links import Link
-from lightloom.cluster.placement import Wiring
-from lightloom.cluster.rack import Rack, bits
-from lightloom.cluster.shapes import Dims, Shape
-from lightloom.cluster.spec import PORTS_PER_CHIP
+from lightloom.machine.collective import lit_ports, transfer_time
+from lightloom.machine.links import Link
+from lightloom.machine.placement import Wiring
+from lightloom.machine.rack import Rack, bits
+from lightloom.machine.shapes import Dims, Shape
+from lightloom.machine.spec import PORTS_PER_CHIP
 from lightloom.slices.network import UNREACHABLE, Network
 from lightloom.slices.stitch import wire
 from lightloom.slices.templates import spanning_axes, torus_links

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from lightloom.cluster.placement import Route
-from lightloom.cluster.rack import Rack, bits
+from lightloom.machine.placement import Route
+from lightloom.machine.rack import Rack, bits
 
 Path = tuple[int, ...]
 """Channels, in order from a circuit's start."""

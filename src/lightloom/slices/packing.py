@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, islice
 
-from lightloom.cluster.placement import Hold, joined
-from lightloom.cluster.rack import Rack, bits
-from lightloom.cluster.state import ClusterState
+from lightloom.machine.placement import Hold, joined
+from lightloom.machine.rack import Rack, bits
+from lightloom.machine.state import ClusterState
 
 
 def anywhere(state: ClusterState, chips: int, among: int = -1) -> tuple[Hold, ...]:

@@ -9,10 +9,10 @@ from collections.abc import Callable
 from functools import partial
 from itertools import islice
 
-from lightloom.cluster.placement import InRack, Placement, Wiring
-from lightloom.cluster.rack import Rack
-from lightloom.cluster.shapes import Shape, SliceRequest
-from lightloom.cluster.state import ClusterState
+from lightloom.machine.placement import InRack, Placement, Wiring
+from lightloom.machine.rack import Rack
+from lightloom.machine.shapes import Shape, SliceRequest
+from lightloom.machine.state import ClusterState
 from lightloom.slices.boxes import box_in_loose_chips, box_in_new_server, server_boxes
 from lightloom.slices.budget import Budget
 from lightloom.slices.loose import stitch_chips

@@ -9,13 +9,13 @@ from functools import lru_cache
 from itertools import chain, islice
 from math import prod
 
-from lightloom.cluster.geometry import Geometry
-from lightloom.cluster.links import Link
-from lightloom.cluster.placement import Hold, Patched, Placement, Route
-from lightloom.cluster.rack import Rack, bits, cells
-from lightloom.cluster.shapes import Dims, Shape
-from lightloom.cluster.state import ClusterState, Stock
-from lightloom.cluster.torus import TorusBox
+from lightloom.machine.geometry import Geometry
+from lightloom.machine.links import Link
+from lightloom.machine.placement import Hold, Patched, Placement, Route
+from lightloom.machine.rack import Rack, bits, cells
+from lightloom.machine.shapes import Dims, Shape
+from lightloom.machine.state import ClusterState, Stock
+from lightloom.machine.torus import TorusBox
 from lightloom.slices.budget import Budget
 from lightloom.slices.legal import grid_dims, rack_layout
 from lightloom.slices.mend import mend

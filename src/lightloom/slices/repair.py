@@ -9,12 +9,12 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
-from lightloom.cluster.collective import lit_ports, transfer_time
-from lightloom.cluster.links import Link
-from lightloom.cluster.placement import InRack, Listed, Patched, Placement
-from lightloom.cluster.shapes import Dims
-from lightloom.cluster.spec import PORTS_PER_CHIP
-from lightloom.cluster.state import Stock
+from lightloom.machine.collective import lit_ports, transfer_time
+from lightloom.machine.links import Link
+from lightloom.machine.placement import InRack, Listed, Patched, Placement
+from lightloom.machine.shapes import Dims
+from lightloom.machine.spec import PORTS_PER_CHIP
+from lightloom.machine.state import Stock
 from lightloom.slices.budget import Budget
 from lightloom.slices.loose import LOOSE_SERVERS, fastest_links, stitch_chips
 from lightloom.slices.mend import cut_links, mend

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from lightloom.cluster.links import Link
-from lightloom.cluster.placement import Patched, Route
-from lightloom.cluster.rack import bits
-from lightloom.cluster.state import Stock
+from lightloom.machine.links import Link
+from lightloom.machine.placement import Patched, Route
+from lightloom.machine.rack import bits
+from lightloom.machine.state import Stock
 from lightloom.slices.budget import Budget
 from lightloom.slices.network import Network
 from lightloom.slices.routing import Routing

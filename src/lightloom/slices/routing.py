@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from heapq import heappop, heappush
 
-from lightloom.cluster.placement import Route
+from lightloom.machine.placement import Route
 from lightloom.slices.budget import Budget
 from lightloom.slices.network import UNREACHABLE, Network, Path
 

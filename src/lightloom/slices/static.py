@@ -18,12 +18,12 @@ from operator import attrgetter, ne
 import numpy as np
 from numpy.typing import NDArray
 
-from lightloom.cluster.geometry import Geometry
-from lightloom.cluster.placement import Hold, Placement
-from lightloom.cluster.rack import Rack, bits, cells, divided, index_of, point_of, remainder
-from lightloom.cluster.shapes import Dims, Shape, SliceRequest
-from lightloom.cluster.state import ClusterState
-from lightloom.cluster.torus import TorusBox
+from lightloom.machine.geometry import Geometry
+from lightloom.machine.placement import Hold, Placement
+from lightloom.machine.rack import Rack, bits, cells, divided, index_of, point_of, remainder
+from lightloom.machine.shapes import Dims, Shape, SliceRequest
+from lightloom.machine.state import ClusterState
+from lightloom.machine.torus import TorusBox
 from lightloom.slices.legal import grid_dims
 
 # Up to this many offsets are scored one by one, and more all at once.

@@ -14,11 +14,11 @@ from functools import lru_cache
 import numpy as np
 
 from lightloom.arrays import Floats
-from lightloom.cluster.collective import transfer_time
-from lightloom.cluster.links import Link, Lit
-from lightloom.cluster.placement import Route, Wiring
-from lightloom.cluster.rack import Rack
-from lightloom.cluster.shapes import Dims, Shape
+from lightloom.machine.collective import transfer_time
+from lightloom.machine.links import Link, Lit
+from lightloom.machine.placement import Route, Wiring
+from lightloom.machine.rack import Rack
+from lightloom.machine.shapes import Dims, Shape
 from lightloom.slices.budget import Budget
 from lightloom.slices.network import Network
 from lightloom.slices.routing import Routing

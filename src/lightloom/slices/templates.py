@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
 
-from lightloom.cluster.collective import lit_ports, transfer_time
-from lightloom.cluster.links import Link, Lit
-from lightloom.cluster.placement import Route, Wiring
-from lightloom.cluster.rack import Rack, cells, divided, index_of, moved_to, remainder
-from lightloom.cluster.shapes import Dims, Shape
-from lightloom.cluster.spec import PORTS_PER_CHIP
+from lightloom.machine.collective import lit_ports, transfer_time
+from lightloom.machine.links import Link, Lit
+from lightloom.machine.placement import Route, Wiring
+from lightloom.machine.rack import Rack, cells, divided, index_of, moved_to, remainder
+from lightloom.machine.shapes import Dims, Shape
+from lightloom.machine.spec import PORTS_PER_CHIP
 from lightloom.slices.seating import Pattern, pattern_of
 
 

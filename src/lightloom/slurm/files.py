@@ -6,9 +6,9 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from lightloom.cluster.state import ClusterState
 from lightloom.fabrics import Fabric
 from lightloom.formats.schedulers import Hosts, check_node_names, slurm_trees
+from lightloom.machine.state import ClusterState
 from lightloom.slurm.commands import MARK, environment
 from lightloom.slurm.spool import READY
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lightloom.cluster.fat_tree import FatTree
-from lightloom.cluster.spec import FabricName
 from lightloom.fabrics.hardware import NIC_GBPS
+from lightloom.machine.fat_tree import FatTree
+from lightloom.machine.spec import FabricName
 from lightloom.scenario import Scenario
 from lightloom.twin.results import Hardware
 from lightloom.units import HOUR_S

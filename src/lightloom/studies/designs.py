@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from lightloom import checks, limits
-from lightloom.cluster.spec import ClusterSpec, FabricName
 from lightloom.errors import InputError
 from lightloom.fabrics import FABRICS, Fabric
+from lightloom.machine.spec import ClusterSpec, FabricName
 from lightloom.scenario import Scenario
 from lightloom.scenario.training import TrainingSettings
 from lightloom.studies.cost import usd_per_hour

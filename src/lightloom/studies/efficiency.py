@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from math import prod
 from statistics import fmean
 
-from lightloom.cluster.spec import FabricName
+from lightloom.machine.spec import FabricName
 from lightloom.studies.cost import price
 from lightloom.studies.results import Efficiency, Training
 from lightloom.studies.variants import Variants

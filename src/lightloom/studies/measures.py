@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from statistics import stdev
 
-from lightloom.cluster.spec import FabricName
 from lightloom.errors import InputError
+from lightloom.machine.spec import FabricName
 from lightloom.scenario import Control
 from lightloom.studies.cost import price
 from lightloom.studies.more_spares import spares_control, try_more_spares

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lightloom.cluster.spec import FabricName
+from lightloom.machine.spec import FabricName
 from lightloom.optics.lasers.pool import PoolModel, losses
 from lightloom.scenario import Control, Scenario
 from lightloom.studies.runner import Trial

@@ -10,17 +10,17 @@ from functools import lru_cache
 from statistics import fmean
 from typing import Literal
 
-from lightloom.cluster.collective import slowdown
-from lightloom.cluster.parts import Part
-from lightloom.cluster.placement import Placement
-from lightloom.cluster.rack import cells, divided, remainder
-from lightloom.cluster.shapes import Shape, SliceRequest
-from lightloom.cluster.spec import PORTS_PER_CHIP, ClusterSpec, FabricName
-from lightloom.cluster.state import ClusterState
-from lightloom.cluster.torus import TorusBox
 from lightloom.control.controller import Controller
 from lightloom.control.events import Allocate, PartDown
 from lightloom.fabrics import build_fabric
+from lightloom.machine.collective import slowdown
+from lightloom.machine.parts import Part
+from lightloom.machine.placement import Placement
+from lightloom.machine.rack import cells, divided, remainder
+from lightloom.machine.shapes import Shape, SliceRequest
+from lightloom.machine.spec import PORTS_PER_CHIP, ClusterSpec, FabricName
+from lightloom.machine.state import ClusterState
+from lightloom.machine.torus import TorusBox
 from lightloom.scenario import Network
 from lightloom.seeds import stream
 from lightloom.slices.legal import legal_sizes

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from lightloom.cluster.spec import FabricName
+from lightloom.machine.spec import FabricName
 from lightloom.scenario import Control
 from lightloom.studies.cost import BillLine
 from lightloom.studies.paired import Estimate

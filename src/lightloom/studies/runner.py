@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from lightloom.cluster.spec import FabricName
+from lightloom.machine.spec import FabricName
 from lightloom.scenario import Control, Scenario
 from lightloom.twin.capacity import Periods, Sustained, sustain
 from lightloom.twin.replay import Progress, Workload, replay

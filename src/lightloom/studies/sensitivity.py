@@ -9,9 +9,9 @@ from itertools import combinations_with_replacement
 from math import prod
 
 from lightloom import limits
-from lightloom.cluster.spec import FabricName
 from lightloom.errors import InputError
 from lightloom.fabrics import FABRICS
+from lightloom.machine.spec import FabricName
 from lightloom.records import FaultTrace
 from lightloom.scenario import Scenario
 from lightloom.seeds import stream

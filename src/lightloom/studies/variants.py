@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from lightloom.cluster.spec import Equipment, FabricName
 from lightloom.fabrics import FABRICS
+from lightloom.machine.spec import Equipment, FabricName
 from lightloom.records import Job
 from lightloom.scenario import Control, Scenario, most_capable
 from lightloom.studies.runner import Runner, Trial

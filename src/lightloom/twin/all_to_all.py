@@ -12,9 +12,9 @@ import numpy as np
 
 from lightloom import limits
 from lightloom.arrays import Floats
-from lightloom.cluster.collective import forwarding_time
-from lightloom.cluster.geometry import Geometry
-from lightloom.cluster.spec import PORTS_PER_CHIP
+from lightloom.machine.collective import forwarding_time
+from lightloom.machine.geometry import Geometry
+from lightloom.machine.spec import PORTS_PER_CHIP
 from lightloom.optics.switching.bounds import port_bound
 from lightloom.optics.switching.model import Switches
 from lightloom.optics.switching.replay import Forecast, recent_pattern, replay_series

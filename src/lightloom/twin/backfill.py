@@ -9,9 +9,9 @@ import math
 from collections.abc import Iterable
 from heapq import heappop, heappush
 
-from lightloom.cluster.placement import Hold, joined
-from lightloom.cluster.shapes import SliceRequest
 from lightloom.control.decisions import Slice
+from lightloom.machine.placement import Hold, joined
+from lightloom.machine.shapes import SliceRequest
 from lightloom.twin.displacement import overlap
 from lightloom.twin.job_model import Rank, Task
 from lightloom.twin.lifecycle import Lifecycle

@@ -13,7 +13,7 @@ from copy import copy
 from dataclasses import asdict, dataclass, replace
 from itertools import chain
 
-from lightloom.cluster.spec import FabricName
+from lightloom.machine.spec import FabricName
 from lightloom.records import Job
 from lightloom.scenario import Control, Scenario
 from lightloom.seeds import stream

@@ -5,10 +5,10 @@ import math
 from heapq import heappop, heappush
 from typing import Protocol
 
-from lightloom.cluster.parts import Part
-from lightloom.cluster.spec import FabricName
 from lightloom.control.controller import Controller
 from lightloom.control.events import PartDown, PartUp, Together
+from lightloom.machine.parts import Part
+from lightloom.machine.spec import FabricName
 from lightloom.records import FaultTrace
 from lightloom.scenario import Control, Scenario
 from lightloom.twin.backfill import Backfill

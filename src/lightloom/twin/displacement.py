@@ -9,10 +9,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from lightloom.cluster.placement import Hold, Placement
-from lightloom.cluster.shapes import SliceRequest
-from lightloom.cluster.state import ClusterState
 from lightloom.fabrics import Fabric
+from lightloom.machine.placement import Hold, Placement
+from lightloom.machine.shapes import SliceRequest
+from lightloom.machine.state import ClusterState
 from lightloom.twin.job_model import Task
 
 

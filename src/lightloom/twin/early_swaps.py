@@ -6,10 +6,10 @@ swaps spend: its credit, and `epsilon` of the work that faults have undone.
 
 import numpy as np
 
-from lightloom.cluster.parts import Part, footprint
 from lightloom.control.controller import Controller
 from lightloom.control.events import Drain, Undrain
 from lightloom.limits import Limit
+from lightloom.machine.parts import Part, footprint
 from lightloom.optics.guard import Guard
 from lightloom.optics.triage.spares import lowest
 from lightloom.scenario import Scenario

@@ -6,9 +6,9 @@ from functools import cache
 from math import lcm
 from typing import NamedTuple
 
-from lightloom.cluster.placement import Hold, Placement
-from lightloom.cluster.shapes import SliceRequest
 from lightloom.control.controller import Controller
+from lightloom.machine.placement import Hold, Placement
+from lightloom.machine.shapes import SliceRequest
 from lightloom.records import Job, JobPlan
 from lightloom.twin.job_model import Task
 

@@ -12,12 +12,12 @@ from typing import NamedTuple, get_args
 
 from numpy.random import Generator
 
-from lightloom.cluster.geometry import Geometry
-from lightloom.cluster.parts import Part, footprint
-from lightloom.cluster.placement import Hold, joined
 from lightloom.fabrics import Fabric
 from lightloom.fabrics.hardware import Cause, Fallible
 from lightloom.limits import Limit
+from lightloom.machine.geometry import Geometry
+from lightloom.machine.parts import Part, footprint
+from lightloom.machine.placement import Hold, joined
 from lightloom.records import Fault, FaultTrace
 from lightloom.scenario import Faults
 from lightloom.seeds import stream

@@ -8,8 +8,8 @@ is arithmetic, so a stint is a single event.
 import math
 from dataclasses import dataclass
 
-from lightloom.cluster.placement import Hold
-from lightloom.cluster.shapes import SliceRequest
+from lightloom.machine.placement import Hold
+from lightloom.machine.shapes import SliceRequest
 from lightloom.records import Job
 from lightloom.scenario import Scenario
 from lightloom.twin.laser_pools import LaserPools

@@ -13,9 +13,9 @@ from operator import itemgetter
 
 import numpy as np
 
-from lightloom.cluster.geometry import Geometry
-from lightloom.cluster.placement import Hold
 from lightloom.limits import Limit
+from lightloom.machine.geometry import Geometry
+from lightloom.machine.placement import Hold
 from lightloom.optics.lasers.pool import PoolModel, draw_failures, losses, lost_share
 from lightloom.scenario import Scenario
 from lightloom.seeds import stream

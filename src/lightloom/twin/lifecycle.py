@@ -6,10 +6,10 @@ from copy import copy
 from heapq import heappush
 from typing import Protocol
 
-from lightloom.cluster.placement import Hold, Placement
 from lightloom.control.controller import Controller
 from lightloom.control.decisions import Decision, Slice
 from lightloom.control.events import Allocate, Release, Unwired, Wired
+from lightloom.machine.placement import Hold, Placement
 from lightloom.records import Job
 from lightloom.scenario import Scenario
 from lightloom.twin.elastic import Size, Sizes

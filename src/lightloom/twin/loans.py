@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from lightloom.cluster.placement import Hold, Placement
-from lightloom.cluster.shapes import SliceRequest
-from lightloom.cluster.state import ClusterState
 from lightloom.control.controller import Controller
 from lightloom.control.decisions import Slice
+from lightloom.machine.placement import Hold, Placement
+from lightloom.machine.shapes import SliceRequest
+from lightloom.machine.state import ClusterState
 from lightloom.twin.job_model import Task
 
 

@@ -10,18 +10,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from lightloom.cluster.networks import Switch
-from lightloom.cluster.shapes import Shape, SliceRequest
-from lightloom.cluster.state import ClusterState
 from lightloom.errors import InputError
 from lightloom.fabrics import Fabric
 from lightloom.fabrics.interconnect import Interconnect
+from lightloom.machine.networks import Switch
+from lightloom.machine.shapes import Shape, SliceRequest
+from lightloom.machine.state import ClusterState
 from lightloom.records import Job, JobPlan
 from lightloom.scenario import Scenario
 from lightloom.scenario.training import TrainingSettings
-from lightloom.training.plans import MODELLED_CHIPS
-from lightloom.training.runs import whole_split
-from lightloom.training.search import Training, best_plan, plans_of
+from lightloom.timing.plans import MODELLED_CHIPS
+from lightloom.timing.runs import whole_split
+from lightloom.timing.search import Training, best_plan, plans_of
 from lightloom.twin.stalls import Optics
 from lightloom.twin.timing import Pace, ShareTiming
 

@@ -1,10 +1,10 @@
 """Fitting a job to its slice: its size, its pace and how often it checkpoints."""
 
-from lightloom.cluster.placement import Hold, Placement
-from lightloom.cluster.shapes import SliceRequest
-from lightloom.cluster.state import ClusterState
 from lightloom.fabrics import Fabric
 from lightloom.fabrics.interconnect import Interconnect
+from lightloom.machine.placement import Hold, Placement
+from lightloom.machine.shapes import SliceRequest
+from lightloom.machine.state import ClusterState
 from lightloom.records import Job
 from lightloom.twin.elastic import Size
 from lightloom.twin.faults import FaultRates

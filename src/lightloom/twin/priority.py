@@ -10,8 +10,8 @@ from heapq import heapify
 from operator import attrgetter
 from typing import NamedTuple
 
-from lightloom.cluster.placement import Hold, Placement, joined
-from lightloom.cluster.shapes import SliceRequest
+from lightloom.machine.placement import Hold, Placement, joined
+from lightloom.machine.shapes import SliceRequest
 from lightloom.twin.backfill import Backfill
 from lightloom.twin.displacement import Occupant, Room, make_room, overlap
 from lightloom.twin.job_model import Task

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from lightloom.cluster.spec import FabricName
+from lightloom.machine.spec import FabricName
 from lightloom.records import FaultTrace, Job
 from lightloom.scenario import Control, Scenario
 from lightloom.twin.clock import Twin

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from heapq import heappop
 from itertools import chain
 
-from lightloom.cluster.placement import Hold
-from lightloom.cluster.rack import bits
-from lightloom.cluster.shapes import SliceRequest
 from lightloom.control.controller import Controller
+from lightloom.machine.placement import Hold
+from lightloom.machine.rack import bits
+from lightloom.machine.shapes import SliceRequest
 from lightloom.twin.job_model import Task
 from lightloom.twin.lifecycle import Timer
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lightloom.cluster.spec import FabricName
+from lightloom.machine.spec import FabricName
 from lightloom.scenario import Control
 
 

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lightloom.cluster.collective import direct_time
-from lightloom.cluster.geometry import Geometry
 from lightloom.fabrics.interconnect import Interconnect
+from lightloom.machine.collective import direct_time
+from lightloom.machine.geometry import Geometry
 from lightloom.scenario import Control, Scenario
 from lightloom.twin.all_to_all import Circuits, scheduled_stalls_s
 from lightloom.twin.ring_lock import check_trace, slice_out_of_lock

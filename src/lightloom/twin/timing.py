@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from lightloom.cluster.shapes import SliceRequest
 from lightloom.fabrics.interconnect import Interconnect
+from lightloom.machine.shapes import SliceRequest
 from lightloom.records import Job
 from lightloom.scenario import Scenario
 from lightloom.twin.stalls import Optics, Stalls

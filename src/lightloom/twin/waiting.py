@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from dataclasses import dataclass
 
-from lightloom.cluster.shapes import SliceRequest
+from lightloom.machine.shapes import SliceRequest
 from lightloom.twin.job_model import Rank, Task
 
 _BLOCK_TASKS = 64

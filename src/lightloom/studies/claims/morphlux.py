@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations, product
 
-from lightloom.cluster.rack import cells, index_of
-from lightloom.cluster.shapes import Shape
-from lightloom.cluster.spec import ClusterSpec
 from lightloom.fabrics import build_fabric
+from lightloom.machine.rack import cells, index_of
+from lightloom.machine.shapes import Shape
+from lightloom.machine.spec import ClusterSpec
 from lightloom.slices.spares import IndependentFaults, RiskGroups, least_spares
 from lightloom.slices.stitch import stitch_servers
 from lightloom.studies.claims.claim import Claim, Source

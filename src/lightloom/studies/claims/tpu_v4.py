@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from lightloom.cluster.shapes import Shape
-from lightloom.cluster.spec import ClusterSpec
 from lightloom.fabrics import build_fabric
+from lightloom.machine.shapes import Shape
+from lightloom.machine.spec import ClusterSpec
 from lightloom.studies.claims.claim import Claim, Source
 from lightloom.studies.morphlux import tpu_goodput, with_slice
 from lightloom.twin.synthetic import SLICE_MIX
