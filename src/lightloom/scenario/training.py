@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, ValidationInfo, field_validator
 
+from lightloom.scenario.models import OwnModel
 from lightloom.scenario.section import ASSUMED, Section, entries, setting
 from lightloom.timing.chips import Chip, find_chip
 from lightloom.timing.models import Model, find_model
@@ -14,7 +15,6 @@ from lightloom.timing.search import Training
 
 _Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+-]{0,62}$")]
 _Size = Annotated[int, Field(ge=1, le=LARGEST)]
-_SizeOrDefault = Annotated[int, Field(ge=0, le=LARGEST)]
 _Rate = Annotated[float, Field(ge=1e-6, le=1e12)]
 
 
@@ -39,33 +39,6 @@ class OwnChip(Section):
 
     def model_post_init(self, _: Any) -> None:
         self.chip()
-
-
-class OwnModel(Section):
-    """A model of your own."""
-
-    name: _Name
-    layers: _Size
-    hidden: _Size
-    heads: _Size
-    ffn: _SizeOrDefault = 0
-    gated_mlp: bool = False
-    kv_heads: _SizeOrDefault = 0
-    head_dim: _SizeOrDefault = 0
-    vocab: _SizeOrDefault = 0
-    experts: _SizeOrDefault = 0
-    top_k: _SizeOrDefault = 0
-    moe_ffn: _SizeOrDefault = 0
-    shared_ffn: _SizeOrDefault = 0
-    dense_layers: _SizeOrDefault = 0
-    attention_weights: int = Field(0, ge=0, le=LARGEST**2)
-    tied_embeddings: bool = False
-
-    def model(self) -> Model:
-        return Model(**self.model_dump(exclude={"name"}))
-
-    def model_post_init(self, _: Any) -> None:
-        self.model()
 
 
 class Rung(Section):
