@@ -13,7 +13,7 @@ from lightloom.formats.temperatures import TEMPERATURE_COLUMNS, SensorTrace, rea
 from lightloom.optics.guard import DEFAULT_EPSILON
 from lightloom.optics.rings.caveats import coarseness, other_caveats, typical_step_s
 from lightloom.optics.rings.floor import CREDIT_NM2, lock_credit_samples
-from lightloom.optics.rings.loops import Run
+from lightloom.optics.rings.loops import LoopRun
 from lightloom.optics.rings.ring import Heater, Ring, RingFigures
 from lightloom.optics.rings.scores import Score, run_controllers, score
 from lightloom.units import parse_duration
@@ -53,7 +53,7 @@ class RingReplay:
 class _Replayed:
     trace: SensorTrace
     step_s: float
-    runs: dict[str, Run]
+    runs: dict[str, LoopRun]
 
 
 def replay_ring(

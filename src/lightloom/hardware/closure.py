@@ -10,7 +10,7 @@ from lightloom.hardware.layout.placer import place
 from lightloom.hardware.layout.router import route
 from lightloom.hardware.layout.writers import write_def, write_verilog
 from lightloom.hardware.pdk import Kit
-from lightloom.hardware.signoff.design import Design, read_design
+from lightloom.hardware.signoff.design import RoutedBlock, read_design
 from lightloom.hardware.signoff.verdict import Verdict, judge
 
 _SPARE_SITES = (2, 3)
@@ -23,7 +23,7 @@ class Attempt:
     """One finished layout, and what the checks made of it. `placed` is its DEF."""
 
     placed: str
-    design: Design
+    design: RoutedBlock
     verdict: Verdict
     width_um: float
     height_um: float

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from lightloom.formats.temperatures import SensorTrace
 from lightloom.optics.rings.caveats import coarseness
-from lightloom.optics.rings.loops import Run
+from lightloom.optics.rings.loops import LoopRun
 from lightloom.optics.rings.ring import Ring
 from lightloom.report.charts import label, styled, titled_figure
 from lightloom.units import format_duration
@@ -26,7 +26,9 @@ _TIME_UNITS = (("s", 1.0), ("ms", 1e-3), ("\N{MICRO SIGN}s", 1e-6))
 
 
 @styled
-def ring_chart(ring: Ring, trace: SensorTrace, step_s: float, runs: Mapping[str, Run]) -> Figure:
+def ring_chart(
+    ring: Ring, trace: SensorTrace, step_s: float, runs: Mapping[str, LoopRun]
+) -> Figure:
     """Draw one sensor's replay. The size of the chart does not grow with the trace."""
     span_s = step_s * len(trace.times_s)
     unit, unit_s = next((each for each in _TIME_UNITS if span_s >= 2 * each[1]), _TIME_UNITS[-1])

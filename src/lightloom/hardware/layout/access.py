@@ -11,7 +11,7 @@ from itertools import product
 import klayout.db as db
 
 from lightloom.errors import InputError
-from lightloom.hardware.layout.block import COLUMN_NM, METALS, ROW_TRACKS, TRACK_NM, Cell
+from lightloom.hardware.layout.block import COLUMN_NM, METALS, ROW_TRACKS, TRACK_NM, PlacedCell
 from lightloom.hardware.pdk import Macro, Pin
 
 # The kit's vias, with the half width and half height of their pads on Metal1.
@@ -36,7 +36,7 @@ class Access:
     def x_nm(self) -> int:
         return self.column * COLUMN_NM + self.lean_nm
 
-    def paths(self, cell: Cell) -> list[str]:
+    def paths(self, cell: PlacedCell) -> list[str]:
         """Return the stub and the via of a placed cell, as DEF paths."""
         column, track = cell.origin
         heights = (self.track * TRACK_NM, (self.track + 1) * TRACK_NM, self.y_nm)

@@ -28,7 +28,7 @@ _HALF_WIRE_NM = 100
 
 
 @dataclass(slots=True)
-class Cell:
+class PlacedCell:
     """One instance. `nets` gives the net on each signal pin."""
 
     name: str
@@ -103,7 +103,7 @@ class Block:
     """Cells and terminals by name, on `rows` rows of `sites` sites."""
 
     macros: dict[str, Macro]
-    cells: dict[str, Cell] = field(default_factory=dict)
+    cells: dict[str, PlacedCell] = field(default_factory=dict)
     terminals: dict[str, Terminal] = field(default_factory=dict)
     rows: int = 0
     sites: int = 0
@@ -133,17 +133,19 @@ class Block:
             f"TRACKS {way} LAYER {metal} ;" for metal, way in zip(METALS, cycle([upright, level]))
         ]
 
-    def nets(self) -> dict[str, list[tuple[Cell, str]]]:
+    def nets(self) -> dict[str, list[tuple[PlacedCell, str]]]:
         """Return the cells' pins on each net."""
-        pins: dict[str, list[tuple[Cell, str]]] = defaultdict(list)
+        pins: dict[str, list[tuple[PlacedCell, str]]] = defaultdict(list)
         for cell in self.cells.values():
             for pin, net in cell.nets.items():
                 pins[net].append((cell, pin))
         return {name: [] for name in self.terminals} | pins
 
-    def add(self, role: str, kind: str, nets: dict[str, str], near_nm: tuple[float, float]) -> Cell:
+    def add(
+        self, role: str, kind: str, nets: dict[str, str], near_nm: tuple[float, float]
+    ) -> PlacedCell:
         """Put a new cell in the nearest row with room, and push its neighbours aside."""
-        cell = Cell(f"{role}{len(self.cells)}", kind, self.macros[kind], nets)
+        cell = PlacedCell(f"{role}{len(self.cells)}", kind, self.macros[kind], nets)
         used = [0] * self.rows
         for other in self.cells.values():
             used[other.row] += other.sites
@@ -181,5 +183,5 @@ def read_block(netlist: str, macros: dict[str, Macro]) -> Block:
     for number, cell in enumerate(module["cells"].values()):
         nets = {pin: names.get(bit, f"n{bit}") for pin, (bit,) in cell["connections"].items()}
         name = f"{'flop' if 'CLK' in nets else 'gate'}{number}"
-        block.cells[name] = Cell(name, cell["type"], macros[cell["type"]], nets)
+        block.cells[name] = PlacedCell(name, cell["type"], macros[cell["type"]], nets)
     return block

@@ -9,7 +9,7 @@ from lightloom.hardware.layout.block import (
     ROW_TRACKS,
     TRACK_NM,
     Block,
-    Cell,
+    PlacedCell,
 )
 from lightloom.hardware.tools import run_program, scratch
 
@@ -59,7 +59,7 @@ GENR*flip_alternate_rows : 1
 def place(block: Block, spare_sites: int, seed: int) -> None:
     """Size the block as a square, and place everything, with `spare_sites` beside each pin."""
 
-    def room(cell: Cell) -> int:
+    def room(cell: PlacedCell) -> int:
         return cell.sites + spare_sites * len(cell.nets)
 
     total = sum(map(room, block.cells.values()))

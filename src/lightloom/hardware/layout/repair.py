@@ -8,7 +8,7 @@ from statistics import fmean
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import pdist, squareform
 
-from lightloom.hardware.layout.block import Block, Cell
+from lightloom.hardware.layout.block import Block, PlacedCell
 from lightloom.hardware.layout.writers import write_verilog
 from lightloom.hardware.ports import TOP
 from lightloom.hardware.tools import opensta, scratch
@@ -100,8 +100,12 @@ def protect(block: Block, pins: Iterable[tuple[str, str]]) -> None:
 
 
 def _insert(
-    block: Block, role: str, kind: str, sinks: list[tuple[Cell, str]], near_nm: tuple[float, float]
-) -> Cell:
+    block: Block,
+    role: str,
+    kind: str,
+    sinks: list[tuple[PlacedCell, str]],
+    near_nm: tuple[float, float],
+) -> PlacedCell:
     """Put a buffer between some pins of one net and the rest of it."""
     first, pin = sinks[0]
     nets = {"A": first.nets[pin], "X": f"w{len(block.cells)}"}
@@ -110,7 +114,7 @@ def _insert(
     return block.add(role, kind, nets, near_nm)
 
 
-def _divide(sinks: list[tuple[Cell, str]], parts: int) -> list[list[tuple[Cell, str]]]:
+def _divide(sinks: list[tuple[PlacedCell, str]], parts: int) -> list[list[tuple[PlacedCell, str]]]:
     """Cut pins into compact groups of nearly equal size, always across the longer side."""
     if parts == 1:
         return [sinks]

@@ -10,7 +10,7 @@ from lightloom.hardware.layout.block import (
     ROW_TRACKS,
     TRACK_NM,
     Block,
-    Cell,
+    PlacedCell,
 )
 from lightloom.hardware.layout.power import Supply, power_grid
 from lightloom.hardware.ports import TOP
@@ -65,7 +65,7 @@ def write_def(block: Block, wiring: Mapping[str, list[str]]) -> str:
     return "\n".join([*lines, "END DESIGN", ""])
 
 
-def _fillers(block: Block) -> Iterator[Cell]:
+def _fillers(block: Block) -> Iterator[PlacedCell]:
     """Fill every gap, so that the wells and the implants run unbroken along each row."""
     for row in range(block.rows):
         taken = sorted((cell.site, cell.sites) for cell in block.cells.values() if cell.row == row)
@@ -74,7 +74,7 @@ def _fillers(block: Block) -> Iterator[Cell]:
             while site < start:
                 size = next(size for size in FILLERS if size <= start - site)
                 kind = FILLERS[size]
-                yield Cell(f"fill{row}_{site}", kind, block.macros[kind], {}, site, row)
+                yield PlacedCell(f"fill{row}_{site}", kind, block.macros[kind], {}, site, row)
                 site += size
             site += sites
 

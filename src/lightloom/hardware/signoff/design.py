@@ -33,7 +33,7 @@ class Instance:
 
 
 @dataclass(frozen=True, slots=True)
-class Design:
+class RoutedBlock:
     """Connections come from the netlist, places and wires from the DEF, and masks from the GDS."""
 
     netlist: str
@@ -53,7 +53,7 @@ class Design:
         return db.Region(shapes).merged()
 
 
-def read_design(netlist: str, placed: str, gds: bytes, macros: dict[str, Macro]) -> Design:
+def read_design(netlist: str, placed: str, gds: bytes, macros: dict[str, Macro]) -> RoutedBlock:
     places = {
         name: (int(x), int(y), turn)
         for name, x, y, turn in re.findall(r"- (\w+) \w+ \+ PLACED \( (\d+) (\d+) \) (\w+)", placed)
@@ -87,7 +87,7 @@ def read_design(netlist: str, placed: str, gds: bytes, macros: dict[str, Macro])
     layout = db.Layout()
     with scratch({"block.gds": gds}) as folder:
         layout.read(str(folder / "block.gds"))
-    return Design(netlist, instances, ports, outputs, links, straps, gds, layout)
+    return RoutedBlock(netlist, instances, ports, outputs, links, straps, gds, layout)
 
 
 def _section(placed: str, name: str) -> str:

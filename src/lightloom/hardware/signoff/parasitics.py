@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from lightloom.hardware.pdk import Kit
 from lightloom.hardware.ports import TOP
-from lightloom.hardware.signoff.design import METALS, Design, Node
+from lightloom.hardware.signoff.design import METALS, Node, RoutedBlock
 
 _WIRE_NM = 200
 _PIXEL_NM = 60
@@ -29,7 +29,7 @@ _REACH_NM = 2_700
 class _Surroundings:
     """Which net's metal lies where, and so what capacitance a piece of wire has."""
 
-    def __init__(self, design: Design, tables: str) -> None:
+    def __init__(self, design: RoutedBlock, tables: str) -> None:
         self._tables = {
             (int(metal) - 1, int(below) - 1, int(above or 0) - 1): np.loadtxt(rows.splitlines())
             for metal, below, above, rows in re.findall(
@@ -88,7 +88,7 @@ class _Surroundings:
         return total * length_nm / 1000 / count
 
 
-def write_spef(design: Design, kit: Kit) -> str:
+def write_spef(design: RoutedBlock, kit: Kit) -> str:
     """Return every signal net as resistors, with half of each one's capacitance at each end."""
     around = _Surroundings(design, kit.parasitics)
     via_ohms = {

@@ -11,7 +11,7 @@ import klayout.rdb as rdb
 
 from lightloom.errors import LightloomError
 from lightloom.hardware.ports import TOP
-from lightloom.hardware.signoff.design import METALS, VIAS, Design
+from lightloom.hardware.signoff.design import METALS, VIAS, RoutedBlock
 from lightloom.hardware.tools import run_program, scratch
 
 # The least that IHP's own script for the deck accepts.
@@ -20,12 +20,12 @@ _OLDEST_KLAYOUT = (0, 29, 11)
 _FRONT_END = {"NW": 31, "Act": 1, "Gat": 5, "pSD": 14, "Cnt": 6}
 
 
-def check_rules(design: Design, rules: Mapping[str, float]) -> Counter[str]:
+def check_rules(design: RoutedBlock, rules: Mapping[str, float]) -> Counter[str]:
     """Count the breaches of width, space, area, enclosure and grid, by IHP's name for each rule."""
     return +Counter(dict(_breaches(design, rules)))
 
 
-def _breaches(design: Design, rules: Mapping[str, float]) -> Iterator[tuple[str, int]]:
+def _breaches(design: RoutedBlock, rules: Mapping[str, float]) -> Iterator[tuple[str, int]]:
     def nm(rule: str) -> int:
         return round(rules[rule] * 1000)
 
@@ -76,7 +76,7 @@ def _uncovered(cuts: db.Region, metal: db.Region, x_nm: int, y_nm: int) -> db.Re
     return grown.overlapping(grown - metal).sized(-x_nm, -y_nm, 2)
 
 
-def run_deck(design: Design, deck: Path | None) -> Counter[str]:
+def run_deck(design: RoutedBlock, deck: Path | None) -> Counter[str]:
     """Count the breaches that IHP's main deck finds, by rule, or raise why it cannot run."""
     oldest = ".".join(map(str, _OLDEST_KLAYOUT))
     install = f"install KLayout {oldest} or later, from klayout.de or Debian 13's package klayout"

@@ -5,7 +5,7 @@ import re
 import klayout.db as db
 
 from lightloom.hardware.ports import TOP
-from lightloom.hardware.signoff.design import METALS, VIAS, Design
+from lightloom.hardware.signoff.design import METALS, VIAS, RoutedBlock
 from lightloom.hardware.tools import scratch
 
 _SUPPLIES = ("VDD", "VSS")
@@ -13,7 +13,7 @@ _LABELS = 25
 _NMOS, _PMOS, _NDIODE, _PDIODE = "SG13_LV_NMOS", "SG13_LV_PMOS", "DANTENNA", "DPANTENNA"
 
 
-def matches_netlist(design: Design, spice: str) -> bool:
+def matches_netlist(design: RoutedBlock, spice: str) -> bool:
     """Return whether the masks hold the netlist's devices, of the same sizes and joined alike.
 
     Wells, supplies and the labels of the ports are compared too.
@@ -40,7 +40,7 @@ def matches_netlist(design: Design, spice: str) -> bool:
     return comparer.compare(drawn, meant)
 
 
-def _extract(design: Design) -> db.Netlist:
+def _extract(design: RoutedBlock) -> db.Netlist:
     layout = design.layout
     tracer = db.LayoutToNetlist(db.RecursiveShapeIterator(layout, layout.cell(TOP), []))
 
@@ -86,7 +86,7 @@ def _extract(design: Design) -> db.Netlist:
     return tracer.netlist().dup()
 
 
-def _expand(design: Design, spice: str) -> db.Netlist:
+def _expand(design: RoutedBlock, spice: str) -> db.Netlist:
     """Return the netlist with each cell's own transistors, as the kit's SPICE file gives them."""
     kinds = {instance.kind for instance in design.instances.values()}
     lines, orders = [], {}

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from lightloom.hardware.asic import Corner
 from lightloom.hardware.pdk import Kit
-from lightloom.hardware.signoff.design import Design
+from lightloom.hardware.signoff.design import RoutedBlock
 from lightloom.hardware.signoff.parasitics import write_spef
 from lightloom.hardware.signoff.rules import check_rules
 from lightloom.hardware.signoff.timing import time_layout
 from lightloom.hardware.signoff.transistors import matches_netlist
-from lightloom.hardware.signoff.wiring import PinName, Wiring, check_wiring
+from lightloom.hardware.signoff.wiring import PinName, WiringCheck, check_wiring
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +19,7 @@ class Verdict:
     """What the checks that need no outside deck found."""
 
     breaches: Counter[str]
-    wiring: Wiring
+    wiring: WiringCheck
     lvs_match: bool
     corners: list[Corner]
     early_pins: list[PinName]
@@ -35,7 +35,7 @@ class Verdict:
         return self.breaches.total() + wrong + (not self.lvs_match) + missed
 
 
-def judge(design: Design, kit: Kit, libraries: Mapping[str, str], constraints: str) -> Verdict:
+def judge(design: RoutedBlock, kit: Kit, libraries: Mapping[str, str], constraints: str) -> Verdict:
     spef = write_spef(design, kit)
     timed = [time_layout(design.netlist, spef, constraints, *each) for each in libraries.items()]
     return Verdict(

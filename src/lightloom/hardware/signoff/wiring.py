@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import klayout.db as db
 
 from lightloom.hardware.ports import TOP
-from lightloom.hardware.signoff.design import METALS, VIAS, Design
+from lightloom.hardware.signoff.design import METALS, VIAS, RoutedBlock
 
 PinName = tuple[str, str]
 
 
 @dataclass(frozen=True, slots=True)
-class Wiring:
+class WiringCheck:
     """The nets at fault, by name, and the cells' pins whose gates have too large an antenna."""
 
     open_nets: list[str]
@@ -47,7 +47,7 @@ class _Stage:
         return metal, vias
 
 
-def check_wiring(design: Design, rules: Mapping[str, float]) -> Wiring:
+def check_wiring(design: RoutedBlock, rules: Mapping[str, float]) -> WiringCheck:
     """Trace the metal from every pin, one level after another.
 
     A gate's antenna ratio is the area of metal on it over its own, summed over the levels, and
@@ -96,4 +96,4 @@ def check_wiring(design: Design, rules: Mapping[str, float]) -> Wiring:
         n for piece, nets in owners.items() if len(nets) > 1 or piece in supplies for n in nets
     }
     opened = [net for net, found in reached.items() if len(found) > 1 or None in found]
-    return Wiring(sorted(opened), sorted(shorted), sorted(antennas))
+    return WiringCheck(sorted(opened), sorted(shorted), sorted(antennas))

@@ -6,7 +6,7 @@ import numpy as np
 
 from lightloom.errors import InputError
 from lightloom.optics.lasers.pool import Loss, PoolModel, ceiling, losses
-from lightloom.optics.lasers.results import LaserSizing, Spread
+from lightloom.optics.lasers.results import EnclosureSpread, LaserSizing
 from lightloom.optics.lasers.sizing import Goal, least_spares, rho_needed, spare_counts
 
 _SPREADS = (1, 2, 4, 8)
@@ -88,7 +88,7 @@ def with_spread(model: PoolModel, answer: LaserSizing) -> LaserSizing:
             most = min(answer.max_spares or 0, 2 * _MOST_COMPARED)
             least = least_spares(spread, Goal(channels, answer.target, answer.loss), most)
         coverage = 1 - losses(spread, channels, spares).shortfall
-        rows.append(Spread(enclosures, coverage, ceiling(spread, channels, spares), least))
+        rows.append(EnclosureSpread(enclosures, coverage, ceiling(spread, channels, spares), least))
     return replace(answer, spread=rows)
 
 

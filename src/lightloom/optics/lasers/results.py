@@ -8,7 +8,7 @@ from lightloom.optics.lasers.pool import Loss, PoolFigures
 
 
 @dataclass(frozen=True, slots=True)
-class Spread:
+class EnclosureSpread:
     """The same pool over a number of enclosures."""
 
     enclosures: int
@@ -47,7 +47,7 @@ class LaserSizing:
     independent_spares: int | None
     independent_coverage: float
     """What these spares would cover if failures were independent."""
-    spread: list[Spread]
+    spread: list[EnclosureSpread]
     channels: int
     target: float | None
     loss: Loss

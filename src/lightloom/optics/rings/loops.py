@@ -16,7 +16,7 @@ from lightloom.optics.rings.ring import Heater, Ring
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class LoopRun:
     """What one controller did, sample by sample. The ring starts on resonance."""
 
     error_nm: Floats
@@ -27,17 +27,17 @@ class Run:
     """Steps on which the balance covered only a part of the proposed move."""
 
 
-def run_dither(ring: Ring, temperatures_k: Floats, step_s: float) -> Run:
+def run_dither(ring: Ring, temperatures_k: Floats, step_s: float) -> LoopRun:
     """The deployed lock: move the heater by the sensed detuning, driving it through its lag."""
     return _run_unguarded(ring, temperatures_k, step_s, lambda _: 0.0, None)
 
 
-def run_thermalead(ring: Ring, temperatures_k: Floats, step_s: float) -> Run:
+def run_thermalead(ring: Ring, temperatures_k: Floats, step_s: float) -> LoopRun:
     """Halley's raw forecast: the dither lock, a step early along the mean slope."""
     return _run_unguarded(ring, temperatures_k, step_s, MeanSlope(), None)
 
 
-def run_gated(ring: Ring, temperatures_k: Floats, step_s: float) -> Run:
+def run_gated(ring: Ring, temperatures_k: Floats, step_s: float) -> LoopRun:
     """Halley's gated forecast: used only while its recent error is the smaller. No balance."""
     return _run_unguarded(ring, temperatures_k, step_s, MeanSlope(), Guard(credit=0.0))
 
@@ -50,7 +50,7 @@ def run_guarded(
     *,
     epsilon: float = DEFAULT_EPSILON,
     credit_nm2: float = CREDIT_NM2,
-) -> Run:
+) -> LoopRun:
     """Act on `forecaster`, a new `Rhythm` unless given, as far as the floor allows."""
     heater, bias_nm = Heater(ring, step_s), ring.bias_nm
     floor = Floor(ring, heater, epsilon, credit_nm2)
@@ -67,7 +67,7 @@ def run_guarded(
 
 def _run_unguarded(
     ring: Ring, temperatures_k: Floats, step_s: float, forecast: Forecaster, gate: Guard | None
-) -> Run:
+) -> LoopRun:
     heater, bias_nm = Heater(ring, step_s), ring.bias_nm
     drifts_nm = ring.drift_nm(temperatures_k)
     shifts_nm, sensed_nm = [bias_nm], 0.0
@@ -91,7 +91,7 @@ def _record(
     shifts_nm: list[float],
     handovers: Counter[Handover],
     trimmed: int = 0,
-) -> Run:
+) -> LoopRun:
     shifts = np.array(shifts_nm)
     heater_mw = heater.commands_nm(shifts) / ring.heater_nm_per_mw
-    return Run(drifts_nm + shifts - ring.bias_nm, heater_mw, handovers, trimmed)
+    return LoopRun(drifts_nm + shifts - ring.bias_nm, heater_mw, handovers, trimmed)

@@ -10,7 +10,7 @@ from lightloom.arrays import Floats
 from lightloom.optics.guard import DEFAULT_EPSILON, Handover, by_reason
 from lightloom.optics.rings.floor import lock_credit_samples
 from lightloom.optics.rings.forecasts import Forecaster
-from lightloom.optics.rings.loops import Run, run_dither, run_gated, run_guarded, run_thermalead
+from lightloom.optics.rings.loops import LoopRun, run_dither, run_gated, run_guarded, run_thermalead
 from lightloom.optics.rings.ring import Heater, Ring
 
 
@@ -42,7 +42,7 @@ class TimeOutOfLock:
 
 def run_controllers(
     ring: Ring, temperatures_k: Floats, step_s: float, epsilon: float = DEFAULT_EPSILON
-) -> dict[str, Run]:
+) -> dict[str, LoopRun]:
     """Run all four controllers on the same trace."""
     # First, since it is the one that can refuse `epsilon`.
     guarded = run_guarded(ring, temperatures_k, step_s, epsilon=epsilon)
@@ -54,7 +54,7 @@ def run_controllers(
     }
 
 
-def score(ring: Ring, runs: Sequence[tuple[Run, float]]) -> Score:
+def score(ring: Ring, runs: Sequence[tuple[LoopRun, float]]) -> Score:
     """Score one controller over one or more rings, each given with its step in seconds."""
     errors_nm = np.abs(np.concatenate([run.error_nm for run, _ in runs]))
     heater_mw = np.concatenate([run.heater_mw for run, _ in runs])

@@ -35,11 +35,11 @@ def plan_configurations(
         head.append(greedy.keep(each.src, each.dst, Taste(), search.bound_s))
     if not greedy.left.any():
         return heads
-    return _Planner(work, switches, search, heads).run()
+    return _AllStopPlanner(work, switches, search, heads).run()
 
 
 @dataclass(slots=True)
-class _Planner:
+class _AllStopPlanner:
     work: Floats
     switches: Switches
     search: Search

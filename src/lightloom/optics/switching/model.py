@@ -37,7 +37,7 @@ class Switches:
 
 
 @dataclass(frozen=True, slots=True)
-class Preset:
+class SwitchPreset:
     """A known switch. Traffic waits for the light to move, and then for the link to come up."""
 
     switching_s: float
@@ -50,12 +50,14 @@ class Preset:
 
 
 PRESETS = {
-    "silicon-photonic": Preset(7e-6, 0.0, "quoted; assumes burst-mode receivers"),
-    "mems-quoted": Preset(25e-3, 0.0, "top of 10 to 25 ms quoted; assumes burst-mode receivers"),
-    "mems-measured": Preset(
+    "silicon-photonic": SwitchPreset(7e-6, 0.0, "quoted; assumes burst-mode receivers"),
+    "mems-quoted": SwitchPreset(
+        25e-3, 0.0, "top of 10 to 25 ms quoted; assumes burst-mode receivers"
+    ),
+    "mems-measured": SwitchPreset(
         47e-3, 0.0, "MixNet measured 41 to 47 ms; assumes burst-mode receivers"
     ),
-    "mems-transceiver": Preset(47e-3, 5.7, "MixNet's measurement with ordinary transceivers"),
+    "mems-transceiver": SwitchPreset(47e-3, 5.7, "MixNet's measurement with ordinary transceivers"),
 }
 
 

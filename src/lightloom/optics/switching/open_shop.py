@@ -51,7 +51,7 @@ def plan_circuits(
                 head.append((switch, src, dst, 0.0, sent_s))
     if not left.any():
         return Schedule.from_rows(head)
-    planner = _Planner(left, switches, search, head)
+    planner = _OpenShopPlanner(left, switches, search, head)
     best = planner.construct()
     if search.split and search.effort and not search.is_done(_makespan(best), 0):
         # Whole matchings suit demands that are all alike, and delays short enough to cut freely.
@@ -69,7 +69,7 @@ def _makespan(table: Floats) -> float:
     return float(table[:, _END].max())
 
 
-class _Planner:
+class _OpenShopPlanner:
     """A schedule is a table here: a `Row` for each circuit, those of `head` first."""
 
     def __init__(self, work: Floats, switches: Switches, search: Search, head: list[Row]) -> None:

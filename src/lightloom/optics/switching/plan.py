@@ -36,7 +36,7 @@ ALGORITHMS = (DEFAULT_ALGORITHM, *DECOMPOSITIONS, "sunflow")
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class BoundedSchedule:
     """A schedule that has passed the checker."""
 
     schedule: Schedule
@@ -63,7 +63,7 @@ def plan(
     effort: int = DEFAULT_EFFORT,
     seed: int = 0,
     split: bool = True,
-) -> Plan:
+) -> BoundedSchedule:
     """Schedule `work`, a square matrix of seconds on one link, on switches with nothing set up."""
     check_request(work, switches, algorithm, effort, split)
     bound_s = lower_bound(work, switches)
@@ -80,7 +80,7 @@ def plan(
     check_schedule(work, switches, schedule)
     if schedule.makespan_s < bound_s * (1 - 1e-8):
         raise InvariantError(f"a schedule of {schedule.makespan_s} s beats the bound {bound_s} s")
-    return Plan(schedule, bound_s, port_bound(work, switches))
+    return BoundedSchedule(schedule, bound_s, port_bound(work, switches))
 
 
 def plan_from(

@@ -16,7 +16,7 @@ from lightloom.optics.guard import DEFAULT_EPSILON, Guard, Handover
 from lightloom.optics.switching.checker import Connection, check_schedule
 from lightloom.optics.switching.configurations import close_up
 from lightloom.optics.switching.model import Schedule, Switches
-from lightloom.optics.switching.plan import Plan, plan, plan_from
+from lightloom.optics.switching.plan import BoundedSchedule, plan, plan_from
 
 CREDIT_DELAYS = 2
 """The guard's credit: two worst steps."""
@@ -78,7 +78,7 @@ def replay_series(
     Turn `keep_circuits` off where other traffic has the switch between matrices. The deployed
     policy then pays every first delay, and no forecast can do worse.
     """
-    planner = _Planner(switches, effort, seed)
+    planner = _CachedPlanner(switches, effort, seed)
     delay_s = switches.delay_s
     guard = Guard(credit=CREDIT_DELAYS * delay_s, epsilon=epsilon)
     left_standing: frozenset[Connection] = frozenset()
@@ -122,14 +122,14 @@ def replay_series(
     )
 
 
-class _Planner:
+class _CachedPlanner:
     """Plans with a short memory, since traffic repeats."""
 
     def __init__(self, switches: Switches, effort: int, seed: int) -> None:
         self._switches, self._effort, self._seed = switches, effort, seed
-        self._plans: dict[bytes, Plan] = {}
+        self._plans: dict[bytes, BoundedSchedule] = {}
 
-    def cold(self, work: Floats) -> Plan:
+    def cold(self, work: Floats) -> BoundedSchedule:
         key = work.tobytes()
         if key not in self._plans:
             if len(self._plans) > 2 * _LONGEST_PERIOD:

@@ -24,8 +24,13 @@ from lightloom.optics.triage.hazards import ModuleHazards
 from lightloom.optics.triage.history import FaultHistory, FleetTotals
 from lightloom.optics.triage.modules import Modules, ServersOf
 from lightloom.optics.triage.settings import TriageSettings
-from lightloom.optics.triage.snapshot import SNAPSHOT_VERSION, Snapshot, module_from, plain_module
-from lightloom.optics.triage.spares import HotSpares, lowest
+from lightloom.optics.triage.snapshot import (
+    SNAPSHOT_VERSION,
+    TriageSnapshot,
+    module_from,
+    plain_module,
+)
+from lightloom.optics.triage.spares import StandbyMoves, lowest
 from lightloom.records import Lane
 from lightloom.units import format_duration
 
@@ -34,7 +39,7 @@ Forecaster = Callable[[float, Floats | None], Floats | None]
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Protection:
     """Whether a fault met a standby module, and whether it would have under the deployed policy."""
 
     protected: bool
@@ -82,9 +87,9 @@ class Triage:
         self.modules = Modules()
         """For a store to read. Only `observe` changes them."""
         self._hazards = ModuleHazards(self.modules, self._numbers)
-        self._spares = HotSpares(len(self.servers), int(settings.spares), self.guard)
+        self._spares = StandbyMoves(len(self.servers), int(settings.spares), self.guard)
         # The faults of the present instant. No spare can move between them.
-        self._struck: dict[str, Outcome] = {}
+        self._struck: dict[str, Protection] = {}
 
     @property
     def handover(self) -> Handover | None:
@@ -102,12 +107,12 @@ class Triage:
             self._spares.review()
         return now
 
-    def fault(self, server: str, now: float) -> Outcome:
+    def fault(self, server: str, now: float) -> Protection:
         """Record a fault. Its cost does not grow with the number of servers."""
         number, now = self._number(server), self.advance(now)
         if earlier := self._struck.get(server):
-            return Outcome(earlier.protected, earlier.protected_if_deployed, repeated=True)
-        outcome = Outcome(self._spares.protects(number), bool(self._spares.deployed[number]))
+            return Protection(earlier.protected, earlier.protected_if_deployed, repeated=True)
+        outcome = Protection(self._spares.protects(number), bool(self._spares.deployed[number]))
         self._struck[server] = outcome
         self._spares.settle(number)
         self._history.record(number, now)
@@ -177,14 +182,14 @@ class Triage:
             ranked.append(ModuleRisk(*where, list(module.servers), risk, reason))
         return sorted(ranked, key=lambda module: -(module.risk or 0))
 
-    def snapshot(self, *, with_modules: bool = True) -> Snapshot:
+    def snapshot(self, *, with_modules: bool = True) -> TriageSnapshot:
         """A copy of the state, which `restore` turns back into an object that acts the same.
 
         A store that keeps each module apart leaves them out here, and puts them back to restore.
         """
         names, spares = self.servers, self._spares
         modules = self.modules if with_modules else Modules()
-        return Snapshot(
+        return TriageSnapshot(
             version=SNAPSHOT_VERSION,
             now_s=self._history.now_s,
             fleet=asdict(self._history.totals),
@@ -208,7 +213,7 @@ class Triage:
     @classmethod
     def restore(
         cls,
-        snapshot: Snapshot,
+        snapshot: TriageSnapshot,
         servers: Sequence[str],
         settings: TriageSettings,
         forecaster: Forecaster | None = None,
@@ -225,7 +230,7 @@ class Triage:
         self._history.load(
             {numbers[s]: row for s, row in snapshot["faults"].items() if s in numbers}
         )
-        self._struck = {server: Outcome(*pair) for server, pair in snapshot["struck"].items()}
+        self._struck = {server: Protection(*pair) for server, pair in snapshot["struck"].items()}
         self.guard.balance, self.guard.excess_error = snapshot["balance"], snapshot["excess_error"]
         self.guard.handovers = Counter(snapshot["handovers"])
         self.modules = Modules(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from lightloom.optics.triage.settings import TriageSettings
-from lightloom.optics.triage.wear import Point, Trend, add_point, fit_trend
+from lightloom.optics.triage.wear import Trend, TrendPoint, add_point, fit_trend
 from lightloom.records import EXTERNAL_LASER, SWITCHED_OFF, Lane
 from lightloom.units import DAY_S, MINUTE_S, YEAR_S, format_duration
 
@@ -30,7 +30,7 @@ class LaneHistory:
     """One lane as one collector sees it. `hazard` and `reason` are as of `time_s`."""
 
     time_s: float
-    points: list[Point] = field(default_factory=list)
+    points: list[TrendPoint] = field(default_factory=list)
     was_lit: bool = False
     hazard: float = 0.0
     reason: str = ""
@@ -104,7 +104,7 @@ class Modules:
             rise = lane.bias_rise_percent
             level = lane.bias_ma if rise is None else 100 + rise
             if level and level > 0 and lane.status != "unused":
-                add_point(history.points, Point(time_s, level, lane.temperature_c))
+                add_point(history.points, TrendPoint(time_s, level, lane.temperature_c))
             history.was_lit |= lane.tx_dbm is not None
             read[id(history)] = history, lane
         for history, lane in read.values():

@@ -5,12 +5,12 @@ from typing import Any, TypedDict
 
 from lightloom.optics.guard import Handover
 from lightloom.optics.triage.modules import LaneHistory, ModuleHistory
-from lightloom.optics.triage.wear import Point
+from lightloom.optics.triage.wear import TrendPoint
 
 SNAPSHOT_VERSION = 1
 
 
-class Snapshot(TypedDict):
+class TriageSnapshot(TypedDict):
     """All of the state, as JSON can hold it. Servers go by name, so that a cluster can grow."""
 
     version: int
@@ -42,7 +42,7 @@ def plain_module(module: ModuleHistory) -> dict[str, Any]:
 
 def module_from(plain: dict[str, Any]) -> ModuleHistory:
     lanes = {
-        key: LaneHistory(time_s, [Point(*point) for point in points], *rest)
+        key: LaneHistory(time_s, [TrendPoint(*point) for point in points], *rest)
         for key, (time_s, points, *rest) in plain["lanes"].items()
     }
     return replace(ModuleHistory(**plain), servers=list(plain["servers"]), lanes=lanes)

@@ -15,7 +15,7 @@ from lightloom.arrays import Floats, Indices
 from lightloom.optics.guard import Guard, Handover
 
 
-class HotSpares:
+class StandbyMoves:
     """Servers count from 0."""
 
     def __init__(self, servers: int, spares: int, guard: Guard) -> None:

@@ -25,7 +25,7 @@ _PERCENT_PER_K = 1.0
 _FEWEST_RECENT = 4
 
 
-class Point(NamedTuple):
+class TrendPoint(NamedTuple):
     """The mean of `readings` neighbouring readings. `level` is mA, or 100 plus a given rise."""
 
     time_s: float
@@ -34,7 +34,7 @@ class Point(NamedTuple):
     readings: int = 1
 
 
-def add_point(points: list[Point], point: Point) -> None:
+def add_point(points: list[TrendPoint], point: TrendPoint) -> None:
     """Append, and keep the list short by merging the closest pair. The newest stays exact."""
     points.append(point)
     if len(points) > MOST_POINTS:
@@ -49,7 +49,7 @@ def add_point(points: list[Point], point: Point) -> None:
         if early.temperature_c is not None and late.temperature_c is not None:
             temperature_c = mean(early.temperature_c, late.temperature_c)
         time_s, level = mean(early.time_s, late.time_s), mean(early.level, late.level)
-        points[at : at + 2] = [Point(time_s, level, temperature_c, readings)]
+        points[at : at + 2] = [TrendPoint(time_s, level, temperature_c, readings)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,7 +91,7 @@ class Trend:
         ]
 
 
-def fit_trend(points: list[Point], new_level: float | None = None) -> Trend:
+def fit_trend(points: list[TrendPoint], new_level: float | None = None) -> Trend:
     """Fit a line. The rise counts from `new_level` if that is known, or from the first point."""
     base = new_level or points[0].level
     if len(points) == 1:
@@ -116,7 +116,7 @@ def fit_trend(points: list[Point], new_level: float | None = None) -> Trend:
     return whole
 
 
-def _warming(points: list[Point]) -> Floats:
+def _warming(points: list[TrendPoint]) -> Floats:
     """Kelvin over the first point. A point without a temperature takes the mean."""
     known = [point.temperature_c for point in points if point.temperature_c is not None]
     usual = sum(known) / max(len(known), 1)
