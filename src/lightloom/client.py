@@ -16,7 +16,7 @@ from lightloom.errors import InputError, LightloomError
 URL_VARIABLE = "LIGHTLOOM_URL"
 
 _Document = TypeVar("_Document", bound=BaseModel)
-_Page = TypeVar("_Page", wire.Slices, wire.Faults, wire.Drains, wire.Risks)
+_Page = TypeVar("_Page", wire.Slices, wire.OpenFaults, wire.Drains, wire.Risks)
 
 # The server may hold a request for `server.wait`, which is ten minutes at most.
 _TIMEOUT = httpx.Timeout(630.0, connect=10.0)
@@ -31,7 +31,7 @@ class RefusedError(InputError):
 
     def __init__(self, problem: wire.Problem) -> None:
         hint = f"the server does not know this token: set {wire.TOKEN_VARIABLE} to yours"
-        detail = problem.detail.replace("?tenant=", "--tenant ")
+        detail = problem.detail.replace("?tenant=", "--tenant ").replace("?owner=", "--owner")
         super().__init__(hint if problem.status == 401 else detail)
         self.problem = problem
 
@@ -41,7 +41,7 @@ class Client:
 
     def __init__(self, http: httpx.Client, tenant: str | None) -> None:
         self._http = http
-        self._query = {} if tenant is None else {"tenant": tenant}
+        self._query = _given(tenant=tenant)
 
     def pages(
         self, kind: type[_Page], what: str, limit: int = wire.MOST_PER_PAGE
@@ -54,36 +54,38 @@ class Client:
                 return
             query["cursor"] = page.next
 
-    def slices(self) -> Iterator[wire.Slice]:
+    def slices(self) -> Iterator[wire.WiredSlice]:
         return (each for page in self.pages(wire.Slices, "slices") for each in page.slices)
 
-    def get(self, name: str) -> wire.Slice:
-        return self._parsed(wire.Slice, self._send("GET", _path(name), self._query))
+    def get(self, name: str) -> wire.WiredSlice:
+        return self._parsed(wire.WiredSlice, self._send("GET", _path(name), self._query))
 
-    def put(self, name: str, request: wire.SliceRequest) -> wire.Slice:
-        return self._parsed(wire.Slice, self._send("PUT", _path(name), self._query, request))
+    def put(self, name: str, request: wire.SliceBody) -> wire.WiredSlice:
+        return self._parsed(wire.WiredSlice, self._send("PUT", _path(name), self._query, request))
 
-    def delete(self, name: str) -> wire.Slice | None:
+    def delete(self, name: str) -> wire.WiredSlice | None:
         """Return the slice if it is still being unwired."""
         answer = self._send("DELETE", _path(name), self._query)
-        return None if answer.status_code == 204 else self._parsed(wire.Slice, answer)
+        return None if answer.status_code == 204 else self._parsed(wire.WiredSlice, answer)
 
-    def move(self, name: str) -> wire.Slice:
-        return self._parsed(wire.Slice, self._send("POST", f"{_path(name)}/move", self._query))
+    def move(self, name: str) -> wire.WiredSlice:
+        return self._parsed(wire.WiredSlice, self._send("POST", f"{_path(name)}/move", self._query))
 
-    def cluster(self) -> wire.Cluster:
-        return self._parsed(wire.Cluster, self._send("GET", "/v1/cluster", {}))
+    def cluster(self) -> wire.ClusterView:
+        return self._parsed(wire.ClusterView, self._send("GET", "/v1/cluster", {}))
 
     def open_fault(self, name: str, part: str) -> wire.FaultOutcome:
         answer = self._send("PUT", _path(name, "faults"), {}, wire.FaultRequest(part=part))
         return self._parsed(wire.FaultOutcome, answer)
 
-    def drain(self, server: str) -> wire.DrainOutcome:
-        return self._parsed(wire.DrainOutcome, self._send("PUT", _path(server, "drains"), {}))
+    def drain(self, server: str, owner: str | None = None) -> wire.DrainOutcome:
+        """With no `owner`, here and in `end`, the drain is the operator's."""
+        answer = self._send("PUT", _path(server, "drains"), _given(owner=owner))
+        return self._parsed(wire.DrainOutcome, answer)
 
-    def end(self, what: Literal["faults", "drains"], name: str) -> bool:
+    def end(self, what: Literal["faults", "drains"], name: str, owner: str | None = None) -> bool:
         """Return whether slices are still being rewired."""
-        return self._send("DELETE", _path(name, what), {}).status_code == 202
+        return self._send("DELETE", _path(name, what), _given(owner=owner)).status_code == 202
 
     def _send(
         self, method: str, path: str, query: dict[str, str], body: BaseModel | None = None
@@ -147,6 +149,10 @@ def _address(text: str) -> httpx.URL:
     except (httpx.InvalidURL, UnicodeError):
         pass
     raise InputError(f"{text!r} is not a server's address: write it as http://HOST:PORT")
+
+
+def _given(**query: str | None) -> dict[str, str]:
+    return {key: value for key, value in query.items() if value is not None}
 
 
 def _path(name: str, what: str = "slices") -> str:

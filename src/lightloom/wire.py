@@ -28,7 +28,7 @@ def bearer_token(given: str | None = None) -> str:
     return token
 
 
-class SliceRequest(BaseModel):
+class SliceBody(BaseModel):
     """Give `shape` or `chips`. With neither, the slice takes all the chips of `servers`."""
 
     model_config = ConfigDict(extra="forbid")
@@ -63,13 +63,13 @@ class FaultRequest(BaseModel):
     )
 
 
-class Chip(BaseModel):
+class SliceChip(BaseModel):
     id: str
     host: str
     at: tuple[int, int, int]
 
 
-class Circuit(BaseModel):
+class SliceCircuit(BaseModel):
     ends: tuple[str, str]
     via: list[str]
 
@@ -82,29 +82,29 @@ class SliceSummary(BaseModel):
     generation: int
 
 
-class Move(BaseModel):
+class AnnouncedMove(BaseModel):
     """It starts once the tenant agrees, or at `deadline`."""
 
     reason: str
     deadline: float
 
 
-class Slice(SliceSummary):
+class WiredSlice(SliceSummary):
     """`shape` has its sides in the order first asked for, and so has each chip's `at`."""
 
     reason: str | None = Field(description="Why it is not ready, if that is known.")
     notice_s: float | None = None
-    move: Move | None = None
+    move: AnnouncedMove | None = None
     best_effort: bool = False
     bandwidth_share: float = Field(
         default=1.0, description="A long AllReduce's speed, over its speed with every port at work."
     )
-    chips: list[Chip]
-    circuits: list[Circuit]
+    chips: list[SliceChip]
+    circuits: list[SliceCircuit]
 
 
 class Slices(BaseModel):
-    slices: list[Slice]
+    slices: list[WiredSlice]
     next: str | None
 
 
@@ -118,7 +118,7 @@ class Hit(BaseModel):
     joined: list[str] = Field(description="The hosts on which it took others in their place.")
 
 
-class Fault(BaseModel):
+class FaultView(BaseModel):
     id: str
     part: str
     kind: PartKind
@@ -128,29 +128,30 @@ class Fault(BaseModel):
     hits: list[Hit] = Field(description="The slices that were on the part, as they last fared.")
 
 
-class FaultOutcome(Fault):
+class FaultOutcome(FaultView):
     slices: list[SliceSummary] = Field(description="Those that it changed.")
 
 
-class Faults(BaseModel):
-    faults: list[Fault]
+class OpenFaults(BaseModel):
+    faults: list[FaultView]
     next: str | None
 
 
 class Resident(SliceSummary):
     holds: Literal["chips", "circuits"] = Field(description="`circuits` only pass through.")
-    move: Move | None
+    move: AnnouncedMove | None
 
 
-class Drain(BaseModel):
+class DrainView(BaseModel):
     server: str
     host: str
+    owners: list[str] = Field(description="It stays drained until each has ended its drain.")
     empty: bool = Field(description="Whether it can be switched off without breaking a slice.")
     slices: list[Resident] = Field(description="Those that still depend on it.")
 
 
 class Drains(BaseModel):
-    drains: list[Drain]
+    drains: list[DrainView]
     next: str | None
 
 
@@ -237,6 +238,7 @@ class ServerView(BaseModel):
     state: Literal["up", "degraded", "drained", "down"] = Field(
         description="`degraded` has a chip down."
     )
+    drained_by: list[str] = Field(description="The owners of its drains.")
     spare: bool
     empty: bool = Field(description="Whether no slice has a chip on it or a circuit through it.")
     chips: list[str | None] = Field(description="For each chip, its slice as tenant/name.")
@@ -247,7 +249,7 @@ class RackView(BaseModel):
     pod: int
     servers: list[ServerView]
     slices: list[SliceSummary]
-    faults: list[Fault]
+    faults: list[FaultView]
     drains: list[str]
     chips: Usage
     fibers: Usage
@@ -258,7 +260,7 @@ class DeviceTrouble(BaseModel):
     problem: str
 
 
-class Cluster(BaseModel):
+class ClusterView(BaseModel):
     """Totals count spares too. The five counts that end in `_chips` add up to `chips.total`."""
 
     fabric: FabricName

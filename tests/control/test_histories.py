@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from lightloom.control import events
-from lightloom.control.snapshot import SliceRecord, Snapshot
+from lightloom.control.snapshot import SavedCluster, SliceRecord
 from lightloom.machine.spec import ClusterSpec
 from tests.control.histories import SMALL_RACKS, history, verdicts
 from tests.slices.cluster import Cluster, actions
@@ -33,7 +33,7 @@ def test_a_restored_controller_decides_as_one_that_ran_on(spec):
                 assert records(restored) == records(live)
             if step % 23 == seed:
                 restored = Cluster.of(spec)
-                restored.restore(Snapshot(list(records(live).values()), live.outages.faults))
+                restored.restore(SavedCluster(list(records(live).values()), live.outages.faults))
 
 
 @pytest.mark.parametrize("spec", SMALL_RACKS, ids=lambda spec: "")

@@ -14,7 +14,7 @@ from hypothesis.stateful import (
 from lightloom.control import events
 from lightloom.control.audit import audit
 from lightloom.control.controller import Controller
-from lightloom.control.snapshot import SliceRecord, Snapshot
+from lightloom.control.snapshot import SavedCluster, SliceRecord
 from lightloom.machine.parts import Part
 from lightloom.machine.rack import bits
 from lightloom.machine.shapes import Shape
@@ -142,7 +142,7 @@ class Cluster(RuleBasedStateMachine):
         old, new = self.controller, Controller(self.spec)
         # A store gives its rows back in an order of its own.
         records = [SliceRecord.of(tenant) for tenant in reversed(old.slices.values())]
-        new.restore(Snapshot(records, old.outages.faults, sorted(old.outages.drains)))
+        new.restore(SavedCluster(records, old.outages.faults, sorted(old.outages.drains)))
         assert vars(new.state) | {"geometry": 0} == vars(old.state) | {"geometry": 0}
         for name, tenant in old.slices.items():
             assert new.slices[name].placement.circuits() == tenant.placement.circuits()

@@ -31,6 +31,25 @@ def test_a_drain_waits_for_the_tenant_to_agree(live, cli):
     assert lightloom.list_drains().drains == []
 
 
+@pytest.mark.parametrize("first", ["operator", "slurm"])
+def test_a_server_stays_drained_until_every_owner_has_ended_its_drain(live, cli, first):
+    server = live()
+    [second] = {"operator", "slurm"} - {first}
+    option = {"operator": (), "slurm": ("--owner", "slurm")}
+    cli("drains", "start", "r0-s0")
+    assert "Drained by operator and slurm" in cli("drains", "start", "r0-s0", *option["slurm"]).out
+    server.stop()
+    server = live()
+    assert f"still drained by {second}" in cli("drains", "end", "r0-s0", *option[first]).out
+    again = cli("drains", "end", "r0-s0", *option[first])
+    assert (again.status, f"but by {second}" in again.err) == (2, True)
+    assert server.get("/v1/cluster").json()["racks"][0]["servers"][0]["drained_by"] == [second]
+    server.create("a", "2x2x1", servers=["r0.s0"], expect=409)
+    assert "may be used again" in cli("drains", "end", "r0-s0", *option[second]).out
+    assert [each["kind"] for each in server.listed("events")] == ["drained"] * 3 + ["undrained"]
+    server.create("a", "2x2x1", servers=["r0.s0"])
+
+
 def test_risks_come_worst_first_and_past_one_page(live, cli):
     server = live({"cluster.racks": 64})
     server.post("/v1/telemetry", content="host,port,bias_rise_percent\nr63.s2,eth0,12")
@@ -47,6 +66,7 @@ def test_risks_come_worst_first_and_past_one_page(live, cli):
         (("faults", "clear", "none"), "no open fault"),
         (("drains", "start", ""), "not a server"),
         (("drains", "end", "r0.s0"), "not drained"),
+        (("drains", "start", "r0.s0", "--owner", ""), "cannot name"),
         (("risks", "--top", "0"), "--top"),
         (("slices", "move", "none"), "no slice"),
         (("slices", "create", "a", "--chips", "4", "--notice", "soon"), "--notice"),

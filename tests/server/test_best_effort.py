@@ -8,7 +8,7 @@ from benchmarks.best_effort import shares
 from lightloom.control.audit import audit
 from lightloom.control.controller import Controller
 from lightloom.control.events import Allocate, PartDown, PartUp, Release, Retry, Unwired
-from lightloom.control.snapshot import SliceRecord, Snapshot
+from lightloom.control.snapshot import SavedCluster, SliceRecord
 from lightloom.machine.parts import Part
 from lightloom.machine.shapes import best_effort_request
 from lightloom.machine.spec import ClusterSpec
@@ -110,7 +110,7 @@ def test_slices_keep_their_servers_through_faults_and_restarts(fabric):
         else:
             controller.handle(PartDown(str(step), chance.choice(parts)))
         if step % 10 == 0:
-            snapshot = Snapshot(list(map(SliceRecord.of, slices.values())), faults)
+            snapshot = SavedCluster(list(map(SliceRecord.of, slices.values())), faults)
             controller = Controller(spec)
             controller.restore(snapshot)
             controller.handle(Retry())

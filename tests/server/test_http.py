@@ -30,7 +30,7 @@ def servers_of(found):
     ["1x1x1", "2x1x1", "2x2x1", "4x2x1", "2x2x3", "4x2x4", "4x4x4", "8x4x4", "4x4x8-twisted"],
 )
 def test_a_slice_is_a_torus_that_the_devices_really_light(idle, shape):
-    found = wire.Slice.model_validate(idle.create("a", shape))
+    found = wire.WiredSlice.model_validate(idle.create("a", shape))
     dims = tuple(map(int, shape.removesuffix("-twisted").split("x")))
     at = {chip.id: chip.at for chip in found.chips}
     assert found.shape == shape
@@ -241,7 +241,7 @@ def test_the_cluster_and_the_metrics_count_what_is_there(server):
     server.create("a", "4x4x4")
     for path in ("faults/r1.s1", "faults/r1.s2.c0", "drains/r1.s3"):
         server.put(f"/v1/{path}")
-    cluster = wire.Cluster(**server.get("/v1/cluster").json())
+    cluster = wire.ClusterView(**server.get("/v1/cluster").json())
     full, other = cluster.racks
     # A rack has 128 fibers in its torus, and 4 from its spare to each of 16 servers.
     assert (full.fibers.used, full.fibers.total, full.chips.used) == (128, 192, 64)

@@ -91,7 +91,7 @@ def test_drains_say_what_still_runs_on_a_server_or_passes_through_it(start):
     far = server.create("far", "2x2x2", servers=["gpu00", "gpu11"], notice="1h")
     passed = min({s for each in far["circuits"] for s in each["via"]} - {"r0.s0", "r0.s11"})
     assert [server.put(f"/v1/drains/{x}").status_code for x in (passed, "gpu00")] == [202, 202]
-    drains = {each["server"]: wire.Drain(**each) for each in server.listed("drains", limit=1)}
+    drains = {each["server"]: wire.DrainView(**each) for each in server.listed("drains", limit=1)}
     found = {name: [(s.name, s.holds) for s in each.slices] for name, each in drains.items()}
     assert found == {"r0.s0": [("far", "chips")], passed: [("far", "circuits")]}
     assert not any(each.empty for each in drains.values())

@@ -5,7 +5,7 @@ from itertools import permutations, product
 import pytest
 
 from lightloom.control import events
-from lightloom.control.snapshot import SliceRecord, Snapshot
+from lightloom.control.snapshot import SavedCluster, SliceRecord
 from lightloom.machine.parts import Part, part_name
 from tests.slices.cluster import Cluster, actions
 
@@ -143,7 +143,9 @@ def narrowed():
 
 def restarted(old, **settings):
     cluster = Cluster.of(replace(old.geometry.spec, **settings))
-    cluster.restore(Snapshot(list(map(SliceRecord.of, old.slices.values())), old.outages.faults))
+    cluster.restore(
+        SavedCluster(list(map(SliceRecord.of, old.slices.values())), old.outages.faults)
+    )
     return cluster
 
 

@@ -3,7 +3,7 @@
 `url` and `token` default to `LIGHTLOOM_URL` and `LIGHTLOOM_TOKEN`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lightloom import checks, wire
 from lightloom.api.patience import Patience
@@ -13,12 +13,12 @@ from lightloom.errors import LightloomError
 
 @dataclass(frozen=True, slots=True)
 class FaultList:
-    faults: list[wire.Fault]
+    faults: list[wire.FaultView]
 
 
 @dataclass(frozen=True, slots=True)
 class DrainList:
-    drains: list[wire.Drain]
+    drains: list[wire.DrainView]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,17 +31,21 @@ class RiskList:
 
 @dataclass(frozen=True, slots=True)
 class OutageEnd:
-    """A fault or a drain is over. `rewiring` is whether slices are still being wired."""
+    """A fault or a drain is over. `rewiring` is whether slices are still being wired.
+
+    `drained_by` are the other owners for whom the server stays drained.
+    """
 
     name: str
     rewiring: bool
+    drained_by: list[str] = field(default_factory=list)
 
 
 def list_faults(*, url: str | None = None, token: str | None = None) -> FaultList:
     """The open faults, each with the slices that it hit."""
     with connect(url, token, None) as client:
         return FaultList(
-            [each for page in client.pages(wire.Faults, "faults") for each in page.faults]
+            [each for page in client.pages(wire.OpenFaults, "faults") for each in page.faults]
         )
 
 
@@ -53,7 +57,7 @@ def open_fault(
         checks.refuse("the part", part[:80], "use a name such as r0.s1, or a host name")
     with connect(url, token, None) as client:
         outcome = client.open_fault(part if id is None else id, part)
-    return FaultList([wire.Fault(**dict(outcome))])
+    return FaultList([wire.FaultView(**dict(outcome))])
 
 
 def clear_fault(id: str, *, url: str | None = None, token: str | None = None) -> OutageEnd:
@@ -71,21 +75,29 @@ def list_drains(*, url: str | None = None, token: str | None = None) -> DrainLis
 def drain_server(
     server: str,
     *,
+    owner: str | None = None,
     wait: str | float | None = None,
     url: str | None = None,
     token: str | None = None,
 ) -> DrainList:
-    """Move a server's work away. With `wait`, it is empty within that time, or else this raises."""
+    """Move a server's work away. With `wait`, it is empty within that time, or else this raises.
+
+    The drain is the operator's, unless another `owner` is named.
+    """
     patience = Patience(wait)
     with connect(url, token, None) as client:
-        name = patience.until(lambda: client.drain(server), lambda _: None).server
+        name = patience.until(lambda: client.drain(server, owner), lambda _: None).server
         return DrainList([patience.until(lambda: _drain(client, name), _not_empty)])
 
 
-def undrain_server(server: str, *, url: str | None = None, token: str | None = None) -> OutageEnd:
-    """Let a drained server be used again."""
+def undrain_server(
+    server: str, *, owner: str | None = None, url: str | None = None, token: str | None = None
+) -> OutageEnd:
+    """End `owner`'s drain. The server may be used again once every owner's has ended."""
     with connect(url, token, None) as client:
-        return OutageEnd(server, client.end("drains", server))
+        rewiring, name = client.end("drains", server, owner), server.strip().casefold()
+        left = [each for each in _drains(client) if name in (each.server, each.host.casefold())]
+    return OutageEnd(server, rewiring, left[0].owners if left else [])
 
 
 def list_risks(*, top: int = 20, url: str | None = None, token: str | None = None) -> RiskList:
@@ -101,17 +113,17 @@ def list_risks(*, top: int = 20, url: str | None = None, token: str | None = Non
     return RiskList(risks[:top], page.horizon_s)
 
 
-def _drains(client: Client) -> list[wire.Drain]:
+def _drains(client: Client) -> list[wire.DrainView]:
     return [each for page in client.pages(wire.Drains, "drains") for each in page.drains]
 
 
-def _drain(client: Client, server: str) -> wire.Drain:
+def _drain(client: Client, server: str) -> wire.DrainView:
     for drain in _drains(client):
         if drain.server == server:
             return drain
     raise LightloomError(f"someone has ended the drain of {server}")
 
 
-def _not_empty(drain: wire.Drain) -> str | None:
+def _not_empty(drain: wire.DrainView) -> str | None:
     slices = ", ".join(f"{each.tenant}/{each.name}" for each in drain.slices)
     return None if drain.empty else f"{drain.host} is still used by {slices}"

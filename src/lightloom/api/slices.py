@@ -31,11 +31,11 @@ class Slice:
     generation: int
     reason: str | None
     hosts: list[str]
-    chips: list[wire.Chip]
-    circuits: list[wire.Circuit]
+    chips: list[wire.SliceChip]
+    circuits: list[wire.SliceCircuit]
     fits: bool = True
     notice_s: float | None = None
-    move: wire.Move | None = None
+    move: wire.AnnouncedMove | None = None
     best_effort: bool = False
     bandwidth_share: float = 1.0
 
@@ -165,7 +165,7 @@ def delete_slice(
 
 def _request(
     shape: str | None, chips: int | None, servers: str | Sequence[str] | None
-) -> wire.SliceRequest:
+) -> wire.SliceBody:
     if shape is not None and chips is not None:
         raise InputError("give --shape or --chips, not both")
     if shape is None and chips is None and servers is None:
@@ -176,13 +176,13 @@ def _request(
         if not hosts:
             raise InputError("--servers is empty: name some, such as r0.s0,r0.s1 or node[01-04]")
     try:
-        return wire.SliceRequest(shape=shape, chips=chips, servers=hosts)
+        return wire.SliceBody(shape=shape, chips=chips, servers=hosts)
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"--{first['loc'][0]} {first['input']!r:.80}: {first['msg']}") from None
 
 
-def _put(client: Client, name: str, request: wire.SliceRequest) -> Slice | SliceRefusal:
+def _put(client: Client, name: str, request: wire.SliceBody) -> Slice | SliceRefusal:
     try:
         return _described(client.put(name, request))
     except RefusedError as error:
@@ -207,7 +207,7 @@ def _still_unwiring(client: Client, name: str) -> str | None:
     return _not_ready(_described(found)) if found.state == "unwiring" else None
 
 
-def _described(found: wire.Slice) -> Slice:
+def _described(found: wire.WiredSlice) -> Slice:
     chips = sorted(found.chips, key=lambda chip: chip.at)
     return Slice(**dict(found), hosts=list(dict.fromkeys(chip.host for chip in chips)))
 

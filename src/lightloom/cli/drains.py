@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Argument
+from typer import Argument, Option
 
 from lightloom.cli.answers import print_answer
 from lightloom.cli.options import Json
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 app = typer.Typer(epilog=OPERATORS)
 
 Server = Annotated[str, Argument(help="Such as r0.s1, or its host name.")]
+Owner = Annotated[str | None, Option(help="Whose drain it is. Default: operator.")]
 
 
 @app.command("list")
@@ -26,19 +27,21 @@ def list_(url: Url = None, json: Json = False) -> None:
 
 
 @app.command()
-def start(server: Server, wait: Wait = None, url: Url = None, json: Json = False) -> None:
+def start(
+    server: Server, owner: Owner = None, wait: Wait = None, url: Url = None, json: Json = False
+) -> None:
     """Move a server's work away, and keep it empty. --wait waits until it is."""
     from lightloom.api.operator import drain_server
 
-    print_answer(drain_server(server, wait=wait, url=url), _print_drains, json)
+    print_answer(drain_server(server, owner=owner, wait=wait, url=url), _print_drains, json)
 
 
 @app.command()
-def end(server: Server, url: Url = None, json: Json = False) -> None:
-    """Let a drained server be used again."""
+def end(server: Server, owner: Owner = None, url: Url = None, json: Json = False) -> None:
+    """End a drain. The server may be used again once every owner's has ended."""
     from lightloom.api.operator import undrain_server
 
-    print_answer(undrain_server(server, url=url), _print_end, json)
+    print_answer(undrain_server(server, owner=owner, url=url), _print_end, json)
 
 
 def _print_drains(result: "DrainList") -> None:
@@ -46,7 +49,8 @@ def _print_drains(result: "DrainList") -> None:
 
     for drain in result.drains:
         state = "empty" if drain.empty else "draining: do not switch it off yet"
-        say(f"{drain.host} ({drain.server}) is {state}.")
+        owners = f" Drained by {' and '.join(drain.owners)}." * (drain.owners != ["operator"])
+        say(f"{drain.host} ({drain.server}) is {state}.{owners}")
         for each in drain.slices:
             uses = "has chips on it" if each.holds == "chips" else "has circuits through it"
             plan = "has nowhere to go" if each.state == "ready" else f"is {each.state}"
@@ -60,4 +64,6 @@ def _print_drains(result: "DrainList") -> None:
 def _print_end(result: "OutageEnd") -> None:
     from lightloom.report.console import say
 
-    say(f"{result.name} may be used again." + " Slices are still being rewired." * result.rewiring)
+    others = " and ".join(result.drained_by)
+    state = f"is still drained by {others}" if others else "may be used again"
+    say(f"{result.name} {state}." + " Slices are still being rewired." * result.rewiring)

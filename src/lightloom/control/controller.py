@@ -22,7 +22,7 @@ from lightloom.control.events import (
 )
 from lightloom.control.notices import Notices
 from lightloom.control.outages import Outages
-from lightloom.control.snapshot import Snapshot, restored_slice
+from lightloom.control.snapshot import SavedCluster, restored_slice
 from lightloom.errors import InputError
 from lightloom.fabrics import build_fabric
 from lightloom.fabrics.refusal import NoFit
@@ -77,7 +77,7 @@ class Controller:
         assert isinstance(event, Outage | Together)
         return self._outages(event.outages if isinstance(event, Together) else (event,))
 
-    def restore(self, snapshot: Snapshot) -> None:
+    def restore(self, snapshot: SavedCluster) -> None:
         """Take up stored slices, faults and drains as they are. `Retry` then decides afresh."""
         for fault, part in snapshot.faults.items():
             self.outages.apply(PartDown(fault, part), self.state)

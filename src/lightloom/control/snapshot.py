@@ -45,7 +45,7 @@ class SliceRecord:
 
 
 @dataclass(frozen=True, slots=True)
-class Snapshot:
+class SavedCluster:
     """What `Controller.restore` takes."""
 
     slices: Sequence[SliceRecord] = ()

@@ -44,7 +44,7 @@ Search = Callable[[], Placement | NoFit]
 """It works on a copy of the cluster, so any thread may run it."""
 
 
-def asked(fabric: Fabric, names: Names, body: wire.SliceRequest, max_notice_s: float) -> Ask:
+def asked(fabric: Fabric, names: Names, body: wire.SliceBody, max_notice_s: float) -> Ask:
     geometry = names.geometry
     notice_s = None if body.notice is None else parse_duration(body.notice, "notice")
     if notice_s and notice_s > max_notice_s:

@@ -17,7 +17,7 @@ from lightloom.server.state import State, touches
 from lightloom.server.views import Views
 
 
-def cluster(views: Views) -> wire.Cluster:
+def cluster(views: Views) -> wire.ClusterView:
     writer, geometry = views.writer, views.names.geometry
     state = writer.state
     held = _held(state)
@@ -30,7 +30,7 @@ def cluster(views: Views) -> wire.Cluster:
             slices[rack].append(summary)
         for chip in each.record.chips:
             owners[chip] = key
-    faults: list[list[wire.Fault]] = [[] for _ in range(geometry.racks)]
+    faults: list[list[wire.FaultView]] = [[] for _ in range(geometry.racks)]
     for name, fault in sorted(state.faults.items()):
         faults[footprint(geometry, fault.part)[0]].append(views.fault(name, fault))
     servers = _servers(views, owners, held)
@@ -50,7 +50,7 @@ def cluster(views: Views) -> wire.Cluster:
                 fibers=wire.Usage(used=fibers, total=len(_fibers(geometry.rack))),
             )
         )
-    return wire.Cluster(
+    return wire.ClusterView(
         fabric=geometry.spec.fabric,
         revision=state.revision,
         dry_run=writer.parts.dry_run,
@@ -154,6 +154,7 @@ def _servers(
                 "name": name,
                 "host": names.hosts[number],
                 "state": states.get(number, "up"),
+                "drained_by": state.drains.get(number, ()),
                 "spare": number % geometry.rack_slots >= geometry.rack_servers,
                 "empty": not touches(
                     in_rack.get(number // geometry.rack_slots, ()),

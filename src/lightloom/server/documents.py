@@ -26,7 +26,7 @@ _FIXED = (
 )
 
 
-class Layout(NamedTuple):
+class StoredLayout(NamedTuple):
     sides: Dims
     dims: Dims
     twisted: bool
@@ -71,12 +71,14 @@ def layout_text(names: Names, held: HeldSlice) -> str:
     return to_json(layout | ({"best_effort": True} if record.best_effort else {})).decode()
 
 
-def read_layout(names: Names, text: str) -> Layout:
+def read_layout(names: Names, text: str) -> StoredLayout:
     layout = from_json(text)
     chips = [names.part(chip, "chip").index for chip in layout["chips"]]
     routes = {Link(*row[:5]): tuple(map(names.strand_number, row[5:])) for row in layout["links"]}
     sides, dims = tuple(layout["sides"]), tuple(layout["dims"])
-    return Layout(sides, dims, layout["twisted"], chips, routes, layout.get("best_effort", False))
+    return StoredLayout(
+        sides, dims, layout["twisted"], chips, routes, layout.get("best_effort", False)
+    )
 
 
 def holds_text(names: Names, holds: Iterable[Hold]) -> str:

@@ -18,14 +18,16 @@ from lightloom.machine.parts import Part, footprint
 from lightloom.machine.placement import Placement
 from lightloom.records import Lane
 from lightloom.scenario import Scenario
+from lightloom.scenario.live import OPERATOR
 from lightloom.server import story
 from lightloom.server.asks import Ask, Search, check_quota
 from lightloom.server.journal import Journal
 from lightloom.server.names import Names
 from lightloom.server.problems import RefusalError
 from lightloom.server.risks import StoredTriage
-from lightloom.server.state import Hit, OpenFault, State, Terms, slice_key, touches
+from lightloom.server.state import OpenFault, State, Terms, slice_key, touches
 from lightloom.server.wiring import part_at
+from lightloom.wire import Hit
 
 Answer = events.Wired | events.Unwired | events.WiringFailed
 
@@ -197,25 +199,32 @@ class Draft:
             elif not reason and name in self.journal.faults:
                 self.clear_fault(name, None)
 
-    def drain(self, server: int, by: str) -> tuple[bool, list[str]]:
-        """Return whether the drain is new, and the slices that were on the server."""
-        part = Part("server", server)
-        residents = [each.name for each in self._residents(part)]
-        new = server not in self.controller.outages.drains
-        if new:
-            self.journal.batch.drains[server] = True
-            news = f"{story.described(self._names, part)} is to be kept empty"
-            self._change(
-                events.Drain(server), "drained", self._names.servers[server], part, news, by
-            )
-        return new, residents
-
-    def undrain(self, server: int, by: str) -> list[str]:
+    def drain(self, server: int, owner: str, by: str) -> tuple[bool, list[str]]:
+        """Return whether `owner`'s drain is new, and the slices that were on the server."""
         name, part = self._names.servers[server], Part("server", server)
-        if server not in self.controller.outages.drains:
-            raise RefusalError(404, f"{name} is not drained")
-        self.journal.batch.drains[server] = False
-        news = f"{story.described(self._names, part)} may be used again"
+        residents = [each.name for each in self._residents(part)]
+        owners = self.journal.drains.get(server, ())
+        if owner not in owners:
+            self.journal.set_drain(server, (*owners, owner))
+            news = f"{story.described(self._names, part)} is to be kept empty"
+            news += f" for {owner}" * (owner != OPERATOR)
+            self._change(events.Drain(server), "drained", name, part, news, by)
+        return owner not in owners, residents
+
+    def undrain(self, server: int, owner: str, by: str) -> list[str]:
+        """End `owner`'s drain. The server stays drained while anyone else has one."""
+        name, part = self._names.servers[server], Part("server", server)
+        owners = self.journal.drains.get(server, ())
+        others = [each for each in owners if each != owner]
+        if owner not in owners:
+            theirs = f" by {owner}, but by {story.listed(others)}: say whose drain with ?owner="
+            raise RefusalError(404, f"{name} is not drained" + theirs * bool(others))
+        self.journal.set_drain(server, others)
+        host = story.described(self._names, part)
+        if others:
+            news = f"{owner}'s drain is over, and {host} stays drained for {story.listed(others)}"
+            return self._change(events.Drain(server), "drained", name, part, news, by)
+        news = f"{host} may be used again"
         return self._change(events.Undrain(server), "undrained", name, part, news, by)
 
     def _change(

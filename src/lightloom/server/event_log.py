@@ -9,7 +9,8 @@ from sqlalchemy import Connection, RowMapping, bindparam, func, select
 
 from lightloom.scenario.live import OPERATOR
 from lightloom.server.schema import events, evictions
-from lightloom.server.state import Happening, Hit
+from lightloom.server.state import Happening
+from lightloom.wire import Hit
 
 _EVERYONE = ""
 _THEIRS = events.c.kept_for == bindparam("whose")

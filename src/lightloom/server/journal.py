@@ -17,24 +17,24 @@ from lightloom.server.state import (
     Batch,
     Happening,
     HeldSlice,
-    Hit,
     OpenFault,
     State,
     touches,
 )
 from lightloom.units import format_duration
+from lightloom.wire import Hit
 
 _REWIRINGS = ("placed", "repaired", "moved")
 _UPSETS = ("repaired", "moved", "broken", "announced")
 
 
 class Journal:
-    """`terms`, `holds` and `faults` are those of `state`, with all that has been recorded."""
+    """`terms`, `holds`, `faults` and `drains` are those of `state`, with all since recorded."""
 
     def __init__(self, state: State, controller: Controller, names: Names) -> None:
         self.batch = Batch()
         self.terms = {key: held.terms for key, held in state.slices.items()}
-        self.faults = dict(state.faults)
+        self.faults, self.drains = dict(state.faults), dict(state.drains)
         self._state, self._slices, self._names = state, controller.slices, names
         self.holds = {key: held.holds for key, held in state.slices.items()}
         self._announced = controller.notices.announced
@@ -80,6 +80,10 @@ class Journal:
             self.faults[name] = fault
         else:
             del self.faults[name]
+
+    def set_drain(self, server: int, owners: Iterable[str]) -> None:
+        self.drains[server] = tuple(sorted(owners))
+        self.batch.drains[server] = self.drains[server] or None
 
     def note(
         self,

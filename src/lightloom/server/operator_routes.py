@@ -49,6 +49,7 @@ from lightloom.server.views import Views
 from lightloom.server.writer import Writer
 
 ServerName = Annotated[str, Path(max_length=255, description="Such as r0.s1, or its host name.")]
+Owner = Annotated[str, Query(description="Whose drain it is. Each owner ends only its own.")]
 _Result = TypeVar("_Result")
 _Text = Annotated[str | None, Query(max_length=255)]
 
@@ -113,14 +114,14 @@ def operator_routes(writer: Writer, views: Views, metrics: Metrics) -> APIRouter
         _, waiting = await settled(changed)
         return Response(status_code=202 if waiting else 204)
 
-    @router.get("/v1/faults", response_model=wire.Faults)
+    @router.get("/v1/faults", response_model=wire.OpenFaults)
     async def list_faults(
         request: Request, limit: Limit = USUAL_LIMIT, cursor: Cursor = None
     ) -> Response:
-        def document() -> wire.Faults:
+        def document() -> wire.OpenFaults:
             faults = writer.state.faults
             shown, following = page(sorted(faults), cursor, limit)
-            return wire.Faults(
+            return wire.OpenFaults(
                 faults=[views.fault(name, faults[name]) for name in shown], next=following
             )
 
@@ -151,11 +152,13 @@ def operator_routes(writer: Writer, views: Views, metrics: Metrics) -> APIRouter
             202: {"model": wire.DrainOutcome, "description": "It is stored, but not yet empty."},
         },
     )
-    async def drain_server(request: Request, server: ServerName) -> Response:
+    async def drain_server(
+        request: Request, server: ServerName, owner: Owner = OPERATOR
+    ) -> Response:
         """Move a server's work away, and keep it empty."""
-        number = names.part(server, "server").index
+        number, owner = names.part(server, "server").index, checked_name(owner, "drain's owner")
         new, residents = await change(
-            request, _is_drained(number), lambda draft: draft.drain(number, OPERATOR)
+            request, _is_drained(number, owner), lambda draft: draft.drain(number, owner, OPERATOR)
         )
         slices, _ = await settled(residents)
         empty = views.drain(number).empty
@@ -165,10 +168,15 @@ def operator_routes(writer: Writer, views: Views, metrics: Metrics) -> APIRouter
     @router.delete(
         "/v1/drains/{server:path}", status_code=204, responses={202: {"description": _STILL_WIRING}}
     )
-    async def undrain_server(request: Request, server: ServerName) -> Response:
-        number = names.part(server, "server").index
+    async def undrain_server(
+        request: Request, server: ServerName, owner: Owner = OPERATOR
+    ) -> Response:
+        """End one owner's drain. The server may be used again once every owner's has ended."""
+        number, owner = names.part(server, "server").index, checked_name(owner, "drain's owner")
         changed = await change(
-            request, _is_drained(number), lambda draft: draft.undrain(number, OPERATOR)
+            request,
+            _is_drained(number, owner),
+            lambda draft: draft.undrain(number, owner, OPERATOR),
         )
         _, waiting = await settled(changed)
         return Response(status_code=202 if waiting else 204)
@@ -219,7 +227,7 @@ def operator_routes(writer: Writer, views: Views, metrics: Metrics) -> APIRouter
             await writer.forecast(lambda triage: _risks(triage, names, start, start + limit))
         )
 
-    @router.get("/v1/cluster", response_model=wire.Cluster)
+    @router.get("/v1/cluster", response_model=wire.ClusterView)
     async def get_cluster(request: Request) -> Response:
         # Weak, since `revision` also rises with telemetry, which changes nothing else here.
         return Conditions(request).answer(
@@ -238,8 +246,8 @@ def _is_open(fault: str) -> Callable[[Draft], bool]:
     return lambda draft: fault in draft.journal.faults
 
 
-def _is_drained(server: int) -> Callable[[Draft], bool]:
-    return lambda draft: server in draft.controller.outages.drains
+def _is_drained(server: int, owner: str) -> Callable[[Draft], bool]:
+    return lambda draft: owner in draft.journal.drains.get(server, ())
 
 
 def _telemetry(body: bytes, options: ReadOptions, origin: Origin) -> Telemetry:

@@ -21,7 +21,7 @@ from lightloom.server.draft import Answer
 from lightloom.server.memo import ByLayout
 from lightloom.server.observability import Log, Metrics
 from lightloom.server.state import HeldSlice
-from lightloom.server.wiring import Ports, Wires, Wiring
+from lightloom.server.wiring import Cabling, Ports, Wires
 
 _FIRST_BACKOFF_S = 0.05
 _SWEEP_STEP = 64
@@ -66,7 +66,7 @@ class Reconciler:
     def __init__(
         self,
         devices: Mapping[str, Device],
-        wiring: Wiring,
+        wiring: Cabling,
         settings: Devices,
         metrics: Metrics,
         log: Log,

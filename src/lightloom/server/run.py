@@ -33,7 +33,7 @@ from lightloom.server.observability import LibraryLogs, Metrics, open_log
 from lightloom.server.searches import Searches
 from lightloom.server.store import Store, copy_in_memory
 from lightloom.server.views import Views
-from lightloom.server.wiring import Wiring
+from lightloom.server.wiring import Cabling
 from lightloom.server.writer import Parts, Writer
 
 _SHUTDOWN_PATIENCE_S = 10
@@ -76,7 +76,7 @@ class LiveServer(uvicorn.Server):
                     f"{database.name} holds a slice that these settings forbid "
                     f"({violations[0].detail}): use the settings that it was made with"
                 )
-            wiring = Wiring(names, store.owner)
+            wiring = Cabling(names, store.owner)
             sockets = wiring.sockets()
             drivers = open_devices(scenario.devices, sockets, store.owner, folder, show_write)
             simulated = sum(entry_for(scenario.devices, each.name) is None for each in sockets)

@@ -2,7 +2,7 @@
 
 from sqlalchemy import BigInteger, Column, Double, Index, Integer, MetaData, Table, Text
 
-VERSION = "0002"
+VERSION = "0003"
 VERSION_TABLE = "lightloom_version"
 
 metadata = MetaData()
@@ -38,7 +38,12 @@ faults = Table(
     Column("reason", Text),
     Column("hits", Text, nullable=False, server_default="[]"),
 )
-drains = Table("lightloom_drains", metadata, Column("server", Text, primary_key=True))
+drains = Table(
+    "lightloom_drains",
+    metadata,
+    Column("server", Text, primary_key=True),
+    Column("owner", Text, primary_key=True),
+)
 predictors = Table(
     "lightloom_predictors",
     metadata,

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from lightloom.control.snapshot import SliceRecord, Snapshot
+from lightloom.control.snapshot import SavedCluster, SliceRecord
 from lightloom.machine.parts import Part
 from lightloom.machine.placement import Hold
 from lightloom.machine.shapes import Dims
+from lightloom.wire import Hit
 
 PENDING = ("wiring", "repairing", "unwiring")
 
+_Key = TypeVar("_Key")
 _Value = TypeVar("_Value")
 
 
@@ -71,17 +73,6 @@ class HeldSlice:
 
 
 @dataclass(frozen=True, slots=True)
-class Hit:
-    """What became of a slice, with the hosts on which it lost chips and on which it gained them."""
-
-    tenant: str
-    name: str
-    action: str
-    left: list[str]
-    joined: list[str]
-
-
-@dataclass(frozen=True, slots=True)
 class OpenFault:
     part: Part
     since_s: float
@@ -113,7 +104,7 @@ class Batch:
     rewired: set[str] = field(default_factory=set)
     """Those of `slices` whose chips or routes are new."""
     faults: dict[str, OpenFault | None] = field(default_factory=dict)
-    drains: dict[int, bool] = field(default_factory=dict)
+    drains: dict[int, tuple[str, ...] | None] = field(default_factory=dict)
     predictors: dict[str, str | None] = field(default_factory=dict)
     events: list[Happening] = field(default_factory=list)
 
@@ -128,7 +119,8 @@ class State:
     revision: int = 0
     slices: dict[str, HeldSlice] = field(default_factory=dict)
     faults: dict[str, OpenFault] = field(default_factory=dict)
-    drains: set[int] = field(default_factory=set)
+    drains: dict[int, tuple[str, ...]] = field(default_factory=dict)
+    """For each drained server, the owners of its drains, in order of name."""
     predictors: dict[str, str] = field(default_factory=dict)
     """The predictive layers' snapshots, as JSON, in pieces that change apart."""
 
@@ -137,11 +129,10 @@ class State:
         _merge(self.slices, batch.slices)
         _merge(self.faults, batch.faults)
         _merge(self.predictors, batch.predictors)
-        for server, drained in batch.drains.items():
-            (self.drains.add if drained else self.drains.discard)(server)
+        _merge(self.drains, batch.drains)
 
-    def snapshot(self) -> Snapshot:
-        return Snapshot(
+    def snapshot(self) -> SavedCluster:
+        return SavedCluster(
             slices=[held.record for held in self.slices.values()],
             faults={name: fault.part for name, fault in self.faults.items()},
             drains=sorted(self.drains),
@@ -150,7 +141,7 @@ class State:
         )
 
 
-def _merge(values: dict[str, _Value], changes: Mapping[str, _Value | None]) -> None:
+def _merge(values: dict[_Key, _Value], changes: Mapping[_Key, _Value | None]) -> None:
     for key, value in changes.items():
         if value is None:
             values.pop(key, None)

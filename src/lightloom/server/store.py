@@ -115,7 +115,9 @@ class Store:
             for row in connection.execute(select(faults)):
                 part, hits = names.part(row.part), read_hits(row.hits)
                 state.faults[row.id] = OpenFault(part, row.since, row.reason, hits)
-            state.drains = {names.part(name).index for name in connection.scalars(select(drains))}
+            for row in connection.execute(select(drains)):
+                server = names.part(row.server).index
+                state.drains[server] = tuple(sorted((*state.drains.get(server, ()), row.owner)))
             state.predictors = {
                 row.name: row.snapshot for row in connection.execute(select(predictors))
             }
@@ -142,10 +144,11 @@ class Store:
                     if fault
                 ]
                 _each(connection, faults.insert(), opened)
-            for server, drained in batch.drains.items():
-                connection.execute(_DROP_DRAIN, {"name": names.servers[server]})
-                if drained:
-                    connection.execute(drains.insert(), {"server": names.servers[server]})
+            for server, owners in batch.drains.items():
+                name = names.servers[server]
+                connection.execute(_DROP_DRAIN, {"name": name})
+                rows = [{"server": name, "owner": owner} for owner in owners or ()]
+                _each(connection, drains.insert(), rows)
             if batch.predictors:
                 _each(connection, _DROP_PREDICTOR, [{"piece": name} for name in batch.predictors])
                 pieces = [

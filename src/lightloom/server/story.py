@@ -6,7 +6,8 @@ from lightloom.machine.parts import Part
 from lightloom.machine.placement import Hold, without
 from lightloom.machine.rack import bits
 from lightloom.server.names import Names
-from lightloom.server.state import Hit, OpenFault
+from lightloom.server.state import OpenFault
+from lightloom.wire import Hit
 
 _MOST_NAMED = 8
 
@@ -49,7 +50,7 @@ def why_broken(names: Names, faults: Iterable[OpenFault]) -> str:
 def hit(names: Names, key: str, action: str, before: Sequence[Hold], after: Sequence[Hold]) -> Hit:
     tenant, _, name = key.partition("/")
     left, joined = (_hosts(names, without(a, b)) for a, b in ((before, after), (after, before)))
-    return Hit(tenant, name, action, left, joined)
+    return Hit(tenant=tenant, name=name, action=action, left=left, joined=joined)
 
 
 def outcome(hit: Hit) -> str:

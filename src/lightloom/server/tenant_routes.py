@@ -73,20 +73,20 @@ def tenant_routes(writer: Writer, views: Views) -> APIRouter:
     @router.put(
         "/slices/{name:path}",
         status_code=201,
-        response_model=wire.Slice,
+        response_model=wire.WiredSlice,
         response_description="Wired.",
         responses={
-            200: {"model": wire.Slice, "description": "It exists with this shape."},
-            202: {"model": wire.Slice, "description": "It is stored, and still being wired."},
+            200: {"model": wire.WiredSlice, "description": "It exists with this shape."},
+            202: {"model": wire.WiredSlice, "description": "It is stored, and still being wired."},
         },
-        openapi_extra=takes(wire.SliceRequest),
+        openapi_extra=takes(wire.SliceBody),
     )
     async def create_slice(request: Request, name: Name, tenant: OnBehalfOf = None) -> Response:
         """409 if the name has another shape, or nothing fits; 403 past a quota."""
         owner, name = _owner(request, tenant), checked_name(name, "slice")
         if owner != OPERATOR and owner not in tenants:
             raise InputError(f"there is no tenant {owner}: add it to server.tenants")
-        body = await read_body(request, wire.SliceRequest)
+        body = await read_body(request, wire.SliceBody)
         caller, key = request.user, slice_key(owner, name)
         if body.servers and caller != OPERATOR and not tenants[caller].may_name_servers:
             raise RefusalError(403, f"{caller} may not name servers: ask for a shape alone")
@@ -103,7 +103,7 @@ def tenant_routes(writer: Writer, views: Views) -> APIRouter:
         "/slices/{name:path}",
         status_code=204,
         response_description="Its chips can be had again.",
-        responses={202: {"model": wire.Slice, "description": "It is still being unwired."}},
+        responses={202: {"model": wire.WiredSlice, "description": "It is still being unwired."}},
     )
     async def delete_slice(request: Request, name: Name, tenant: OnBehalfOf = None) -> Response:
         owner, name = _owner(request, tenant), checked_name(name, "slice")
@@ -122,9 +122,9 @@ def tenant_routes(writer: Writer, views: Views) -> APIRouter:
 
     @router.post(
         "/slices/{name:path}/move",
-        response_model=wire.Slice,
+        response_model=wire.WiredSlice,
         response_description="It has moved, or stays as its room was taken.",
-        responses={202: {"model": wire.Slice, "description": "It is still being rewired."}},
+        responses={202: {"model": wire.WiredSlice, "description": "It is still being rewired."}},
     )
     async def move_slice(request: Request, name: Name, tenant: OnBehalfOf = None) -> Response:
         """The tenant has saved its work, so the announced move may start. 409 if there is none."""
@@ -152,7 +152,7 @@ def tenant_routes(writer: Writer, views: Views) -> APIRouter:
         document = partial(_page_of_slices, views, _audience(request, tenant), cursor, limit)
         return Conditions(request).answer(views.tag_of_all(request.user), document)
 
-    @router.get("/slices/{name:path}", response_model=wire.Slice)
+    @router.get("/slices/{name:path}", response_model=wire.WiredSlice)
     async def get_slice(request: Request, name: Name, tenant: OnBehalfOf = None) -> Response:
         key = slice_key(_owner(request, tenant), checked_name(name, "slice"))
         own = writer.state.slices.get(key)

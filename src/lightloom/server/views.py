@@ -16,7 +16,7 @@ from lightloom.machine.rack import cells
 from lightloom.machine.shapes import Dims
 from lightloom.server import story
 from lightloom.server.memo import ByLayout
-from lightloom.server.state import Happening, HeldSlice, Hit, OpenFault, touches
+from lightloom.server.state import Happening, HeldSlice, OpenFault, touches
 from lightloom.server.writer import Writer
 
 
@@ -63,7 +63,7 @@ class Views:
         )
 
     def slice(self, held: HeldSlice) -> bytes:
-        """A `wire.Slice` as JSON, since a large one has tens of thousands of circuits."""
+        """A `wire.WiredSlice` as JSON, since a large one has tens of thousands of circuits."""
         rest = {"reason": self._reason(held), "notice_s": held.terms.notice_s, "move": _move(held)}
         rest["best_effort"] = held.record.best_effort
         return b"%b,%b" % (to_json(dict(self.summary(held)) | rest)[:-1], self._layout(held)[1:])
@@ -89,18 +89,18 @@ class Views:
             ],
         }
 
-    def fault(self, name: str, fault: OpenFault) -> wire.Fault:
-        return wire.Fault(
+    def fault(self, name: str, fault: OpenFault) -> wire.FaultView:
+        return wire.FaultView(
             id=name,
             part=self.names.part_name(fault.part),
             kind=fault.part.kind,
             since=fault.since_s,
             host=story.host_of(self.names, fault.part),
             reason=fault.reason,
-            hits=list(map(_hit, fault.hits)),
+            hits=list(fault.hits),
         )
 
-    def drain(self, server: int) -> wire.Drain:
+    def drain(self, server: int) -> wire.DrainView:
         """A server is empty once no slice has a chip on it or a circuit through it."""
         hardware = rack, chips, _ = footprint(self._geometry, Part("server", server))
         slices = [
@@ -114,7 +114,10 @@ class Views:
         ]
         slices.sort(key=lambda each: (each.tenant, each.name))
         name, host = self.names.servers[server], self.names.hosts[server]
-        return wire.Drain(server=name, host=host, empty=not slices, slices=slices)
+        owners = list(self.writer.state.drains.get(server, ()))
+        return wire.DrainView(
+            server=name, host=host, owners=owners, empty=not slices, slices=slices
+        )
 
     def _reason(self, held: HeldSlice) -> str | None:
         key, reconciler = held.record.name, self.writer.reconciler
@@ -134,17 +137,12 @@ class Views:
 
 
 def event(number: int, happening: Happening) -> wire.Event:
-    fields = happening._asdict() | {"by": happening.actor, "hits": list(map(_hit, happening.hits))}
-    return wire.Event.model_validate({"id": number, **fields})
+    return wire.Event.model_validate({"id": number, "by": happening.actor, **happening._asdict()})
 
 
-def _hit(hit: Hit) -> wire.Hit:
-    return wire.Hit.model_validate(hit, from_attributes=True)
-
-
-def _move(held: HeldSlice) -> wire.Move | None:
+def _move(held: HeldSlice) -> wire.AnnouncedMove | None:
     move = held.terms.move
-    return wire.Move(reason=move.reason, deadline=move.deadline_s) if move else None
+    return wire.AnnouncedMove(reason=move.reason, deadline=move.deadline_s) if move else None
 
 
 def _coordinates(dims: Dims, sides: Dims) -> list[Dims]:

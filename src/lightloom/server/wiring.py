@@ -35,7 +35,7 @@ def part_at(names: Names, device: str, port: str) -> Part:
     return names.part(f"{device}.{toward}" if toward.startswith("c") else f"{place}.{port}")
 
 
-class Wiring:
+class Cabling:
     """Only `photonic` has interposers; it and `ocs` have switches."""
 
     def __init__(self, names: Names, owner: str) -> None:

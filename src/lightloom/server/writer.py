@@ -27,7 +27,7 @@ from lightloom.server.state import PENDING, Batch, HeldSlice, State
 from lightloom.server.store import Store
 from lightloom.server.store_line import StoreLine
 from lightloom.server.turns import URGENT, Command, Turns
-from lightloom.server.wiring import Wiring
+from lightloom.server.wiring import Cabling
 
 _Result = TypeVar("_Result")
 
@@ -41,7 +41,7 @@ class Parts:
 
     names: Names
     store: Store
-    wiring: Wiring
+    wiring: Cabling
     devices: Mapping[str, Device]
     simulated_devices: int
     scenario: Scenario

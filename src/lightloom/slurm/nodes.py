@@ -28,7 +28,7 @@ class _Closure(NamedTuple):
 
 
 def from_slurm(
-    client: Client, spool: Spool, cluster: wire.Cluster, nodes: Mapping[str, Node]
+    client: Client, spool: Spool, cluster: wire.ClusterView, nodes: Mapping[str, Node]
 ) -> Iterator[Step]:
     """What makes the cluster follow Slurm's own downs and drains."""
     noted = spool.drains()
@@ -57,7 +57,7 @@ def from_slurm(
                 spool.note_drain(name, False)
 
 
-def to_slurm(spool: Spool, cluster: wire.Cluster, nodes: Mapping[str, Node]) -> Iterator[Step]:
+def to_slurm(spool: Spool, cluster: wire.ClusterView, nodes: Mapping[str, Node]) -> Iterator[Step]:
     """What makes Slurm follow the cluster's own faults, drains, spare servers and other slices."""
     noted = spool.drains()
     for rack in cluster.racks:

@@ -35,7 +35,7 @@ class Spool:
         (self._asks / job).unlink(missing_ok=True)
         write_file(self._answers / job, f"{text}\n", force=True)
 
-    def describe(self, job: str, slice_: wire.Slice) -> None:
+    def describe(self, job: str, slice_: wire.WiredSlice) -> None:
         path = self._jobs / f"{job}.json"
         variables = {
             "SLICE": slice_.name,

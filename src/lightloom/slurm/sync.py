@@ -66,7 +66,7 @@ class Sync:
                 self._warn(f"{words}, but: {error}")
         return bool(steps)
 
-    def _deletions(self, cluster: wire.Cluster, jobs: Mapping[str, Job]) -> Iterator[Step]:
+    def _deletions(self, cluster: wire.ClusterView, jobs: Mapping[str, Job]) -> Iterator[Step]:
         for job, (summary, hosts) in _slices(cluster).items():
             if summary.state != "unwiring" and not (job in jobs and jobs[job].hosts == hosts):
                 why = "has other nodes now" if job in jobs else "has stopped"
@@ -74,7 +74,7 @@ class Sync:
                 yield f"job {job} {why}: unwired", partial(self._client.delete, summary.name)
 
     def _wirings(
-        self, cluster: wire.Cluster, jobs: Mapping[str, Job], asks: set[str]
+        self, cluster: wire.ClusterView, jobs: Mapping[str, Job], asks: set[str]
     ) -> Iterator[Step]:
         slices = _slices(cluster)
         leaving = {
@@ -93,7 +93,7 @@ class Sync:
                 yield f"job {job} is wired", partial(self._wire, job, jobs[job], job in asks)
 
     def _wire(self, job: str, allocation: Job, asked: bool) -> object:
-        request = wire.SliceRequest(servers=sorted(allocation.hosts), best_effort=True)
+        request = wire.SliceBody(servers=sorted(allocation.hosts), best_effort=True)
         try:
             slice_ = self._client.put(f"slurm-{job}", request)
         except RefusedError as error:
@@ -111,7 +111,7 @@ class Sync:
     def _refresh(self, job: str, asked: bool) -> None:
         self._hand_over(job, self._client.get(f"slurm-{job}"), asked)
 
-    def _hand_over(self, job: str, slice_: wire.Slice, asked: bool) -> None:
+    def _hand_over(self, job: str, slice_: wire.WiredSlice, asked: bool) -> None:
         if slice_.state == "ready":
             self._spool.describe(job, slice_)
             self._described[job] = slice_.generation
@@ -144,7 +144,7 @@ _UNCHANGED = object()
 """What a step returns if it has nothing new to tell."""
 
 
-def _slices(cluster: wire.Cluster) -> dict[str, tuple[wire.SliceSummary, set[str]]]:
+def _slices(cluster: wire.ClusterView) -> dict[str, tuple[wire.SliceSummary, set[str]]]:
     """Each job's slice, and its hosts."""
     found: dict[str, tuple[wire.SliceSummary, set[str]]] = {}
     for rack in cluster.racks:
