@@ -110,3 +110,16 @@ class Lane:
     """The transmit power read as no light, as opposed to being left out."""
     other_ports: tuple[str, ...] = ()
     """Further ports that an external laser feeds."""
+    link_downs: int | None = None
+    """A counter, which may be reset. Like the next two it is the link's, so lanes repeat it."""
+    pre_fec_ber: float | None = None
+    """The share of bits that arrive wrong, before forward error correction."""
+    uncorrected_errors: int | None = None
+    """A counter of what that correction could not mend, in the collector's own unit."""
+
+    @property
+    def counters_only(self) -> bool:
+        """Whether it tells of the link, and nothing of the module."""
+        optics = self.bias_ma, self.bias_rise_percent, self.tx_dbm, self.rx_dbm
+        link = self.link_downs, self.pre_fec_ber, self.uncorrected_errors
+        return self.laser_status == "ok" and {*optics} == {None} and {*link} != {None}

@@ -31,7 +31,7 @@ def read(
     decimal: Decimal = None,
     json: Json = False,
 ) -> None:
-    """Show each lane's bias, power, temperature and status."""
+    """Show each lane's bias, power, temperature and status, and its link's counters."""
     from lightloom.api.telemetry import read_telemetry
 
     result = read_telemetry(
@@ -72,6 +72,9 @@ def _print_readings(result: "Readings", out: Path | None) -> None:
         ("tx dBm", "r", [_figure(lane.tx_dbm, 2) for lane in lanes]),
         ("rx dBm", "r", [_figure(lane.rx_dbm, 2) for lane in lanes]),
         ("temp C", "r", [_figure(lane.temperature_c, 1) for lane in lanes]),
+        ("link downs", "r", [lane.link_downs for lane in lanes]),
+        ("pre-FEC BER", "r", [_figure(lane.pre_fec_ber, 1, "e") for lane in lanes]),
+        ("uncorrected", "r", [lane.uncorrected_errors for lane in lanes]),
         ("status", "l", [lane.status for lane in lanes]),
         ("reason", "l", [lane.reason for lane in lanes]),
     ]
@@ -80,5 +83,5 @@ def _print_readings(result: "Readings", out: Path | None) -> None:
     print_table(header, zip(*cells, strict=True), "".join(align))
 
 
-def _figure(value: float | None, places: int) -> str | None:
-    return None if value is None else f"{value:.{places}f}"
+def _figure(value: float | None, places: int, form: str = "f") -> str | None:
+    return None if value is None else f"{value:.{places}{form}}"

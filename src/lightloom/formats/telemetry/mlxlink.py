@@ -1,4 +1,4 @@
-"""NVIDIA's `mlxlink -m`, as text or with `--json`."""
+"""NVIDIA's `mlxlink -m -c`, as text or with `--json`."""
 
 import re
 from collections.abc import Mapping
@@ -7,6 +7,7 @@ from lightloom.errors import InputError
 from lightloom.formats.cells import shown
 from lightloom.formats.telemetry.sensors import (
     LANES,
+    OF_LINK,
     WHOLE_MODULE,
     Capture,
     Quantity,
@@ -15,7 +16,9 @@ from lightloom.formats.telemetry.sensors import (
 )
 
 LOOKS_LIKE = re.compile(
-    r"^[ \t]*(?:Module Info[ \t]*$|(?:Bias Current \[mA\]|Temperature \[C\])[ \t]*:)", re.MULTILINE
+    r"^[ \t]*(?:(?:Module|Physical Counters and BER) Info[ \t]*$"
+    r"|(?:Bias Current \[mA\]|Temperature \[C\]|Link Down Counter|Raw Physical BER)[ \t]*:)",
+    re.MULTILINE,
 )
 
 # Each field's quantity, and how many of its units make one of ours.
@@ -25,13 +28,20 @@ _FIELDS: dict[str, tuple[Quantity, float]] = {
     "Bias Current [mA]": ("bias", 1),
     "Rx Power Current [dBm]": ("rx", 1),
     "Tx Power Current [dBm]": ("tx", 1),
+    "Link Down Counter": ("link_downs", 1),
+    "Raw Physical BER": ("pre_fec_ber", 1),
+    "Effective Physical Errors": ("uncorrected_errors", 1),
 }
+_SECTIONS = ("Operational Info", "Module Info", "Physical Counters and BER Info")
+# The least rate that the register holds, which stands for no errors.
+_NO_ERRORS = "15E-255"
 _SERIAL, _STATE, _NO_SIGNAL = "Vendor Serial Number", "Module State", "Rx LOS [per lane]"
 _FAULTS = {
     "Tx Fault [per lane]": "a transmitter fault",
     "Module FW Fault": "a firmware fault",
     "DataPath FW Fault": "a fault of the data path's firmware",
 }
+_LABELS = {*_SECTIONS, *_FIELDS, *_FAULTS, _SERIAL, _STATE, _NO_SIGNAL, "State"}
 _OTHER_READING = re.compile(r"(?:Bias|[RT]x Power).*\[(?:[mu][AW]|dBm)\]")
 _READINGS = re.compile(r"([^\[\]]*)(?:\[([^\[\].]*(?:\.\d+)?)\.\.([^\[\]]*)\])?")
 
@@ -41,13 +51,11 @@ def parse_mlxlink_text(text: str, where: str) -> list[Capture]:
     modules: list[dict[str, str]] = [{}]
     for line in text.split("\n"):
         label, _, value = (part.strip() for part in line.partition(":"))
-        if label == "Module Info" or label in modules[-1]:
+        if label == _SECTIONS[0] or label in modules[-1]:
             modules.append({})
-        if label in (*_FIELDS, *_FAULTS, _SERIAL, _STATE, _NO_SIGNAL) or _OTHER_READING.match(
-            label
-        ):
+        if label in _LABELS or _OTHER_READING.match(label):
             modules[-1][label] = value
-    return [_capture(fields, where) for fields in modules if fields]
+    return [_capture(fields, where) for fields in modules if fields.keys() - {*_SECTIONS, "State"}]
 
 
 def parse_mlxlink_json(document: Mapping[str, object], where: str) -> list[Capture]:
@@ -58,12 +66,14 @@ def parse_mlxlink_json(document: Mapping[str, object], where: str) -> list[Captu
             f"{where}: mlxlink failed with status {shown(status.get('code'))}, "
             f"{shown(status.get('message', ''))}; mend that and run it again"
         )
-    fields: object = document
-    for key in ("result", "output", "Module Info"):
-        fields = fields.get(key) if isinstance(fields, dict) else None
-    if not isinstance(fields, dict):
-        raise InputError(f"{where}: mlxlink's output has no Module Info; run it with -m")
-    return [_capture({label: _as_text(value) for label, value in fields.items()}, where)]
+    output: object = document
+    for key in ("result", "output"):
+        output = output.get(key) if isinstance(output, dict) else None
+    parts = [output.get(name) for name in _SECTIONS] if isinstance(output, dict) else []
+    if not any(isinstance(part, dict) for part in parts[1:]):
+        raise InputError(f"{where}: mlxlink's output has no Module Info; run it with -m -c")
+    fields = (field for part in parts if isinstance(part, dict) for field in part.items())
+    return [_capture({label: _as_text(value) for label, value in fields}, where)]
 
 
 def _as_text(value: object) -> str:
@@ -75,9 +85,9 @@ def _as_text(value: object) -> str:
 def _capture(fields: Mapping[str, str], where: str) -> Capture:
     capture = Capture("mlxlink", serial=serial_number(fields.get(_SERIAL)))
     for label, (quantity, scale) in _FIELDS.items():
-        text = fields.get(label, "").strip()
+        text = fields.get(label, "").strip().replace(_NO_ERRORS, "0")
         match = _READINGS.fullmatch(text)
-        if not match or (quantity in WHOLE_MODULE and "," in match[1]):
+        if not match or (quantity in WHOLE_MODULE + OF_LINK and "," in match[1]):
             capture.doubt(0, label, text)
             continue
         for lane, cell in _by_lane(match[1], f"{where}, {label}"):
@@ -94,6 +104,8 @@ def _capture(fields: Mapping[str, str], where: str) -> Capture:
             elif is_raised(cell):
                 capture.fault(lane if "lane" in label else 0, _FAULTS[label])
     capture.state(fields.get(_STATE))
+    if fields.get("State") == "Disable":
+        capture.enabled[0] = False
     return capture
 
 

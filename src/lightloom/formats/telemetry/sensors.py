@@ -4,13 +4,14 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, get_args
 
 from lightloom import limits
 from lightloom.formats.cells import BLANKS, refuse, shown
 from lightloom.records import Lane, LaneStatus
 
-Quantity = Literal["bias", "tx", "rx", "temperature", "voltage"]
+OfLink = Literal["link_downs", "pre_fec_ber", "uncorrected_errors"]
+Quantity = Literal["bias", "tx", "rx", "temperature", "voltage", OfLink]
 Severity = Literal["alarm", "warning"]
 Bound = tuple[str, Severity]
 """`low` or `high`, and how bad it is to pass."""
@@ -24,6 +25,9 @@ POSSIBLE: dict[Quantity, tuple[float, float]] = {
     "rx": (-math.inf, 40.0),
     "temperature": (-273.0, 300.0),
     "voltage": (0.0, 100.0),
+    "link_downs": (0.0, 2.0**63),
+    "pre_fec_ber": (0.0, 1.0),
+    "uncorrected_errors": (0.0, 2.0**63),
 }
 NAMES: dict[Quantity, tuple[str, str]] = {
     "bias": ("bias", "mA"),
@@ -31,18 +35,15 @@ NAMES: dict[Quantity, tuple[str, str]] = {
     "rx": ("receive power", "dBm"),
     "temperature": ("temperature", "C"),
     "voltage": ("voltage", "V"),
+    "link_downs": ("count of link-downs", ""),
+    "pre_fec_ber": ("error rate", ""),
+    "uncorrected_errors": ("count of uncorrected errors", ""),
 }
 _NUMBER = re.compile(r"(?is)([-+]?(?:inf(?:inity)?|(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)) ?(.*)")
 _NO_SERIAL = re.compile(r"[0\s.?_*-]*|unspecified|not available", re.IGNORECASE)
-
-_UNITS: dict[Quantity, tuple[str, ...]] = {
-    "bias": ("mA",),
-    "tx": ("dBm",),
-    "rx": ("dBm",),
-    "temperature": ("C", "degrees C"),
-    "voltage": ("V", "Volts"),
-}
+_LONG_UNITS = {"degrees C": "C", "Volts": "V"}
 WHOLE_MODULE: tuple[Quantity, ...] = ("temperature", "voltage")
+OF_LINK: tuple[Quantity, ...] = get_args(OfLink)
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +81,7 @@ class Capture:
     limits: dict[Quantity, dict[Bound, float]] = field(default_factory=dict)
     flags: list[Flag] = field(default_factory=list)
     enabled: dict[int, bool] = field(default_factory=dict)
-    """The lanes that are known to be switched on, or off."""
+    """The lanes that are known to be switched on, or off. Lane 0 is the port."""
     asleep: bool = False
     """In its low-power state, in which a module is dark on purpose."""
     doubts: list[tuple[int | None, str]] = field(default_factory=list)
@@ -96,7 +97,7 @@ class Capture:
 
     def read(self, lane: int, quantity: Quantity, cell: object, scale: float = 1) -> None:
         """Note a reading as a device wrote it. `scale` of its units make one of ours."""
-        lane = 0 if quantity in WHOLE_MODULE else lane
+        lane = 0 if quantity in WHOLE_MODULE + OF_LINK else lane
         self.put(lane, quantity, self._value(lane, quantity, cell, scale))
 
     def read_limit(self, quantity: Quantity, bound: Bound, cell: object, scale: float = 1) -> None:
@@ -110,7 +111,7 @@ class Capture:
         if text in BLANKS:
             return None
         if match := _NUMBER.fullmatch(text):
-            if match[2] in ("", *_UNITS[quantity]):
+            if _LONG_UNITS.get(match[2], match[2]) in ("", NAMES[quantity][1]):
                 return float(match[1]) / scale
             if match[2] == "mW" and quantity in ("tx", "rx") and float(match[1]) >= 0:
                 return dbm(float(match[1]))

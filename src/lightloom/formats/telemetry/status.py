@@ -7,6 +7,7 @@ from itertools import pairwise
 from lightloom.formats.telemetry.sensors import (
     NAMES,
     NO_LIGHT_DBM,
+    OF_LINK,
     POSSIBLE,
     WHOLE_MODULE,
     Bound,
@@ -35,7 +36,7 @@ def judge(capture: Capture) -> tuple[list[Lane], list[str]]:
     numbers = ({lane for lane, _ in capture.values} | faulty) - {0}
     if numbers:
         numbers |= {lane for lane, _ in capture.doubts if lane}
-    elif faulty:
+    elif faulty or any(quantity in OF_LINK for _, quantity in capture.values):
         numbers = {1}
     warnings = [text for _, text in capture.doubts]
     if wrong := sorted({flag.lane for flag in module.disproved if flag.status != "no_light"}):
@@ -148,6 +149,9 @@ class _Module:
             laser_status=laser_status,
             tx_dark=tx_dark,
             other_ports=capture.other_ports,
+            link_downs=_count(values.get("link_downs")),
+            pre_fec_ber=values.get("pre_fec_ber"),
+            uncorrected_errors=_count(values.get("uncorrected_errors")),
         )
 
     def _should_be_lit(
@@ -157,8 +161,9 @@ class _Module:
         flagged = any(flag.quantity in ("bias", "tx") for flag in self.flags.get(number, ()))
         if enabled or flagged or (self.low_flag_misplaced and number < self.last_lit):
             return True
-        # A module that is too hot shuts all its lasers down.
-        return not self.last_lit and _worst(self._findings(0, WHOLE_MODULE, values)) == "alarm"
+        # A module that is too hot shuts all its lasers down. A port that is up needs one lit.
+        hot = _worst(self._findings(0, WHOLE_MODULE, values)) == "alarm"
+        return not self.last_lit and (hot or self.capture.enabled.get(0, False))
 
     def _findings(
         self, number: int, about: tuple[Quantity | None, ...], values: Mapping[Quantity, float]
@@ -209,4 +214,8 @@ def _worst(findings: Iterable[Finding]) -> LaneStatus:
 
 def _said(quantity: Quantity, value: float) -> str:
     name, unit = NAMES[quantity]
-    return f"{name} {value:g} {unit}"
+    return f"{name} {value:g} {unit}".rstrip()
+
+
+def _count(value: float | None) -> int | None:
+    return None if value is None else int(value)

@@ -15,6 +15,7 @@ from lightloom.formats.sheets import Sheet
 from lightloom.formats.table import Table, parse_numbers
 from lightloom.formats.telemetry.sensors import (
     LANES,
+    OF_LINK,
     POSSIBLE,
     Capture,
     Quantity,
@@ -45,6 +46,11 @@ _SPELLINGS = {
     "bias_rise_percent": _with_units("bias_rise increase bias_increase", "percent", "pct"),
     "bias_limit_ma": ("bias_high_alarm",),
     "tx_limit_dbm": ("tx_low_alarm",),
+    "link_downs": ("link_down_counter", "link_down_count", "link_downed", "link_flaps", "flaps"),
+    "pre_fec_ber": ("raw_ber", "raw_physical_ber"),
+    "uncorrected_errors": (
+        *("uncorrectable_errors", "fec_uncorrectable_blocks", "effective_physical_errors"),
+    ),
     "collector": (),
     "status": (),
     "laser_status": (),
@@ -60,7 +66,7 @@ _READINGS: dict[str, Quantity] = {
     "rx_dbm": "rx",
     "temperature_c": "temperature",
 }
-_MEASURED = ("bias_ma", "tx_dbm", "rx_dbm", "bias_rise_percent")
+_MEASURED = ("bias_ma", "tx_dbm", "rx_dbm", "bias_rise_percent", *OF_LINK)
 _FLAGGED: dict[str, LaneStatus] = {
     **dict.fromkeys(("alarm", "fault", "faulty", "failed", "critical", "error"), "alarm"),
     **dict.fromkeys(("warning", "warn"), "warning"),
@@ -118,6 +124,7 @@ def parse_table(
             lanes = lanes + ~table.blank("lane")
             warnings.append(f"{table.name}: lanes count from 0 there, and from 1 here")
     numbers = {name: _numbers(table, name, options) for name in _UNITS}
+    of_link = {name: _of_link(table, name) for name in OF_LINK if name in table}
     hosts, ports, modules, serials, collectors = (
         _names(table, name) for name in ("host", "port", "module", "serial", "collector")
     )
@@ -127,6 +134,8 @@ def parse_table(
         capture = Capture(collectors[row] or "table", *where, time)
         for name, quantity in _READINGS.items():
             capture.put(lane, quantity, numbers[name][row])
+        for quantity, values in of_link.items():
+            capture.put(lane, quantity, values[row])
         # A module that does not measure a quantity has zero for its limit.
         capture.limit("bias", "high", "alarm", numbers["bias_limit_ma"][row] or None)
         capture.limit("tx", "low", "alarm", numbers["tx_limit_dbm"][row])
@@ -166,6 +175,16 @@ def _names(table: Table, column: str) -> list[str | None]:
         None if cell in BLANKS else re.sub(r"^(\d+)[.,]0$", r"\1", cell)
         for cell in table.text(column)
     ]
+
+
+def _of_link(table: Table, column: Quantity) -> list[float | None]:
+    if column == "pre_fec_ber":
+        values = table.shares(column, missing=0).tolist()
+    else:
+        counts = table.whole_numbers(column, missing=0)
+        table.require(counts >= 0, column, "is negative; write a count from 0 up")
+        values = counts.tolist()
+    return [None if gap else x for x, gap in zip(values, table.blank(column), strict=True)]
 
 
 def _times(table: Table) -> list[float | None]:
