@@ -13,11 +13,11 @@ from lightloom.fabrics import Fabric, build_fabric
 from lightloom.machine.spec import ClusterSpec, FabricName
 from lightloom.scenario.designs import CompareSections
 from lightloom.scenario.live import LiveSections
-from lightloom.scenario.optics import OpticalSections
 from lightloom.scenario.queue import QueueSections
 from lightloom.scenario.replay import ReplaySections
 from lightloom.scenario.section import Section
 from lightloom.scenario.training import TrainingSections
+from lightloom.scenario.watch import WatchSections
 
 # These are long, or hold token hashes and logins, so an error names only the entry.
 _PRIVATE = ("server.tenants", "devices.real", "compare.designs")
@@ -34,7 +34,7 @@ class Setting:
 
 
 class Scenario(
-    LiveSections, OpticalSections, CompareSections, TrainingSections, QueueSections, ReplaySections
+    LiveSections, WatchSections, CompareSections, TrainingSections, QueueSections, ReplaySections
 ):
     """Everything that decides an answer."""
 

@@ -1,0 +1,46 @@
+"""The settings of the link watch."""
+
+from lightloom.control.watch.settings import WatchSettings
+from lightloom.scenario.optics import OpticalSections
+from lightloom.scenario.section import ASSUMED, Seconds, Section, Share, setting
+
+
+class Watch(Section):
+    """Holding hosts out of new jobs before their links fail."""
+
+    budget: Share = setting(0.02, "Share of hosts that may be held at once; at least one host.")
+    job_chips: int = setting(
+        1_024, "Chips of the job that a host's fault would stop.", ASSUMED, ge=1, le=10**8
+    )
+    host_chips: int = setting(8, "Chips that a hold leaves idle.", ASSUMED, ge=1, le=10**6)
+    fault_cost: Seconds = setting(
+        "25m", "Time that the job loses: half a checkpoint interval and a restart.", ASSUMED, ge=1
+    )
+    probation: Seconds = setting(
+        "1d", "How long a hold lasts after the last sign of trouble.", ASSUMED, ge=1
+    )
+    max_age: Seconds = setting("1h", "An older reading starts no hold.", ASSUMED, ge=1)
+    flaps: int = setting(2, "Threshold: link-downs in a day.", ASSUMED, ge=1, le=10**9)
+    uncorrected_errors: int = setting(
+        10, "Threshold: uncorrected errors in a day.", ASSUMED, ge=1, le=10**18
+    )
+    pre_fec_ber: float = setting(
+        2.4e-4, "Threshold: the error rate that FEC can just correct.", "RS(544,514)", gt=0, le=1
+    )
+    light_margin_db: float = setting(
+        6.0, "Light that a link can lose before it fails.", ASSUMED, gt=0, le=100
+    )
+    credit: Seconds = setting(
+        "7d", "How long forecasts may hold the whole budget in vain before the guard stops them."
+    )
+
+
+class WatchSections(OpticalSections):
+    """The watch's table, beside those whose guard and horizon it shares."""
+
+    watch: Watch = Watch()
+
+    def watch_settings(self) -> WatchSettings:
+        return WatchSettings(
+            **dict(self.watch), epsilon=self.prediction.epsilon, horizon=self.hot_spares.horizon
+        )
