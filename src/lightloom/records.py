@@ -47,6 +47,10 @@ class JobTrace:
     skipped: dict[str, int] = field(default_factory=dict)
     unused: dict[str, str] = field(default_factory=dict)
     """Each heading that looks as if it should count and does not, with the reason."""
+    warnings: list[str] = field(default_factory=list)
+
+
+FaultKind = Literal["link", "gpu", "other"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +61,8 @@ class Fault:
     start_s: float
     end_s: float
     chip: int | None = None
+    kind: FaultKind | None = None
+    """What failed, if the log says. A `link` is a cable or an optical module, and not a NIC."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +74,7 @@ class FaultTrace:
     start_s: float
     end_s: float
     skipped: dict[str, int] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
 
 
 LaneStatus = Literal["ok", "warning", "alarm", "no_light", "unused"]

@@ -54,8 +54,9 @@ def size_servers(
     """Find the fewest spare servers that meet `target`, or the coverage of `spares`.
 
     Give the risk in one way: `unavailability`; mean `uptime` and `repair`; a trace of `faults`
-    among `population` servers; or `groups`, each like "12:0.02" (12 servers) or "3x4:0.01" (3
-    groups of 4 that fail together). Spares fail singly, at the servers' mean unavailability.
+    among `population` servers, with `repair` for those that have no end; or `groups`, each like
+    "12:0.02" (12 servers) or "3x4:0.01" (3 groups of 4 that fail together). Spares fail singly,
+    at the servers' mean unavailability.
     """
     if (target is None) == (spares is None):
         raise InputError("give either --target, such as 0.95, or --spares")
@@ -64,14 +65,14 @@ def size_servers(
     servers = None if servers is None else checks.whole(servers, "--servers", 1)
     if population is not None and faults is None:
         raise InputError("--population counts the servers that a trace watched: give --faults too")
-    timed = uptime is not None or repair is not None
+    timed = uptime is not None or (repair is not None and faults is None)
     if [unavailability is not None, timed, bool(groups), faults is not None].count(True) != 1:
         raise InputError("give one of --unavailability, --uptime with --repair, --group, --faults")
     recorded = None
     warnings: list[str] = []
     if faults is not None:
         options = ReadOptions(columns or {}, date_format, decimal)
-        recorded, warnings = _read_trace(faults, population, options)
+        recorded, warnings = _read_trace(faults, population, repair, options)
         unavailability = recorded.unavailability
     elif timed:
         unavailability = _share_down(uptime, repair)
@@ -136,14 +137,15 @@ def _parse_group(text: str) -> RiskGroups:
 
 
 def _read_trace(
-    source: Source, population: int | None, options: ReadOptions
+    source: Source, population: int | None, repair: str | float | None, options: ReadOptions
 ) -> tuple[RecordedFaults, list[str]]:
     check_columns(options, FAULT_COLUMNS)
     population = None if population is None else checks.whole(population, "--population", 1)
-    trace = read_faults(source, options, population)
+    repair_s = None if repair is None else parse_duration(repair, "--repair")
+    trace = read_faults(source, options, population, repair_s, "--repair 4h")
     if trace.end_s <= trace.start_s:
         raise InputError("--faults covers no length of time: give a longer trace")
-    warnings = left_out("the faults", trace.skipped)
+    warnings = left_out("the faults", trace.skipped) + trace.warnings
     if population is None:
         warnings.append(
             f"only the {trace.population:,} servers that failed are counted, which overstates "

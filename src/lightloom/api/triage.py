@@ -82,7 +82,7 @@ def rank_risks(
     now_s = None if now is None else parse_moment(now, "--now", date_format)
     readings = gather(sources, options, Origin())
     lanes, warnings = readings.lanes, readings.warnings
-    trace = None if faults is None else read_faults(faults, options)
+    trace = None if faults is None else read_faults(faults, options, repair_s=0)
     stock = None if inventory is None else read_inventory(inventory, options)
     warnings += left_out("the faults", trace.skipped if trace else {})
     warnings += left_out("the inventory", stock.skipped if stock else {})
@@ -172,7 +172,7 @@ def backtest_triage(
     settings = TriageSettings(spares, credit=credit)
     options = ReadOptions(columns or {}, date_format, decimal)
     check_columns(options, FAULT_COLUMNS)
-    trace = read_faults(faults, options, population)
+    trace = read_faults(faults, options, population, repair_s=0)
     if spares > trace.population:
         checks.refuse("--spares", spares, f"use at most the {trace.population:,} servers watched")
     if shuffle:

@@ -68,7 +68,7 @@ def _jobs(
         return (llm_jobs if llm else synthetic_jobs)(scenario.synthetic, pod_chips, cluster.pods)
     by_priority = scenario.queue.order == "priority"
     trace = read_jobs(source, options, scenario.jobs.size_scale, by_priority)
-    warnings += left_out(_name(source), trace.skipped)
+    warnings += left_out(_name(source), trace.skipped) + trace.warnings
     warnings += [
         f"the column {shown(heading)} of {_name(source)} is not used: {reason}"
         for heading, reason in trace.unused.items()
@@ -88,8 +88,8 @@ def _faults(
         settings = scenario.synthetic
         random = stream(settings.seed, "synthetic faults")
         return random_faults(settings.server_rate_per_day, settings.server_repair, random)
-    trace = read_faults(source, options, population)
-    warnings += left_out(_name(source), trace.skipped)
+    trace = read_faults(source, options, population, scenario.faults.repair)
+    warnings += left_out(_name(source), trace.skipped) + trace.warnings
     if population is None:
         warnings.append(
             f"{_name(source)} is taken to cover only the {trace.population:,} servers that it "

@@ -1,74 +1,100 @@
-"""Fault traces: fault tables, and the JSON events of the InfiniteHBD trace."""
+"""Fault traces: tables of outages or of events, Slurm's record of nodes, and InfiniteHBD's JSON."""
 
 import math
 import re
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterable
 from dataclasses import replace
-from functools import lru_cache
-from operator import itemgetter
-from typing import Any
 
 import numpy as np
 
 from lightloom import limits
+from lightloom.arrays import Floats
 from lightloom.errors import InputError
-from lightloom.formats.bad_records import BadRecords
-from lightloom.formats.cells import DEFAULT_OPTIONS, ReadOptions, plain, refuse
+from lightloom.formats.cells import DEFAULT_OPTIONS, ReadOptions
 from lightloom.formats.documents import is_json, parse_json
+from lightloom.formats.fault_events import fault_kind, faults_from_events, spelt_alike
 from lightloom.formats.headers import find_header, fold
 from lightloom.formats.hostlist import expand_hosts
 from lightloom.formats.sheets import Sheet
 from lightloom.formats.slurm import sacct
 from lightloom.formats.slurm.export import find_export, slurm_table
 from lightloom.formats.sources import Source, open_sheets
-from lightloom.formats.table import Table, table_from
-from lightloom.records import Fault, FaultTrace
-from lightloom.units import DAY_S, YEAR_S
+from lightloom.formats.table import Table, is_number, table_from
+from lightloom.records import Fault, FaultKind, FaultTrace
+from lightloom.units import MINUTE_S, YEAR_S
 
 _SPELLINGS = {
     "server": ("server_id", "server_name", "node", "node_id", "node_name", "host", "host_name"),
     "start": (
         *("start_time", "started", "fault_start", "failed_at", "down", "down_at", "time_start"),
-        "went_down",
+        *("went_down", "timestamp", "datetime", "event_time", "occurred_at", "time", "date"),
     ),
     "end": ("end_time", "ended", "fault_end", "repaired_at", "up", "up_at", "time_end", "back_up"),
     "chip": ("chip_index", "gpu_index", "gpu"),
 }
-FAULT_COLUMNS = tuple(_SPELLINGS)
+# Slurm's exports have none of these.
+_MORE_SPELLINGS = {
+    "downtime": ("duration", "outage", "time_to_repair"),
+    "class": ("fault_class", "fault_type", "category", "cause", "component"),
+    "xid": ("xid_code", "xid_error"),
+    "event": ("event_type", "state", "status"),
+}
+FAULT_COLUMNS = (*_SPELLINGS, "downtime", "class")
 
 # Bare times below this count from the start of the watch; larger ones are Unix times.
 _LATEST_RELATIVE_S = 10 * YEAR_S
-_LATEST_EVENT_DAYS = 1e6
+# A driver logs one fault as several lines, each this soon after the one before.
+_BURST_S = MINUTE_S
+_REPAIRS = ("up", "end", "fault_end", "recovered", "resumed")
 _HOST_LIST = re.compile(r"(?=\S+$).*\[\d[\d,-]*\]")
 _LISTED_HOSTS = limits.Limit("hosts in the host lists of a fault table", 1_000_000)
 # Slurm also records the time that a sound node spends powered down, or not yet installed.
 _RESTING = re.compile(r"IDLE[~%!#]|FUTR.?|POW\w+")
-_folded = lru_cache(maxsize=1024)(fold)
 
 
 def read_faults(
-    source: Source, options: ReadOptions = DEFAULT_OPTIONS, population: int | None = None
+    source: Source,
+    options: ReadOptions = DEFAULT_OPTIONS,
+    population: int | None = None,
+    repair_s: float | None = None,
+    repair_option: str = "--set faults.repair=4h",
 ) -> FaultTrace:
-    """Read faults, in order of start. One that is never repaired lasts to the end of the trace.
+    """Read faults, in order of start. `population` is how many servers were watched.
 
-    `population` is how many servers were watched; without it, those that the file names.
+    A fault with no end lasts `repair_s`, or else to the end of the trace. A table that has no
+    column for ends needs `repair_s`, which the user gives with `repair_option`.
     """
     sheets = open_sheets(source, options.decimal)
     name, text = sheets[0].name, sheets[0].text
+    remedy = f"give the time that a repair takes, as in {repair_option}"
     if is_json(text):
-        faults, skipped, last_s = _from_events(parse_json(text, name), name)
+        faults, skipped, last_s = faults_from_events(parse_json(text, name), name)
         dated = False
     else:
         table = _fault_table(sheets, options)
         faults, dated = _from_table(table)
-        skipped = table.skipped
-        last_s = max(fault.start_s if fault.end_s == math.inf else fault.end_s for fault in faults)
-    faults = [replace(fault, end_s=last_s) if fault.end_s > last_s else fault for fault in faults]
+        if repair_s is None and "end" not in table and "downtime" not in table:
+            raise InputError(
+                f"{name}: these faults have no end; {remedy}, or name a column that holds it, "
+                "with --column end=NAME"
+            )
+        skipped, last_s = table.skipped, max(fault.start_s for fault in faults)
     faults.sort(key=lambda fault: fault.start_s)
+    warnings = []
+    if all(fault.end_s == math.inf for fault in faults):
+        lines, faults = len(faults), _without_bursts(faults)
+        if lines > len(faults):
+            skipped["further line of one fault"] = lines - len(faults)
+        if repair_s is None:
+            warnings.append(f"no fault of {name} has an end, so none is ever repaired; {remedy}")
+    if repair_s is not None:
+        faults = [
+            replace(f, end_s=f.start_s + repair_s) if f.end_s == math.inf else f for f in faults
+        ]
+    last_s = max([last_s, *(fault.end_s for fault in faults if fault.end_s < math.inf)])
+    faults = [replace(fault, end_s=last_s) if fault.end_s > last_s else fault for fault in faults]
     first_s = faults[0].start_s
     start_s = first_s if dated or not 0 <= first_s < _LATEST_RELATIVE_S else 0.0
-    if last_s == start_s:
+    if last_s == start_s and repair_s is None:
         raise InputError(f"{name}: the faults span no time; give their ends, or a longer trace")
     named = len({fault.server for fault in faults})
     if population is None:
@@ -79,17 +105,34 @@ def read_faults(
             f"--population {population}: {name} names {named:,} servers; "
             "give the whole number of servers watched, which is at least that"
         )
-    return FaultTrace(faults, int(population), start_s, last_s, skipped)
+    return FaultTrace(faults, int(population), start_s, last_s, skipped, warnings)
+
+
+def _without_bursts(events: list[Fault]) -> list[Fault]:
+    """One fault for each run of a server's events. If they name several chips, it takes all."""
+    faults: list[Fault] = []
+    latest: dict[str, tuple[int, float]] = {}
+    for event in events:
+        index, before_s = latest.get(event.server, (0, -math.inf))
+        if event.start_s - before_s > _BURST_S:
+            index = len(faults)
+            faults.append(event)
+        elif event.chip != faults[index].chip:
+            faults[index] = replace(faults[index], chip=None)
+        latest[event.server] = index, event.start_s
+    return faults
 
 
 def _fault_table(sheets: list[Sheet], options: ReadOptions) -> Table:
     """A table, less what `sacctmgr show event` lists that is no fault, or lists again."""
     if export := find_export(sheets[0]):
-        wanted, optional = _SPELLINGS | sacct.OWN_COLUMNS, ["chip", *sacct.OWN_COLUMNS]
+        wanted, optional = _SPELLINGS | sacct.OWN_COLUMNS, ["end", "chip", *sacct.OWN_COLUMNS]
         header = find_header([export.header_sheet()], wanted, options, optional)
         table = slurm_table(export, header, options)
     else:
-        table = table_from(sheets, _SPELLINGS, options, optional=["chip"])
+        table = table_from(
+            sheets, _SPELLINGS | _MORE_SPELLINGS, options, ["end", "chip", *_MORE_SPELLINGS]
+        )
     if [fold(table.heading(name)) for name in ("server", "start")] == ["nodename", "timestart"]:
         table.skip(table.text("server") == "", "event of the cluster itself")
         whole = np.array([not name.endswith("+") for name in table.text("server")], np.bool_)
@@ -99,7 +142,7 @@ def _fault_table(sheets: list[Sheet], options: ReadOptions) -> Table:
             table.skip(np.array(resting, np.bool_), "node powered down")
         if table.bad:
             table.skip_bad(table.blank("start"), "start", "damaged record", "is no time; mend it")
-        ended = list(~table.blank("end"))
+        ended = list(~table.blank("end" if "end" in table else "start"))
         table.skip(sacct.repeats(table, ("server", "start", "chip"), ended), "repeated record")
     return table
 
@@ -109,18 +152,43 @@ def _from_table(table: Table) -> tuple[list[Fault], bool]:
     table.require(
         table.text("server") != "", "server", "names no server; fill it in or remove the row"
     )
-    start, end = table.interval("start", "end", missing=math.inf)
+    if "end" in table:
+        start, end = table.interval("start", "end", missing=math.inf)
+        ends_s = end.seconds
+    else:
+        start = table.times("start")
+        ends_s = start.seconds + _downtimes(table)
     table.require_rows("faults")
     chips: list[int | None] = [None] * len(table)
-    if "chip" in table:
+    # Under `gpu`, a log may give a bus address or a UUID, which tells no place in the server.
+    if "chip" in table and (
+        fold(table.heading("chip")) != "gpu" or any(map(is_number, table.text("chip")))
+    ):
         given = table.whole_numbers("chip", missing=-1)
         problem = "is not a chip; count from 0, or leave it empty for the whole server"
         table.require((given >= 0) | table.blank("chip"), "chip", problem)
         chips = [None if chip < 0 else chip for chip in given.tolist()]
     rows, servers = _servers(table)
-    spans = start.seconds[rows].tolist(), end.seconds[rows].tolist()
-    faults = map(Fault, _spelt_alike(servers), *spans, map(chips.__getitem__, rows))
-    return list(faults), start.dated
+    kinds: list[FaultKind | None] = [None] * len(table)
+    if "class" in table:
+        kinds = list(map(fault_kind, table.text("class")))
+    if "xid" in table:
+        pairs = zip(kinds, table.blank("xid"), strict=True)
+        kinds = [kind if blank else "gpu" for kind, blank in pairs]
+    spans = start.seconds[rows].tolist(), ends_s[rows].tolist()
+    details = (map(column.__getitem__, rows) for column in (chips, kinds))
+    return list(map(Fault, spelt_alike(servers), *spans, *details)), start.dated
+
+
+def _downtimes(table: Table) -> Floats | float:
+    if "downtime" in table:
+        return table.durations("downtime", missing=math.inf)
+    if "event" in table:
+        fails = np.array([cell.lower() not in _REPAIRS for cell in table.text("event")])
+        table.require(
+            fails, "event", "is a repair; give each fault one row, with a start and an end"
+        )
+    return math.inf
 
 
 def _servers(table: Table) -> tuple[list[int], list[str]]:
@@ -143,67 +211,3 @@ def _servers(table: Table) -> tuple[list[int], list[str]]:
         if len(set(named)) > len(set(servers)):
             servers = [f"{cluster}/{server}" for cluster, server in named]
     return rows, servers
-
-
-def _spelt_alike(servers: Iterable[str]) -> list[str]:
-    """Host names take no account of letter case, so each is given its first spelling."""
-    first: dict[str, str] = {}
-    return [first.setdefault(server.casefold(), server) for server in servers]
-
-
-def _from_events(events: Any, name: str) -> tuple[list[Fault], dict[str, int], float]:
-    """Pair each end with the oldest open start of the same server and type of fault."""
-    if not isinstance(events, list):
-        raise InputError(
-            f"{name}: not a list of events with node_id, event_time and event_type; "
-            "give such a list, or a table with server, start and end"
-        )
-    read, bad = [], BadRecords()
-    for number, event in enumerate(events, 1):
-        try:
-            read.append(_event(event, f"{name}, event {number}"))
-        except InputError as error:
-            bad.add("damaged record", error)
-    skipped = bad.check(len(read))
-    del events  # Most of the memory, which the garbage collector would otherwise keep scanning.
-    # By time, and starts before ends at one time. Two sorts on plain keys beat one on pairs.
-    read.sort(key=itemgetter(1))
-    read.sort(key=itemgetter(0))
-    faults: list[Fault] = []
-    still_open: defaultdict[tuple[str, str], deque[int]] = defaultdict(deque)
-    servers = _spelt_alike(map(itemgetter(2), read))
-    open_faults: Counter[str] = Counter()
-    for (time_s, ends, _, kind), server in zip(read, servers, strict=True):
-        waiting = still_open[server, kind]
-        if not ends:
-            waiting.append(len(faults))
-            faults.append(Fault(server, time_s, math.inf))
-            open_faults[server] += 1
-        elif waiting:
-            index = waiting.popleft()
-            faults[index] = Fault(server, faults[index].start_s, time_s)
-            open_faults[server] -= 1
-        elif open_faults[server]:
-            skipped["end with another fault_type than the open fault"] += 1
-        else:
-            skipped["end without a start"] += 1
-    if not faults:
-        raise InputError(f"{name}: no faults; give a trace with a fault_start event")
-    return faults, dict(skipped), read[-1][0]
-
-
-def _event(event: Any, place: str) -> tuple[float, bool, str, str]:
-    """Return an event's time in seconds, whether it ends a fault, its server and its type."""
-    for key in ("node_id", "event_time", "event_type"):
-        if not isinstance(event, dict) or event.get(key) in (None, ""):
-            refuse(place, event, f"has no {key}; add it")
-    server, days, change = event["node_id"], event["event_time"], event["event_type"]
-    if type(server) not in (str, int):
-        refuse(place, server, "is not a node_id; write a name")
-    if type(days) not in (int, float) or not abs(days) < _LATEST_EVENT_DAYS:
-        refuse(place, days, "is not an event_time; write a number of days, without quotes")
-    if str(change).lower() not in ("fault_start", "fault_end"):
-        refuse(place, change, "is not an event_type; write fault_start or fault_end")
-    fault_type = event.get("fault_type")
-    kind = str(sorted(fault_type.items()) if isinstance(fault_type, dict) else fault_type)
-    return days * DAY_S, change.lower() == "fault_end", plain(str(server)).strip(), _folded(kind)

@@ -38,6 +38,9 @@ class Faults(Section):
     population: int | None = setting(
         None, "Servers that the trace watched.", ge=1, le=limits.POPULATION.most, examples=[400]
     )
+    repair: Seconds | None = setting(
+        None, "Time to repair a fault to which the trace gives no end.", gt=0, examples=["4h"]
+    )
     server_chips: int = setting(
         4, "Chips in each of those, or in a server of synthetic faults.", TPU_V4, ge=1, le=1_024
     )
