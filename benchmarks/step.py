@@ -16,8 +16,8 @@ from benchmarks.replay import cold
 from lightloom import plan_steps
 from lightloom.formats.faults import read_faults
 from lightloom.formats.jobs import read_jobs
+from lightloom.machine.chips import CHIPS
 from lightloom.scenario import Scenario
-from lightloom.timing.chips import CHIPS
 from lightloom.timing.models import MODELS
 from lightloom.timing.search import Plans, Training
 from lightloom.twin.replay import Workload, replay
@@ -28,7 +28,7 @@ PEER = import_module("llm_analysis.analysis")
 
 
 def search(count: int) -> None:
-    Plans(JOB).best(JOB.chip.network(JOB.chips), JOB.chip.port_bytes_per_s, count)
+    Plans(JOB).best(JOB.chip.network(JOB.chips), count)
 
 
 def peer() -> None:

@@ -19,8 +19,8 @@ from scipy.optimize import least_squares
 
 import lightloom.timing
 from lightloom.formats.runs import read_runs
+from lightloom.machine.chips import find_chip
 from lightloom.machine.shapes import Shape
-from lightloom.timing.chips import find_chip
 from lightloom.timing.constants import (
     CONSTANTS,
     DENSE_CONSTANTS,
@@ -129,7 +129,7 @@ class Collectives:
 
     def __init__(self, rows):
         self.rows = rows = [row for row in rows if float(row["bytes"]) >= 2**20]
-        self.families, costs, one_port_s = [], [], []
+        self.families, costs, sizes = [], [], []
         for row in rows:
             chip, ranks = find_chip(row["accelerator"]), int(row["ranks"])
             shape = Shape.parse(row["network"].split()[1]) if chip.torus_axes else None
@@ -137,16 +137,16 @@ class Collectives:
                 chip = replace(chip, scale_out_gbps=400)
             network = chip.network(shape.chips if shape else ranks, shape=shape)
             costs.append(network.cost(COLLECTIVES.get(row["op"], row["op"]), ranks))
-            one_port_s.append(float(row["bytes"]) / chip.port_bytes_per_s)
+            sizes.append(float(row["bytes"]))
             self.families.append(chip.family)
-        self.costs, self.one_port_s = np.array(costs).T, np.array(one_port_s)
+        self.costs, self.sizes = np.array(costs).T, np.array(sizes)
         self.measured_s = np.array([float(row["time_us"]) / 1e6 for row in rows])
         self.ops = np.array([row["op"] for row in rows])
         self.engines = [""] * len(rows)
 
     def predict(self, fitted):
         kinds = ("all_reduce", "all_to_all", "gather")
-        *times, rest = (collective_s(fitted, kind, self.costs, self.one_port_s) for kind in kinds)
+        *times, rest = (collective_s(fitted, kind, self.costs, self.sizes) for kind in kinds)
         return np.select([self.ops == kind for kind in kinds[:2]], times, rest), slice(None)
 
     def fit(self):

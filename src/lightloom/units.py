@@ -1,4 +1,4 @@
-"""Durations as people write them."""
+"""Units, and durations as people write them."""
 
 import math
 import re
@@ -9,6 +9,8 @@ MINUTE_S = 60.0
 HOUR_S = 3_600.0
 DAY_S = 86_400.0
 YEAR_S = 365.25 * DAY_S
+GBPS = 1e9 / 8
+"""One Gb/s, in bytes a second."""
 
 _SPELLINGS = {
     1e-9: "ns nsec nanosecond nanoseconds",

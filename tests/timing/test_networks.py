@@ -9,17 +9,17 @@ import pytest
 
 from lightloom.fabrics import build_fabric
 from lightloom.fabrics.interconnect import PacketLinks, TieredLinks
+from lightloom.machine.chips import CHIPS
 from lightloom.machine.networks import Switch, Tiers, Torus
 from lightloom.machine.shapes import Shape
 from lightloom.machine.spec import ClusterSpec
 from lightloom.studies.morphlux import with_slice
-from lightloom.timing.chips import CHIPS
 
 COLLECTIVES = ("all_reduce", "gather", "all_to_all", "send")
 
 
 def torus(dims, closed=True):
-    return Torus(dims, tuple(2 if closed and side > 2 else 2 - 2 / side for side in dims))
+    return Torus(dims, tuple(2 if closed and side > 2 else 2 - 2 / side for side in dims), 1)
 
 
 def busiest_link(dims, closed, group_of=lambda chip: 0):
@@ -91,14 +91,14 @@ def test_a_twist_gains_what_tpu_v4_measured(shape, measured):
     times, spec = [], ClusterSpec("ocs")
     for each in map(Shape.parse, (shape, f"{shape}-twisted")):
         placement = with_slice(spec, each).slices["slice"].placement
-        network = build_fabric(spec).interconnect(placement).network
+        network = build_fabric(spec).interconnect(placement).network()
         times.append(network.cost("all_to_all", each.chips).time)
         assert times[-1] == pytest.approx(shortest_path_load(placement))
     assert times[0] / times[1] == pytest.approx(measured, rel=0.1)
 
 
 def test_a_twisted_short_axis_is_no_ring_on_its_own():
-    plain, twisted = (Torus((4, 4, 8), (2, 2, 2), twist) for twist in (False, True))
+    plain, twisted = (Torus((4, 4, 8), (2, 2, 2), 1, twisted=twist) for twist in (False, True))
     assert (plain.cost("gather", 4).time, twisted.cost("gather", 4).time) == (3 / 8, 3 / 4)
     assert plain.cost("all_reduce", 128).time == twisted.cost("all_reduce", 128).time
 
@@ -106,23 +106,23 @@ def test_a_twisted_short_axis_is_no_ring_on_its_own():
 def test_a_gather_is_as_quick_as_the_worst_placed_chip_can_receive():
     assert torus((4, 4, 4)).cost("gather", 64).time == pytest.approx(63 / 64 / 6)
     assert torus((2, 2, 1)).cost("gather", 4).time == pytest.approx(3 / 4 / 2)
-    assert Torus((2, 2, 1), (3, 3, 0)).cost("gather", 4).time == pytest.approx(3 / 4 / 6)
+    assert Torus((2, 2, 1), (3, 3, 0), 1).cost("gather", 4).time == pytest.approx(3 / 4 / 6)
 
 
 def test_two_tiers_by_hand():
-    servers = Tiers(Switch(8), 4, outer_ports=0.5)
+    servers = Tiers(Switch(8, 6), 4, outer_bytes_per_s=0.5)
     # Each server must get the other three's parts, through 8 links; an all-to-all has no such gain.
     assert servers.cost("gather", 32).outer == pytest.approx(3 / 4 / 8 / 0.5)
     assert servers.cost("all_to_all", 32).outer == pytest.approx(3 / 4 / 0.5)
     assert servers.cost("all_reduce", 4, stride=8).time == pytest.approx(2 * 3 / 4 / 0.5)
     assert servers.cost("send", 4, stride=8).time == pytest.approx(1 / 0.5)
-    assert servers.cost("all_reduce", 8) == Switch(8).cost("all_reduce", 8)
+    assert servers.cost("all_reduce", 8) == Switch(8, 6).cost("all_reduce", 8)
 
 
 @pytest.mark.parametrize("collective", COLLECTIVES)
 @pytest.mark.parametrize(("size", "stride"), [(64, 1), (8, 1), (16, 4), (8, 8)])
 def test_two_equal_tiers_are_one_switch(collective, size, stride):
-    tiers, switch = Tiers(Switch(8), 8, 6), Switch(64)
+    tiers, switch = Tiers(Switch(8, 6), 8, 6), Switch(64, 6)
     assert tiers.cost(collective, size, stride).time == pytest.approx(
         switch.cost(collective, size, stride).time
     )
@@ -152,13 +152,17 @@ def test_an_allreduce_over_a_few_domains_slows_as_measured(data, chip, dataset, 
         )
         for ranks in (domain, chips)
     )
-    port = CHIPS[chip].port_bytes_per_s
+    port = CHIPS[chip].scale_up_bytes_per_s / 6
     links = TieredLinks(PacketLinks(domain), chips // domain, 400e9 / 8 / port)
     assert links.allreduce_slowdown(port, 4e9, 0) == pytest.approx(inside / across, rel=0.06)
 
 
 def test_no_collective_beats_the_ports_of_a_chip():
-    networks = [torus((4, 4, 8)), torus((2, 3, 4), False), Torus((4, 8, 8), (2, 2, 2), True)]
+    networks = [
+        torus((4, 4, 8)),
+        torus((2, 3, 4), False),
+        Torus((4, 8, 8), (2, 2, 2), 1, twisted=True),
+    ]
     for network, collective, size in product(networks, COLLECTIVES[:3], (2, 4, 8, 24)):
         for layout in range(network.layouts):
             assert network.cost(collective, size, 1, layout).time >= (size - 1) / size / 6

@@ -1,10 +1,11 @@
 import json
+from dataclasses import replace
 
 import pytest
 
 from lightloom import InputError, plan_steps, predict_steps
 from lightloom.formats.model_config import read_model
-from lightloom.timing.chips import CHIPS
+from lightloom.machine.chips import CHIPS
 from lightloom.timing.models import MODELS
 from lightloom.timing.search import Plans, Training
 
@@ -131,10 +132,10 @@ def test_predict_agrees_with_plan():
 @pytest.mark.parametrize("port", [1e8, 5e10])
 def test_bounds_rule_out_no_plan_that_would_have_been_among_the_best(port):
     plans = Plans(Training(MODELS["qwen3-30b-a3b"], CHIPS["TPU-v5p"], 64, "maxtext", 4096, 128))
-    network = CHIPS["TPU-v5p"].network(64)
-    every = [timed.step_s for timed in plans.best(network, port, 10**6)]
+    network = replace(CHIPS["TPU-v5p"], scale_up_gb_per_s=6 * port / 1e9).network(64)
+    every = [timed.step_s for timed in plans.best(network, 10**6)]
     assert len(every) > 100
-    assert [timed.step_s for timed in plans.best(network, port, 5)] == every[:5]
+    assert [timed.step_s for timed in plans.best(network, 5)] == every[:5]
 
 
 def test_a_design_grows_to_hold_the_job_and_a_prime_count_of_chips_has_a_plan():

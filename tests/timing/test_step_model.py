@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from benchmarks import step_fit
 from lightloom.formats.runs import read_runs
+from lightloom.machine.chips import CHIPS
 from lightloom.machine.networks import Switch, Tiers, Torus
-from lightloom.timing.chips import CHIPS
 from lightloom.timing.constants import CONSTANTS, constants_for
 from lightloom.timing.memory import memory_bytes
 from lightloom.timing.models import MODELS, Model
@@ -74,7 +74,9 @@ def test_the_chips_have_the_published_peaks(data):
 def moved_bytes(run):
     """What each part of a step sends through a chip's ports, on a switch too slow to hide any."""
     chip = replace(run.chip, scale_up_gb_per_s=1e-12)
-    steps = Timed([replace(run, chip=chip, network=Switch(run.stated.chips))]).steps
+    steps = Timed(
+        [replace(run, chip=chip, network=Switch(run.stated.chips, chip.scale_up_bytes_per_s))]
+    ).steps
     fitted = constants_for([""], [""])
     perfect = dict.fromkeys(("link_efficiency", "reduce_gain", "all_to_all_gain"), 1.0)
     time = steps.time(Columns(**{name: getattr(fitted, name) for name in CONSTANTS} | perfect))
@@ -126,7 +128,11 @@ def test_activations_take_the_memory_of_korthikanti_and_others():
     assert needed(2) - needed(1) == pytest.approx(96 * layer, rel=0.02)
 
 
-NETWORKS = [Switch(64), Tiers(Switch(8), 8, 0.5), Torus((4, 4, 4), (2, 2, 2))]
+NETWORKS = [
+    lambda rate: Switch(64, rate),
+    lambda rate: Tiers(Switch(8, rate), 8, rate / 12),
+    lambda rate: Torus((4, 4, 4), (2, 2, 2), rate / 6),
+]
 SIZES = st.sampled_from([1, 2, 4])
 
 
@@ -140,9 +146,8 @@ SIZES = st.sampled_from([1, 2, 4])
 )
 def test_more_bandwidth_never_slows_a_step_and_little_enough_does(network, framework, said):
     run = one_run(EXPERTS, chips=64, global_batch=256, framework=framework, **said)
-    rates = np.geomspace(1e-3, 1e5, 60)
-    chips = (replace(run.chip, scale_up_gb_per_s=rate) for rate in rates)
-    steps_s = Timed([replace(run, chip=chip, network=network) for chip in chips]).predict()[0].total
+    rates = np.geomspace(1e6, 1e14, 60)
+    steps_s = Timed([replace(run, network=network(rate)) for rate in rates]).predict()[0].total
     assert (np.diff(steps_s) <= 1e-12 * steps_s[1:]).all()
     assert steps_s[0] > 100 * steps_s[-1]
 

@@ -173,11 +173,11 @@ def plan_steps(
     if design is not None:
         base, networks = _slices(base, design.lower(), chips)
     job = base.training.job(_model(base, model), chips)
-    port, own_port = base.network.port_bytes_per_s, job.chip.port_bytes_per_s
+    port, own_port = base.network.port_bytes_per_s, job.chip.scale_up_bytes_per_s / 6
     if design is None:
         if port != Scenario().network.port_bytes_per_s:
             warnings.append("network.port_bytes_per_s has no effect without --design")
-        networks, port = {None: job.chip.network(chips)}, own_port
+        networks = {None: job.chip.network(chips)}
     elif port == Scenario().network.port_bytes_per_s != own_port:
         warnings.append(
             f"the design's ports carry {port / 1e9:g} GB/s, and this chip's own {own_port / 1e9:g}:"
@@ -188,7 +188,7 @@ def plan_steps(
     found = [
         _described(job, timed, shape)
         for shape, network in networks.items()
-        for timed in plans.best(network, port, top)
+        for timed in plans.best(network, top)
     ]
     best: dict[tuple[int, ...], StepPlan] = {}
     for plan in sorted(found, key=lambda plan: plan.step_s):
@@ -224,7 +224,8 @@ def _slices(base: Scenario, name: str, chips: int) -> tuple[Scenario, dict[str |
     request = fabric.request_for(chips)
     if not (request and (choices := slice_choices(fabric, request))):
         raise InputError(f"design {name} has no slice that holds {chips:,} chips")
-    named = {str(shape) if shape else None: links.network for shape, links in choices.items()}
+    port = design.scenario.network.port_bytes_per_s
+    named = {str(shape) if shape else None: links.network(port) for shape, links in choices.items()}
     return design.scenario, named
 
 

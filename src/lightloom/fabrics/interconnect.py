@@ -30,8 +30,7 @@ class Interconnect(Protocol):
     ) -> float:
         """AllReduce time, over its time with every port at work."""
 
-    @property
-    def network(self) -> Network:
+    def network(self, port: float = 1.0) -> Network:
         """What times the collectives of any group of its chips, without new circuits."""
 
 
@@ -55,9 +54,8 @@ class TorusLinks(NamedTuple):
             slowdown(self.dims, self.lit, port_bytes_per_s, message_bytes, latency_s) / self.share
         )
 
-    @property
-    def network(self) -> Network:
-        return Torus(self.dims, self.lit, self.twisted, self.share)
+    def network(self, port: float = 1.0) -> Network:
+        return Torus(self.dims, self.lit, port * self.share, twisted=self.twisted)
 
 
 class PacketLinks(NamedTuple):
@@ -79,9 +77,8 @@ class PacketLinks(NamedTuple):
     ) -> float:
         return self.oversubscription
 
-    @property
-    def network(self) -> Network:
-        return Switch(self.chips, self.oversubscription)
+    def network(self, port: float = 1.0) -> Network:
+        return Switch(self.chips, 6 * port / self.oversubscription)
 
 
 class TieredLinks(NamedTuple):
@@ -115,10 +112,9 @@ class TieredLinks(NamedTuple):
         if self.domains == 1:
             return inside
         full = direct_time(self.chips)
-        outside = self.network.cost("gather", self.chips).outer / full
+        outside = self.network().cost("gather", self.chips).outer / full
         in_turn = inside * direct_time(self.domain.chips) / full + outside
         return (max(inside, outside) + in_turn) / 2
 
-    @property
-    def network(self) -> Network:
-        return Tiers(self.domain.network, self.domains, self.outer_ports)
+    def network(self, port: float = 1.0) -> Network:
+        return Tiers(self.domain.network(port), self.domains, port * self.outer_ports)

@@ -5,7 +5,7 @@ from typing import Any
 
 from lightloom.errors import InputError
 from lightloom.formats.documents import read_json
-from lightloom.timing.catalogue import folded
+from lightloom.machine.catalogue import folded
 from lightloom.timing.models import Model
 from lightloom.timing.plans import LARGEST
 

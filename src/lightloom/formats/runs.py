@@ -10,9 +10,9 @@ import numpy as np
 from lightloom import limits
 from lightloom.errors import InputError
 from lightloom.formats.table import DEFAULT_OPTIONS, ReadOptions, Source, Table, read_table
+from lightloom.machine.catalogue import folded
+from lightloom.machine.chips import Chip, find_chip
 from lightloom.machine.shapes import Shape
-from lightloom.timing.catalogue import folded
-from lightloom.timing.chips import Chip, find_chip
 from lightloom.timing.models import Model
 from lightloom.timing.plans import LARGEST, MODELLED_CHIPS, PRECISION_BITS, Recompute, Sharding
 from lightloom.timing.runs import Run, Stated, fit_to_memory, run_of

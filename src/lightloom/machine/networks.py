@@ -5,28 +5,32 @@ The message is what one chip holds: before an AllReduce or an all-to-all, and af
 scatter costs what a gather does.
 """
 
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations, permutations
 from math import gcd, isqrt, log2, prod
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, TypeAlias
 
-from lightloom.machine.collective import (
-    direct_time,
-    forwarding_time,
-    ring,
-    transfer_time,
-    twisted_loads,
-)
+from lightloom.machine.collective import forwarding_time, ring, transfer_time, twisted_loads
 from lightloom.machine.links import Lit
 from lightloom.machine.shapes import Dims
-from lightloom.machine.spec import PORTS_PER_CHIP
+from lightloom.machine.spec import HOP_S, PORTS_PER_CHIP
 
 Collective = Literal["all_reduce", "gather", "all_to_all", "send"]
+CircuitEnds = Literal["chips", "racks"]
+
+Network: TypeAlias = "Switch | Torus | Tiers"
+"""The links of a slice. It is hashable, so that times are worked out once for each.
+
+`layouts` is how many ways there are to number its chips, of which a job takes the one that suits
+it. `allreduce` is the seconds for each byte of a long AllReduce among them all.
+"""
 
 
 class Cost(NamedTuple):
-    """The tiers work at once. Each one's time is a multiple of one port's for the message."""
+    """Each tier's seconds for a byte of the message; the tiers work at once.
+
+    `inner_hops` counts hops of `HOP_S`, so a link with ten times that latency is ten.
+    """
 
     inner: float = 0.0
     inner_hops: float = 0.0
@@ -40,49 +44,43 @@ class Cost(NamedTuple):
         return max(self.inner, self.outer)
 
 
-class Network(Protocol):
-    def __hash__(self) -> int: ...
-
-    @property
-    def chips(self) -> int: ...
-
-    @property
-    def layouts(self) -> int:
-        """How many ways there are to number its chips. A job takes the one that suits it."""
-
-    def cost(self, collective: Collective, size: int, stride: int = 1, layout: int = 0) -> Cost: ...
-
-
-@dataclass(frozen=True, slots=True)
-class Switch:
-    """Every chip reaches every other, at its ports' bandwidth over `oversubscription`."""
+class Switch(NamedTuple):
+    """Every chip reaches every other, at `bytes_per_s` in all."""
 
     chips: int
-    oversubscription: float = 1.0
+    bytes_per_s: float
+    latency_s: float = HOP_S
 
     @property
     def layouts(self) -> int:
         return 1
 
+    @property
+    def allreduce(self) -> float:
+        return self.cost("all_reduce", self.chips).inner
+
     def cost(self, collective: Collective, size: int, stride: int = 1, layout: int = 0) -> Cost:
         if size == 1:
             return Cost()
         if collective == "send":
-            return Cost(self.oversubscription / PORTS_PER_CHIP, 1)
+            return Cost(1 / self.bytes_per_s, self.latency_s / HOP_S)
         passes = 2 if collective == "all_reduce" else 1
-        hops = 1 if collective == "all_to_all" else log2(size)
-        return Cost(passes * direct_time(size) * self.oversubscription, passes * hops)
+        hops = passes * (1 if collective == "all_to_all" else log2(size))
+        return Cost(passes * (1 - 1 / size) / self.bytes_per_s, hops * self.latency_s / HOP_S)
 
 
-@dataclass(frozen=True, slots=True)
-class Torus:
+class Torus(NamedTuple):
     """A group takes a box of the torus, and shares each link with the groups between its chips."""
 
     dims: Dims
     lit: Lit
+    port_bytes_per_s: float
+    latency_s: float = HOP_S
     twisted: bool = False
-    share: float = 1.0
-    """Of its bandwidth, what is left by detours round dead links."""
+    crosses_switch: bool = False
+    """Whether wiring it waits for a circuit switch of the pod."""
+    circuit_ends: CircuitEnds | None = None
+    """What circuits could be scheduled between, in place of forwarding, if anything."""
 
     @property
     def chips(self) -> int:
@@ -90,47 +88,92 @@ class Torus:
 
     @property
     def layouts(self) -> int:
-        return len(_axis_orders(self))
+        return len(_axis_orders(self.dims, self.lit))
+
+    @property
+    def allreduce(self) -> float:
+        best = 2 * (1 - 1 / self.chips) / PORTS_PER_CHIP
+        return max(transfer_time(self.dims, self.lit), best) / self.port_bytes_per_s
 
     def cost(self, collective: Collective, size: int, stride: int = 1, layout: int = 0) -> Cost:
-        cost = _torus_cost(self, collective, size, stride, layout)
-        return cost if self.share == 1 else cost._replace(inner=cost.inner / self.share)
+        time, hops = _torus_cost(
+            self.dims, self.lit, self.twisted, collective, size, stride, layout
+        )
+        return Cost(time / self.port_bytes_per_s, hops * self.latency_s / HOP_S)
 
 
-@dataclass(frozen=True, slots=True)
-class Tiers:
-    """`domains` equal networks, joined by a packet network of `outer_ports` ports' worth a chip."""
+class Tiers(NamedTuple):
+    """`domains` equal networks, joined by a packet network of `outer_bytes_per_s` a chip.
+
+    Where a job's parts are uneven, `domain` is the largest that divides them all. It then really
+    lies in `spanned` domains, with at least `least_chips` in each.
+    """
 
     domain: Network
     domains: int
-    outer_ports: float
+    outer_bytes_per_s: float
+    spanned: int = 0
+    least_chips: int = 0
 
     @property
     def chips(self) -> int:
         return self.domain.chips * self.domains
 
     @property
+    def latency_s(self) -> float:
+        return self.domain.latency_s
+
+    @property
     def layouts(self) -> int:
         return self.domain.layouts
+
+    @property
+    def allreduce(self) -> float:
+        """Midway between the tiers' working at once and in turn, as measured AllReduces are."""
+        if self.domains == 1:
+            return self.domain.allreduce
+        inside, outside = self._part().allreduce, self.cost("all_reduce", self.chips).outer
+        passed_on = inside and inside * (1 - 1 / self.chips) / (1 - 1 / self._part().chips)
+        at_once = max(passed_on, outside)
+        return max((at_once + inside + outside) / 2, at_once)
 
     def cost(self, collective: Collective, size: int, stride: int = 1, layout: int = 0) -> Cost:
         if self.domains == 1:
             return self.domain.cost(collective, size, stride, layout)
         stride_inside = gcd(stride, self.domain.chips)
         together = gcd(size, self.domain.chips // stride_inside)
-        inside = self.domain.cost(collective, together, stride_inside, layout)
         if (domains := size // together) == 1:
-            return inside
-        outside = Switch(domains).cost(collective, domains)
-        outer = outside.inner * PORTS_PER_CHIP / self.outer_ports
+            return self.domain.cost(collective, together, stride_inside, layout)
+        if self.spanned:
+            # A run of chips that is less than the job may start just before a domain's end.
+            cuts = -((self.domain.chips - size * stride) // self.least_chips)
+            domains = min(domains, self.spanned, cuts + 1)
+            if size * stride == self.chips:
+                together = max(together, self.least_chips // stride)
+        inside = self._part().cost(collective, together, stride_inside, layout)
+        outside = Switch(domains, self.outer_bytes_per_s).cost(collective, domains)
+        outer = outside.inner
         # What comes from other domains is passed on inside this one.
         passed_on = (1 - 1 / size) / (1 - 1 / together) if together > 1 else 1.0
         if collective == "send":
             passed_on = 1.0
-        elif collective != "all_to_all":
+        elif collective == "all_to_all":
+            outer = (1 - together / size) / self.outer_bytes_per_s
+        else:
             # Each of the group's chips in a domain takes a part of the traffic to the others.
             outer /= together
         return Cost(inside.inner * passed_on, inside.inner_hops, outer, outside.inner_hops, domains)
+
+    def _part(self) -> Network:
+        """The smallest part of the job, which holds the others up."""
+        if self.least_chips and isinstance(self.domain, Switch):
+            return self.domain._replace(chips=self.least_chips)
+        return self.domain
+
+
+def allreduce_s(network: Network, message_bytes: float) -> float:
+    """One AllReduce among all the chips, which halves and then doubles its partners."""
+    return message_bytes * network.allreduce + 2 * log2(network.chips) * network.latency_s
 
 
 @lru_cache(maxsize=4096)
@@ -140,12 +183,11 @@ def divisors(number: int) -> tuple[int, ...]:
 
 
 @lru_cache(maxsize=4096)
-def _axis_orders(torus: Torus) -> tuple[tuple[int, ...], ...]:
+def _axis_orders(dims: Dims, lit: Lit) -> tuple[tuple[int, ...], ...]:
     """Orders in which to fill the axes. The empty one grows a box along all of them in turn."""
-    axes = [axis for axis in range(3) if torus.dims[axis] > 1]
+    axes = [axis for axis in range(3) if dims[axis] > 1]
     alike = {
-        tuple((torus.dims[axis], torus.lit[axis]) for axis in order): order
-        for order in permutations(axes)
+        tuple((dims[axis], lit[axis]) for axis in order): order for order in permutations(axes)
     }
     return (*alike.values(), ()) if len(axes) > 1 else tuple(alike.values())
 
@@ -163,34 +205,37 @@ def _box(dims: Dims, order: tuple[int, ...], start: Dims, size: int) -> Dims:
 
 
 @lru_cache(maxsize=1 << 16)
-def _torus_cost(torus: Torus, collective: Collective, size: int, stride: int, layout: int) -> Cost:
-    dims, order = torus.dims, _axis_orders(torus)[layout]
+def _torus_cost(
+    dims: Dims, ports: Lit, twisted: bool, collective: Collective, size: int, stride: int, way: int
+) -> tuple[float, float]:
+    """A multiple of the time that one port takes over the message, and the hops."""
+    order = _axis_orders(dims, ports)[way]
     apart = _box(dims, order, (1, 1, 1), stride)
     box = _box(dims, order, apart, size)
     sides = box[0] // apart[0], box[1] // apart[1], box[2] // apart[2]
     if not (axes := [axis for axis in range(3) if sides[axis] > 1]):
-        return Cost()
+        return 0.0, 0.0
     # A twisted axis closes only for a group that also holds the long axes, where it lands.
     long_axes = [axis for axis in range(3) if dims[axis] > min(dims)]
-    lands = not torus.twisted or all(sides[axis] == dims[axis] for axis in long_axes)
+    lands = not twisted or all(sides[axis] == dims[axis] for axis in long_axes)
     across, lit, widths, hops = [0.0] * 3, [0.0] * 3, [0.0] * 3, 0.0
     for axis in axes:
-        closed, links = ring(dims[axis], torus.lit[axis])
+        closed, links = ring(dims[axis], ports[axis])
         closed = closed and box[axis] == dims[axis] and (lands or axis in long_axes)
         widths[axis] = links / apart[axis]
         across[axis] = widths[axis] * (1 + closed)
         lit[axis] = 2 * widths[axis] * (1 if closed else 1 - 1 / sides[axis])
         hops += box[axis] / 2 if closed else box[axis] - apart[axis]
     if collective == "all_reduce":
-        return Cost(transfer_time(sides, (lit[0], lit[1], lit[2])), 2 * hops)
+        return transfer_time(sides, (lit[0], lit[1], lit[2])), 2 * hops
     if collective == "gather":
         # As in `transfer_time`, but the chip at the end of an open ring is fed from one side.
         groups = (group for count in (1, 2, 3) for group in combinations(axes, count))
         times = ((prod(sides[a] for a in g) - 1) / sum(across[a] for a in g) for g in groups)
-        return Cost(max(times) / prod(sides), hops)
+        return max(times) / prod(sides), hops
     if collective == "send":
-        return Cost(max(1 / widths[axis] for axis in axes), max(apart[axis] for axis in axes))
+        return max(1 / widths[axis] for axis in axes), max(apart[axis] for axis in axes)
     time = forwarding_time(sides, (across[0], across[1], across[2]))
-    if torus.twisted and sides == dims:
+    if twisted and sides == dims:
         time = max(twisted_loads(dims)[axis] / widths[axis] for axis in axes)
-    return Cost(time, hops)
+    return time, hops

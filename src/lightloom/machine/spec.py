@@ -9,6 +9,8 @@ FabricName = str
 """A name under which `fabrics` has a fabric registered."""
 
 PORTS_PER_CHIP = 6
+HOP_S = 1e-6
+"""The latency of a link, unless a design has its own."""
 
 SliceShapes = Literal["cubic", "flat", "thin"]
 """How a bare count of chips lays out its racks: as a box, in one layer, or in one row."""

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, ValidationInfo, field_validator
 
+from lightloom.machine.chips import Chip, find_chip
 from lightloom.scenario.models import OwnModel
 from lightloom.scenario.section import ASSUMED, Section, entries, setting
-from lightloom.timing.chips import Chip, find_chip
 from lightloom.timing.models import Model, find_model
 from lightloom.timing.plans import LARGEST, PRECISION_BITS
 from lightloom.timing.search import Training

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lightloom.arrays import Floats
-from lightloom.timing.catalogue import folded
-from lightloom.timing.chips import Chip
+from lightloom.machine.catalogue import folded
+from lightloom.machine.chips import Chip
 from lightloom.timing.models import Model
 from lightloom.timing.plans import Columns, Sharding
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from lightloom.errors import InputError
-from lightloom.timing.catalogue import look_up
+from lightloom.machine.catalogue import look_up
 
 GPT_VOCAB = 51_200
 

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from lightloom.arrays import Floats
 from lightloom.errors import InputError
+from lightloom.machine.catalogue import folded
+from lightloom.machine.chips import Chip
 from lightloom.machine.networks import Network, divisors
 from lightloom.machine.shapes import Shape
-from lightloom.timing.catalogue import folded
-from lightloom.timing.chips import Chip
 from lightloom.timing.constants import Engine, constants_for, engine_of
 from lightloom.timing.memory import memory_bytes
 from lightloom.timing.models import Model
@@ -84,15 +84,11 @@ class Run:
 
     @property
     def memory_bytes(self) -> float:
-        return 1e9 * self.chip.memory_gb / self.devices_per_chip
+        return self.chip.memory_bytes / self.devices_per_chip
 
     @property
     def memory_bytes_per_s(self) -> float:
         return 1e9 * self.chip.memory_gb_per_s / self.devices_per_chip
-
-    @property
-    def port_bytes_per_s(self) -> float:
-        return self.chip.port_bytes_per_s
 
 
 def run_of(id: str, name: str, model: Model, chip: Chip, said: Stated, step_s: float | None) -> Run:

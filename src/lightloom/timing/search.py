@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from lightloom import limits
 from lightloom.arrays import Floats
 from lightloom.errors import InputError
+from lightloom.machine.chips import Chip
 from lightloom.machine.networks import Cost, Network, divisors
-from lightloom.timing.chips import Chip
 from lightloom.timing.constants import constants_for, engine_of
 from lightloom.timing.memory import USABLE, memory_bytes
 from lightloom.timing.models import Model
@@ -76,7 +76,7 @@ class Plans:
         self.considered = len(self._split)
         needed = memory_bytes(self._steps(np.arange(self.considered)))
         self.least_bytes = float(needed.min(initial=np.inf))
-        fits = needed <= USABLE * 1e9 * job.chip.memory_gb
+        fits = needed <= USABLE * job.chip.memory_bytes
         self._split, self._options = self._split[fits], self._options[fits]
         self._needed, self.fitting = needed[fits], int(fits.sum())
         # No network beats one that takes no time, which bounds each plan from below.
@@ -91,14 +91,14 @@ class Plans:
             if self.considered:
                 cause = (
                     f"it needs at least {self.least_bytes / 1e9:,.0f} GB a chip, "
-                    f"and {USABLE * job.chip.memory_gb:,.0f} are usable"
+                    f"and {USABLE * job.chip.memory_bytes / 1e9:,.0f} are usable"
                 )
             raise InputError(
                 f"{name} does not fit in the memory of {job.chips:,} chips under {plan}: {cause}; "
                 "use more chips, or larger ones"
             )
 
-    def best(self, network: Network, port_bytes_per_s: float, count: int = 1) -> list[TimedPlan]:
+    def best(self, network: Network, count: int = 1) -> list[TimedPlan]:
         """The quickest plans, each with a different `tp`, `cp`, `dp`, `pp` or `ep`."""
         found: dict[tuple[int, ...], TimedPlan] = {}
         waiting, best, splits = self._order, [], _FIRST_ROUND
@@ -106,7 +106,7 @@ class Plans:
             # Time the splits with the lowest bounds, and drop the plans that cannot beat them.
             firsts = np.sort(np.unique(self._split[waiting], return_index=True)[1])
             now = np.isin(self._split[waiting], self._split[waiting[firsts[:splits]]])
-            for timed in self._timed(waiting[now], network, port_bytes_per_s):
+            for timed in self._timed(waiting[now], network):
                 key = timed.plan.split[:5]
                 if key not in found or timed.step_s < found[key].step_s:
                     found[key] = timed
@@ -116,7 +116,7 @@ class Plans:
                 waiting = waiting[self._bound_s[waiting] < best[-1].step_s]
         return best
 
-    def _timed(self, plans: NDArray[np.intp], network: Network, port: float) -> Iterator[TimedPlan]:
+    def _timed(self, plans: NDArray[np.intp], network: Network) -> Iterator[TimedPlan]:
         """The best of these plans for each split, in its best layout."""
         splits, which = np.unique(self._split[plans], return_inverse=True)
         layouts = range(network.layouts)
@@ -124,7 +124,7 @@ class Plans:
             [[flow_costs(network, self._splits[at], layout) for layout in layouts] for at in splits]
         )
         plans = np.repeat(plans, len(layouts))
-        time = self._steps(plans, np.concatenate(costs[which]), port).time(self._fitted)
+        time = self._steps(plans, np.concatenate(costs[which])).time(self._fitted)
         order = np.argsort(time.total, kind="stable")
         job = self.job
         for row in order[np.unique(self._split[plans[order]], return_index=True)[1]]:
@@ -153,9 +153,7 @@ class Plans:
         split, option = np.nonzero(sound)
         return split, options[option]
 
-    def _steps(
-        self, plans: NDArray[np.intp], costs: Floats | None = None, port: float = 1
-    ) -> Steps:
+    def _steps(self, plans: NDArray[np.intp], costs: Floats | None = None) -> Steps:
         job, chip, split = self.job, self.job.chip, self._split[plans]
         names = (*Split._fields, "expert_split", "expert_shards")
         plan = Columns(
@@ -169,7 +167,6 @@ class Plans:
             flops=1e12 * chip.bf16_tflops,
             narrow_flops=1e12 * chip.tflops(job.bits),
             memory_bytes_per_s=1e9 * chip.memory_gb_per_s,
-            port_bytes_per_s=port,
         )
         if costs is None:
             costs = np.array([[Cost()] * len(FLOWS)])
@@ -205,6 +202,6 @@ def plans_of(job: Training) -> Plans:
 
 
 @lru_cache(maxsize=1 << 14)
-def best_plan(job: Training, network: Network, port_bytes_per_s: float) -> TimedPlan:
+def best_plan(job: Training, network: Network) -> TimedPlan:
     """Of a job that fits."""
-    return plans_of(job).best(network, port_bytes_per_s)[0]
+    return plans_of(job).best(network)[0]

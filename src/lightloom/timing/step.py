@@ -240,13 +240,13 @@ class Steps:
             domains, routes = cost[-1], np.maximum(self.model.top_k, 1)
             cost = cost.copy()
             cost[2] *= domains * (1 - (1 - 1 / domains) ** routes) / routes
-        return collective_s(fitted, FLOWS[flow], cost, size / self.device.port_bytes_per_s, pieces)
+        return collective_s(fitted, FLOWS[flow], cost, size, pieces)
 
 
 def collective_s(
-    fitted: Columns, collective: str, cost: Floats, one_port_s: Floats, pieces: Floats | float = 1.0
+    fitted: Columns, collective: str, cost: Floats, size_bytes: Floats, pieces: Floats | float = 1.0
 ) -> Floats:
-    """A collective at this `Cost`, sent in `pieces`. One port would take `one_port_s` over it."""
+    """A collective of `size_bytes` at this `Cost`, sent in `pieces`."""
     inner, inner_hops, outer, outer_hops, domains = cost
     efficiency, outer_efficiency = fitted.link_efficiency, fitted.outer_efficiency
     if collective == "all_reduce":
@@ -256,7 +256,7 @@ def collective_s(
         outer_efficiency = outer_efficiency * fitted.outer_all_to_all_gain
     if collective != "send":
         outer_efficiency = outer_efficiency / (1 + fitted.congestion * np.log2(domains))
-    inner_s, outer_s = one_port_s * inner / efficiency, one_port_s * outer / outer_efficiency
+    inner_s, outer_s = size_bytes * inner / efficiency, size_bytes * outer / outer_efficiency
     waiting_s = pieces * (fitted.start_s + inner_hops * fitted.hop_s) * (inner + outer > 0)
     inner_s = inner_s + fitted.ramp * np.sqrt(inner_s * waiting_s)
     waiting_s = waiting_s + pieces * outer_hops * fitted.outer_hop_s

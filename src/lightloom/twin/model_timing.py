@@ -70,8 +70,10 @@ class ModelTiming:
         if (kind := self._kind(job)) is None:
             return self._shares.pace(job, links)
         if (pace := kind.paces.get(links)) is None:
-            here = best_plan(kind.training, links.network, self._port)
-            there = best_plan(kind.recorded, Switch(job.chips), kind.recorded.chip.port_bytes_per_s)
+            here = best_plan(kind.training, links.network(self._port))
+            there = best_plan(
+                kind.recorded, Switch(job.chips, kind.recorded.chip.scale_up_bytes_per_s)
+            )
             stalls = self._optics.stalls(links) if job.chips > 1 else None
             pace = Pace(here.step_s / there.step_s, there.exposed_share, here.exposed_share, stalls)
             kind.paces[links] = pace
@@ -104,7 +106,7 @@ class ModelTiming:
         if len(choices := slice_choices(self._fabric, offered)) < 2:
             return offered
         steps_s = {
-            shape: best_plan(training, links.network, self._port).step_s
+            shape: best_plan(training, links.network(self._port)).step_s
             for shape, links in choices.items()
         }
         enough_s = min(steps_s.values()) * (1 + _WORTH_A_SHAPE)

@@ -97,5 +97,5 @@ class Optics:
 
 
 def _forwarding_time(links: Interconnect, group: int) -> float:
-    network = links.network
+    network = links.network()
     return min(network.cost("all_to_all", group, 1, way).time for way in range(network.layouts))

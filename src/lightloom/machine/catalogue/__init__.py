@@ -1,12 +1,37 @@
-"""Looking a chip or a model up by name."""
+"""The chips, parts and products that ship with Lightloom, as TOML, and looking them up by name."""
 
+import tomllib
 from collections.abc import Mapping
-from typing import TypeVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
 from unicodedata import normalize
 
 from lightloom.errors import InputError
 
 Entry = TypeVar("Entry")
+
+FOLDER = Path(__file__).parent
+
+
+@dataclass(frozen=True, slots=True)
+class Sourced:
+    """A figure, the range in which it is plausible, and where it comes from."""
+
+    value: float
+    low: float
+    high: float
+    source: str
+    placeholder: bool = False
+    """Whether it is assumed or derived, and not published."""
+
+    def mapped(self, times: float = 1.0, plus: float = 0.0) -> "Sourced":
+        value, low, high = (times * each + plus for each in (self.value, self.low, self.high))
+        return Sourced(value, low, high, self.source, self.placeholder)
+
+
+def read_catalogue(name: str) -> dict[str, Any]:
+    return tomllib.loads((FOLDER / f"{name}.toml").read_text("utf-8"))
 
 
 def folded(name: str) -> str:
