@@ -31,6 +31,8 @@ class ReadOptions:
     decimal: str | None = None
 
     def __post_init__(self) -> None:
+        columns = {ours.lower(): theirs for ours, theirs in self.columns.items()}
+        object.__setattr__(self, "columns", columns)
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal {self.decimal!r} is not a decimal mark: use . or ,")
         if self.date_format is not None and "%" not in self.date_format:
@@ -46,7 +48,7 @@ def check_columns(options: ReadOptions, *known: Collection[str]) -> None:
     """Refuse a `--column` that none of a command's readers knows. Each reader ignores it."""
     names = list(dict.fromkeys(name for reader in known for name in reader))
     for ours, theirs in options.columns.items():
-        if ours.lower() not in names:
+        if ours not in names:
             raise InputError(
                 f"--column {shown(f'{ours}={theirs}')}: the name before = must be one of "
                 + ", ".join(names)

@@ -180,8 +180,8 @@ def read_failure_log(
 
 def _either_pool(wanted: Spellings, options: ReadOptions) -> tuple[Spellings, ReadOptions]:
     """Both files have a pool column, so `--column pool=NAME` may be meant for only one."""
-    named = [theirs for ours, theirs in options.columns.items() if ours.lower() == "pool"]
-    others = {ours: theirs for ours, theirs in options.columns.items() if ours.lower() != "pool"}
+    others = dict(options.columns)
+    named = [others.pop("pool")] if "pool" in others else []
     return {**wanted, "pool": (*named, *_POOL)}, replace(options, columns=others)
 
 

@@ -55,8 +55,7 @@ def find_header(
     sheets: Sequence[Sheet], wanted: Wanted, options: ReadOptions, optional: Collection[str]
 ) -> Header:
     """Return the row that names the most wanted columns, or say which column is missing."""
-    chosen = {ours.lower(): theirs for ours, theirs in options.columns.items()}
-    chosen = {ours: theirs for ours, theirs in chosen.items() if ours in wanted}
+    chosen = {ours: theirs for ours, theirs in options.columns.items() if ours in wanted}
     required = [ours for ours in wanted if ours not in optional or ours in chosen]
 
     def merit(header: Header) -> tuple[int, int]:

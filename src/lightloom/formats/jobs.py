@@ -15,8 +15,10 @@ from lightloom.formats.documents import is_json
 from lightloom.formats.headers import find_header, fold, missing_column
 from lightloom.formats.job_plans import PLAN_COLUMNS, job_plans, unused_plans
 from lightloom.formats.job_policies import PRIORITY_COLUMNS, min_chips, preemptible, priorities
+from lightloom.formats.run_times import run_times, skip_unmeasured
 from lightloom.formats.slurm import sacct
 from lightloom.formats.slurm.export import find_export, slurm_table
+from lightloom.formats.slurm.resources import chip_counts, split_choice
 from lightloom.formats.sources import Source, open_sheets
 from lightloom.formats.table import Table
 from lightloom.formats.unused_columns import unused_columns, unused_priorities
@@ -27,19 +29,21 @@ _SPELLINGS = {
     "submit": (
         *("submit_time", "submission_time", "submitted", "submitted_time", "submitted_at"),
         *("submitted_on", "submit_date", "arrival", "arrival_time", "timestamp"),
+        "time_submit",
     ),
     "duration": ("run_time", "elapsed_raw", "elapsed", "elapsed_time"),
     "chips": (
         *("num_chips", "chip_count", "num_gpus", "num_gpu", "gpus", "gpu_num", "gpu_count"),
-        *("n_gpus", "alloc_tres", "alloc_gres"),
+        *("n_gpus", "alloc_tres", "alloc_gres", "tres_alloc", "gres_alloc"),
     ),
     "shape": ("slice_shape", "topology"),
     "comm_share": ("communication_share",),
     **dict.fromkeys(PLAN_COLUMNS, ()),
     "min_chips": (),
-    "start": ("start_time", "started", "started_at"),
-    "end": ("end_time", "ended", "finish_time", "finished_at"),
-    "job": ("job_id", "job_id_raw"),
+    "start": ("start_time", "started", "started_at", "time_start"),
+    "end": ("end_time", "ended", "finish_time", "finished_at", "time_end"),
+    "job": ("job_id", "job_id_raw", "id_job"),
+    "time_limit": ("time_limit_raw",),
 }
 JOB_COLUMNS = (*_SPELLINGS, *PRIORITY_COLUMNS)
 _OF_A_JOB = ("submit", "duration", "chips", "shape", "comm_share")
@@ -60,24 +64,17 @@ def read_jobs(
     """
     if not 0 < size_scale < math.inf:
         raise InputError(f"--size-scale {size_scale} is not a number above 0: use one such as 0.5")
-    table = _job_table(source, options, by_priority)
+    chosen, resources = dict(options.columns), frozenset[int]()
+    if "chips" in chosen:
+        chosen["chips"], resources = split_choice(chosen["chips"])
+    table = _job_table(source, replace(options, columns=chosen), by_priority)
     sacct.skip_what_is_no_job(table)
-    if "duration" in table:
-        if "start" in table and (unstarted := table.blank("start")).any():
-            table.skip(unstarted & (table.durations("duration", missing=0) == 0), "never ran")
-        if "state" in table and table.bad:
-            table.skip(sacct.cancelled_unstarted(table), "never ran")
-        table.skip(table.blank("duration"), "no run time")
-    else:
-        table.skip(table.blank("start"), "never ran")
-        table.skip(table.blank("end"), "not finished")
-        if table.bad:
-            table.interval("start", "end")  # Skips the bad ones, before any column is kept.
+    warnings = skip_unmeasured(table, trust_duration="duration" in chosen)
     table.skip(table.blank("submit"), "no submit time")
     table.require_rows("jobs")
 
     shapes = _shapes(table)
-    sizes = _sizes(table, shapes)
+    sizes = _sizes(table, shapes, resources)
     kept = sizes > 0
     table.skip(~kept, "no chips")
     table.require_rows("job has any chips", _other_size_columns(table))
@@ -92,7 +89,16 @@ def read_jobs(
         table.require(given != 1, "comm_share", "leaves no time to compute; write less than 1")
         shares = np.where(np.isnan(given), shares, given)
     order = np.argsort(submit_s, kind="stable")
-    columns = (submit_s, _durations(table), scaled.astype(np.int64), shapes[kept], shares)
+    if not (durations_s := run_times(table)).any():
+        held = " to ".join(
+            repr(table.heading(name))
+            for name in (["duration"] if "duration" in table else ["start", "end"])
+        )
+        warnings.append(
+            f"{table.name}: every job has a run time of 0 by {held}, so there is no work to "
+            "replay; if another column holds it, pass --column duration=NAME"
+        )
+    columns = (submit_s, durations_s, scaled.astype(np.int64), shapes[kept], shares)
     plans = job_plans(table, size_scale != 1)
     fields = [*columns, plans]
     if any(name in table for name in ("min_chips", *PRIORITY_COLUMNS)):
@@ -110,7 +116,7 @@ def read_jobs(
                 unused[table.heading("shape")] = (
                     "--size-scale changes the sizes, so shapes are free"
                 )
-    return JobTrace(jobs, table.skipped, unused)
+    return JobTrace(jobs, table.skipped, unused, warnings)
 
 
 def _scaled(sizes: Floats | NDArray[np.int64], size_scale: float) -> Floats:
@@ -121,7 +127,7 @@ def _scaled(sizes: Floats | NDArray[np.int64], size_scale: float) -> Floats:
 
 def _job_table(source: Source, options: ReadOptions, by_priority: bool) -> Table:
     sheets = open_sheets(source, options.decimal)
-    chosen = {ours.lower(): theirs for ours, theirs in options.columns.items()}
+    chosen = dict(options.columns)
     if swf.is_swf(sheets[0]):
         for ours in chosen.keys() & _OF_A_JOB:
             raise InputError(f"{sheets[0].name}: SWF has fixed fields; leave out --column {ours}")
@@ -142,8 +148,7 @@ def _job_table(source: Source, options: ReadOptions, by_priority: bool) -> Table
     options = replace(options, columns=chosen)
     if by_priority:
         spellings |= PRIORITY_COLUMNS
-    if bad or export:
-        spellings |= sacct.OWN_COLUMNS
+    spellings |= sacct.OWN_COLUMNS if bad or export else {"state": ()}
     header = find_header(sheets, spellings, options, optional=list(spellings)[1:])
     found = header.positions.keys()
     if "duration" not in found and not {"start", "end"} <= found:
@@ -168,23 +173,16 @@ def _shapes(table: Table) -> NDArray[np.object_]:
     return shapes
 
 
-def _sizes(table: Table, shapes: NDArray[np.object_]) -> Floats:
+def _sizes(table: Table, shapes: NDArray[np.object_], resources: frozenset[int]) -> Floats:
     """Chips before scaling, 0 where a row gives none."""
     of_shape = np.array([shape.chips if shape else 0 for shape in shapes], dtype=np.float64)
     if "chips" not in table:
         return of_shape
-    sizes = sacct.sizes(table).astype(np.float64)
+    sizes = chip_counts(table, resources).astype(np.float64)
     table.require(sizes >= 0, "chips", "is negative; write a number of chips from 0 up")
     agreed = (of_shape == 0) | (sizes == of_shape) | table.blank("chips")
     table.require(agreed, "chips", "is not the size of this row's shape; mend one or the other")
     return np.maximum(sizes, of_shape)
-
-
-def _durations(table: Table) -> Floats:
-    if "duration" in table:
-        return table.durations("duration")
-    start, end = table.interval("start", "end")
-    return end.seconds - start.seconds
 
 
 def _other_size_columns(table: Table) -> str:

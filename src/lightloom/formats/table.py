@@ -9,7 +9,7 @@ This module also exports the layers below, so that a reader needs no other impor
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, compress
 from typing import NoReturn
@@ -142,6 +142,11 @@ class Table:
         if count := int(unwanted.sum()):
             self._skipped[reason] += count
             self._drop(unwanted)
+
+    def overwrite(self, column: str, cells: Mapping[int, str]) -> None:
+        """Put other text in the cells at some indices."""
+        for index, cell in cells.items():
+            self._cells[column][index] = cell
 
     def _drop(self, unwanted: Mask) -> None:
         if unwanted.any():

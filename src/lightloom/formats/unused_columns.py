@@ -36,7 +36,7 @@ def unused_columns(header: Header, spellings: Wanted, among: Collection[str]) ->
 
 def unused_priorities(header: Header, options: ReadOptions) -> dict[str, str]:
     """The headings that only a queue that goes by priority would read, with the reason."""
-    chosen = {ours.lower(): theirs for ours, theirs in options.columns.items()}
+    chosen = options.columns
     names = {
         fold(name)
         for ours, spellings in PRIORITY_COLUMNS.items()

@@ -11,15 +11,15 @@ from typing import NoReturn
 from lightloom.errors import InputError
 from lightloom.formats.bad_records import BadRecords
 from lightloom.formats.cells import ReadOptions, shown
-from lightloom.formats.headers import Header, fold
+from lightloom.formats.headers import Header
 from lightloom.formats.sheets import HEAD_ROWS, Sheet, lines
-from lightloom.formats.slurm.layout import FIELDS, ISO_TIME, Layout, Values
+from lightloom.formats.slurm.layout import FIELDS, ISO_TIME, RecordLayout, Values
 from lightloom.formats.table import Table
 
 _OWN = {"JobID", "JobIDRaw", "JobName", "Elapsed", "ElapsedRaw", "AllocTRES", "NNodes", "TimeStart"}
 _UNMISTAKABLE = {"JobName", "AllocTRES", "NNodes", "NodeName"}
 _SPELT = {name.lower(): name for name in FIELDS}
-_FIELD = re.compile("|".join(sorted(FIELDS, key=len, reverse=True)), re.IGNORECASE)
+_FIELD = "|".join(sorted(FIELDS, key=len, reverse=True))
 _HEADING = re.compile(r"[A-Za-z]\w*(?: \w+)?")
 _RULER = re.compile(r" *-+(?: +-+)+ *")
 _TIME = re.compile(ISO_TIME)
@@ -33,7 +33,7 @@ _PARSABLE = "export it again with --parsable2"
 
 
 @dataclass(frozen=True, slots=True)
-class Export:
+class SlurmExport:
     """Text with Slurm's header in line `row`. The aligned form has a `ruler`, not a `delimiter`."""
 
     name: str
@@ -47,9 +47,9 @@ class Export:
         """The header alone, in which to look for the wanted columns."""
         return Sheet(self.name, lambda: iter([(self.row, self.headings)]), "|")
 
-    def layout(self, used: Collection[str]) -> Layout:
+    def layout(self, used: Collection[str]) -> RecordLayout:
         iso_times = bool(_TIME.search(self.text, 0, _HEAD_CHARACTERS))
-        return Layout(self.headings, self.delimiter or "\0", used, iso_times)
+        return RecordLayout(self.headings, self.delimiter or "\0", used, iso_times)
 
 
 @dataclass(slots=True)
@@ -62,21 +62,23 @@ class _Records:
     bad: BadRecords = field(default_factory=BadRecords)
 
 
-def find_export(sheet: Sheet) -> Export | None:
+def find_export(sheet: Sheet) -> SlurmExport | None:
     """The export in a text, or None if it is some other table."""
     head = [line.rstrip("\n") for line in islice(lines(sheet.text), HEAD_ROWS)]
     for row, (line, below) in enumerate(zip(head, [*head[1:], ""], strict=False), 1):
         words = line[:_LONGEST_HEADER].split()
         if len(below) < _LONGEST_HEADER and _RULER.fullmatch(below) and _OWN.intersection(words):
             names = [line[at.start() : at.end()].strip() for at in re.finditer("-+", below)]
-            return Export(sheet.name, sheet.text, row, names if all(names) else words, "", below)
+            return SlurmExport(
+                sheet.name, sheet.text, row, names if all(names) else words, "", below
+            )
         if found := _header(line):
-            export = Export(sheet.name, sheet.text, row, *found)
+            export = SlurmExport(sheet.name, sheet.text, row, *found)
             return export if _is_as_slurm_prints(export, line) else None
     return None
 
 
-def _is_as_slurm_prints(export: Export, header: str) -> bool:
+def _is_as_slurm_prints(export: SlurmExport, header: str) -> bool:
     """A table that was typed, or saved again by another program, may have Slurm's headings too."""
     records = export.text[:_HEAD_CHARACTERS].partition(header)[2]
     spelt = all(name in header for name in export.headings)
@@ -91,20 +93,23 @@ def _is_as_slurm_prints(export: Export, header: str) -> bool:
 
 def _header(line: str) -> tuple[list[str], str] | None:
     """The headings and delimiter of a line. The delimiter is what lies between Slurm's names."""
-    if len(line) > _LONGEST_HEADER or '"' in line:
+    if len(line) > _LONGEST_HEADER or line.startswith('"'):
         return None
     best: tuple[list[str], str] | None = None
-    most = 0
-    for gap in dict.fromkeys(["|", *filter(None, _FIELD.split(line)[1:-1])]):
-        names = [_SPELT.get(fold(name), name.strip()) for name in line.split(gap)]
-        known = sum(name in FIELDS for name in names)
+    most = (1, len(line))
+    gaps = (gap for flags in (0, re.I) for gap in re.split(_FIELD, line, flags=flags)[1:-1])
+    # Spaces round a delimiter may be padding, which differs from line to line.
+    for gap in dict.fromkeys(["|", *filter(None, gaps)]):
+        cells = [cell.strip() for cell in line.split(gap)]
+        names = [_SPELT.get(re.sub("[ _-]", "", cell).lower(), cell) for cell in cells]
+        known = sum(name in FIELDS for name in names), sum(cell in FIELDS for cell in cells)
         named = all(map(_HEADING.fullmatch, names if names[-1] else names[:-1]))
-        if known > max(most, 1) and named and _OWN.intersection(names):
+        if known > most and named and _OWN.intersection(names):
             best, most = (names, gap), known
     return best
 
 
-def slurm_table(export: Export, header: Header, options: ReadOptions) -> Table:
+def slurm_table(export: SlurmExport, header: Header, options: ReadOptions) -> Table:
     """Read the columns that `header` has found. Exports may be joined end to end."""
     used = [header.headings[at] for at in header.positions.values()]
     found = _Records()
@@ -123,7 +128,7 @@ def slurm_table(export: Export, header: Header, options: ReadOptions) -> Table:
 
 
 def _read_aligned(
-    export: Export, used: list[str], numbered: Iterator[tuple[int, str]], found: _Records
+    export: SlurmExport, used: list[str], numbered: Iterator[tuple[int, str]], found: _Records
 ) -> None:
     layout = export.layout(used)
     starts = [0, *(dashes.start() for dashes in re.finditer("(?<=- )-", export.ruler))]
@@ -150,13 +155,13 @@ def _read_aligned(
 class _Parsable:
     """Takes each line that is a record, then joins or counts the lines between two such."""
 
-    def __init__(self, export: Export, used: list[str], found: _Records) -> None:
+    def __init__(self, export: SlurmExport, used: list[str], found: _Records) -> None:
         self._used, self._found = used, found
         self._doubted: list[tuple[int, str, list[str]]] = []
         self._header_changed = False
         self._start(export)
 
-    def _start(self, export: Export) -> None:
+    def _start(self, export: SlurmExport) -> None:
         if missing := [name for name in self._used if export.headings.count(name) != 1]:
             raise InputError(
                 f"{export.name}, row {export.row}: this header does not have {missing[0]} once, "
@@ -180,7 +185,7 @@ class _Parsable:
                 self._settle(row, "")
                 self._found.skipped["repeated header"] += 1
                 self._header_changed = True
-                self._start(Export(export.name, export.text, row, *other))
+                self._start(SlurmExport(export.name, export.text, row, *other))
             else:
                 self._loose.append((row, line))
         self._settle(0, "")

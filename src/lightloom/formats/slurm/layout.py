@@ -29,14 +29,16 @@ _FREE = (
     *("Constraints", "Container", "Reason", "StdIn", "StdOut", "StdErr", "WCKey", "Reservation"),
     *("McsLabel", "Licenses", "InstanceId", "InstanceType"),
 )
-FIELDS = frozenset([*_FORMS, *_TIMES, *_FREE, "State", "Cluster", "User", "Partition", "NodeList"])
+_LIMITS = ("Timelimit", "TimelimitRaw")
+_WORDS = ("State", "Cluster", "User", "Partition", "NodeList", *_LIMITS)
+FIELDS = frozenset([*_FORMS, *_TIMES, *_FREE, *_WORDS])
 # Slurm's own values hold these: `CANCELLED by 7`, `a[1,3]`, `0:0`.
 _WITHIN_VALUES = re.compile(r"[\w ,:./=-]")
 
 Values = tuple[str, ...]
 
 
-class Layout:
+class RecordLayout:
     """The columns of an export. Values are given for the `used` ones, in the header's order."""
 
     def __init__(
@@ -57,6 +59,8 @@ class Layout:
         loose = bool(_WITHIN_VALUES.fullmatch(delimiter))
         if loose and "State" in used:
             forms["State"] = r"(?:[A-Z_*~#%!$@^+-]*(?: by \d+)MORE)"
+        if loose:
+            forms |= dict.fromkeys(_LIMITS, rf"(?:{_LENGTH}|UNLIMITED|Partition_Limit)?")
 
         def is_free(name: str) -> bool:
             return (
@@ -67,7 +71,8 @@ class Layout:
             form = forms.get(name, word) if name else " *"
             form = f"({form})" if name in used else form
             # An editor may have padded the values, or a spreadsheet quoted them.
-            return f' *+"?+{form}"?+ *+' if name in forms and " " not in delimiter else form
+            padded = name in forms and {" ", '"'}.isdisjoint(delimiter)
+            return f' *+"?+{form}"?+ *+' if padded else form
 
         self.free_edge = is_free(headings[0]) or is_free(headings[-1])
         groups = [(free, list(names)) for free, names in groupby(headings, is_free)]

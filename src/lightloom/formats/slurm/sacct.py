@@ -1,13 +1,11 @@
 """What sets the jobs that Slurm's `sacct` lists apart from other job tables."""
 
-import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lightloom.errors import InputError
 from lightloom.formats.bad_records import BadRecords
@@ -19,14 +17,9 @@ from lightloom.formats.table import Mask, Table
 OWN_COLUMNS = {"cluster": (), "state": ()}
 """Read from Slurm's exports besides a table's usual columns."""
 
-_GPUS = re.compile(
-    r"(?:^|,)(?:gres/)?gpu(:[^=,]+)?[=:](\d{1,9}|\d{1,6}(?:\.\d+)?K)(?=[,(]|$)", re.I
-)
-_RESOURCES = re.compile(r"[a-z][\w/:.-]*[=:]", re.IGNORECASE)
-_SHORT_NUMBER = re.compile(r"\d{1,9}|\d{1,6}(?:\.\d+)?K")
 _JSON_HEADINGS = [
     *("JobID", "Cluster", "Submit", "Start", "End", "ElapsedRaw"),
-    *("NNodes", "NCPUS", "AllocTRES", "State"),
+    *("NNodes", "NCPUS", "AllocTRES", "State", "TimelimitRaw"),
 ]
 _LATEST_S = 2**32 - 2  # Slurm writes this, or the next number, for a value that is not set.
 
@@ -69,6 +62,8 @@ def _json_cells(job: Any) -> list[str]:
         if each["type"] in ("cpu", "node") or str(each.get("name")).partition(":")[0] == "gpu"
     }
     state = job.get("state", {}).get("current", "")
+    limit = times.get("limit")
+    unlimited = limit.get("infinite") if isinstance(limit, dict) else limit == _LATEST_S + 1
     return [
         str(_count(job["job_id"])),
         str(job.get("cluster", "")),
@@ -78,6 +73,7 @@ def _json_cells(job: Any) -> list[str]:
         str(counts.get("cpu", 0)),
         ",".join(f"{name}={count}" for name, count in counts.items()),
         " ".join(state) if isinstance(state, list) else str(state),
+        "UNLIMITED" if unlimited else str(_count(limit)),
     ]
 
 
@@ -130,46 +126,3 @@ def repeats(table: Table, columns: Iterable[str], progress: Sequence[Any]) -> Ma
     repeated = np.ones(len(table), dtype=np.bool_)
     repeated[list(kept.values())] = False
     return repeated
-
-
-def cancelled_unstarted(table: Table) -> Mask:
-    """Older releases of Slurm give such a job the moment of its cancelling as its start."""
-    cancelled = np.array([state.startswith("CANCELLED") for state in table.text("state")], np.bool_)
-    cancelled &= table.durations("duration", missing=0) == 0
-    return cancelled
-
-
-def _lists_resources(table: Table) -> bool:
-    """Whether sizes are lists such as `cpu=8,gres/gpu=1`, and not numbers."""
-    first = table.text("chips")[~table.blank("chips")][:1]
-    return any(map(_RESOURCES.match, first))
-
-
-def _whole(count: str) -> int:
-    """Slurm may write 1,536 as 1.50K."""
-    return round(float(count[:-1]) * 1024) if count[-1] in "kK" else int(count)
-
-
-def sizes(table: Table) -> NDArray[np.int64]:
-    """The column of chips, which may hold Slurm's lists or its short numbers. 0 if it is blank."""
-    if _lists_resources(table):
-        return _gpu_counts(table)
-    if table.bad is None or "K" not in "".join(cells := table.text("chips")):
-        return table.whole_numbers("chips", missing=0)
-    sound = np.array([bool(_SHORT_NUMBER.fullmatch(cell or "0")) for cell in cells])
-    table.require(sound, "chips", "is not a whole number; run sacct with --noconvert")
-    return np.array([_whole(cell or "0") for cell in cells])
-
-
-def _gpu_counts(table: Table) -> NDArray[np.int64]:
-    """Count the GPUs in each list. Slurm gives the total untyped, and again by type."""
-    counts = np.zeros(len(table), dtype=np.int64)
-    cells = table.text("chips")
-    for index in np.flatnonzero(~table.blank("chips")).tolist():
-        cell = cells[index]
-        if not _RESOURCES.match(cell) or cell.endswith("+"):
-            table.refuse(index, "chips", "is not a whole list such as cpu=8,gres/gpu=1; mend it")
-        found = _GPUS.findall(cell)
-        untyped = [_whole(count) for kind, count in found if not kind]
-        counts[index] = untyped[0] if untyped else sum(_whole(count) for _, count in found)
-    return counts
