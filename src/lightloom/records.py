@@ -116,7 +116,7 @@ class Lane:
     tx_dark: bool = False
     """The transmit power read as no light, as opposed to being left out."""
     other_ports: tuple[str, ...] = ()
-    """Further ports that an external laser feeds."""
+    """Further ports that an external laser feeds, or that a switch names after the other lanes."""
     link_downs: int | None = None
     """A counter, which may be reset. Like the next two it is the link's, so lanes repeat it."""
     pre_fec_ber: float | None = None

@@ -51,7 +51,15 @@ def openconfig(module=None, **channel):
         ("cron_capital.log", {"lane": list(range(1, 9))}),
         ("ethtool_json.json", {"bias_ma": [7.1, 7.2, 7.0, 7.3]}),
         ("gnmic_decimal.json", {"bias_ma": [7.12]}),
-        ("switch_table.txt", {"port": ["Et1/1", "Et1/2"], "bias_ma": [35, 36]}),
+        ("switch_table.txt", {"lane": [1, 2], "bias_ma": [35, 36]}),
+        ("eos-summary.txt", {"module": ["Et1"] * 4 + ["Et2"] * 4 + ["Et33"]}),
+        ("eos-summary.txt", {"lane": [1, 2, 3, 4, 1, 2, 3, 4, 1]}),
+        ("ios-slots.txt", {"module": ["Te1/1", "Te1/2", "Te1/3", "Te1/4"], "lane": [1] * 4}),
+        ("eos-dom.json", {"bias_ma": [41.2, 42.6, 40.9, 43.4], "temperature_c": [38.5] * 4}),
+        ("ethtool-all-ff.txt", {"status": ["warning"], "bias_ma": [None], "tx_dbm": [None]}),
+        ("ethtool-all-zero.txt", {"status": ["warning"], "bias_ma": [None], "tx_dark": [False]}),
+        ("gnmic-no-source.json", {"time": [1_767_225_600 + 86_400 * day for day in range(3)]}),
+        ("gnmic-shutdown.json", {"status": ["unused", "ok"]}),
     ],
 )
 def test_each_reported_case_gives_its_right_answer(name, expected):
@@ -233,6 +241,7 @@ def test_a_few_ports_that_fail_are_counted_and_many_cost_the_file(failure):
     [
         ("Offset\t\tValues\n------\t\t------\n0x0000:\t\t18 40\n", "dumped as hex"),
         ('<rpc-reply xmlns:junos="x">\n', "XML"),
+        ("Ch: Channel, N/A: not applicable, TX: transmit\nPort 1\n", r"add \| json"),
         (" Controller State: Up\n Laser State: Off\n", "IOS XR"),
         ("Transceiver properties\nName : Gi1/0/1 of 2\nName : Gi1/0/2\n", "or give the output of"),
     ],

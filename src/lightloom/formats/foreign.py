@@ -40,6 +40,7 @@ _TEXTS = [
             "gnmic's flat or prototext output",
             "run gnmic with --format json",
         ),
+        (r"^Ch: Channel, N/A: ", "the text of EOS's transceiver dom", "add | json to the command"),
         (
             r"^[ \t]*Controller State: ",
             "the output of IOS XR's show controllers optics",

@@ -113,6 +113,13 @@ def _capture(lines: list[Line]) -> Capture:
             lane = lane_number(heading[1], place) + (first_lane == "0")
         elif label == "physical interface":
             capture.collector, capture.port = "junos", value.partition(",")[0] or None
+        elif label in (
+            "connector",
+            "transceiver type",
+            "transmitter technology",
+            "media interface technology",
+        ):
+            capture.describe(value)
         elif label == "vendor sn":
             capture.serial = serial_number(value)
         elif label in ("module state", "module fault cause"):

@@ -41,7 +41,7 @@ _FAULTS = {
     "Module FW Fault": "a firmware fault",
     "DataPath FW Fault": "a fault of the data path's firmware",
 }
-_LABELS = {*_SECTIONS, *_FIELDS, *_FAULTS, _SERIAL, _STATE, _NO_SIGNAL, "State"}
+_LABELS = {*_SECTIONS, *_FIELDS, *_FAULTS, _SERIAL, _STATE, _NO_SIGNAL, "State", "Cable Type"}
 _OTHER_READING = re.compile(r"(?:Bias|[RT]x Power).*\[(?:[mu][AW]|dBm)\]")
 _READINGS = re.compile(r"([^\[\]]*)(?:\[([^\[\].]*(?:\.\d+)?)\.\.([^\[\]]*)\])?")
 
@@ -103,6 +103,7 @@ def _capture(fields: Mapping[str, str], where: str) -> Capture:
                 capture.no_signal(lane)
             elif is_raised(cell):
                 capture.fault(lane if "lane" in label else 0, _FAULTS[label])
+    capture.describe(fields.get("Cable Type"))
     capture.state(fields.get(_STATE))
     if fields.get("State") == "Disable":
         capture.enabled[0] = False

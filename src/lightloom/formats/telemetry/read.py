@@ -23,6 +23,7 @@ from lightloom.formats.sources import Source, open_sheets
 from lightloom.formats.table import is_number, parse_date
 from lightloom.formats.telemetry import ethtool, mlxlink, sonic, switches
 from lightloom.formats.telemetry.openconfig import parse_openconfig
+from lightloom.formats.telemetry.ports import shut_in_json, shut_in_text, switch_off
 from lightloom.formats.telemetry.sensors import Capture, Origin, placed
 from lightloom.formats.telemetry.status import judge
 from lightloom.formats.telemetry.tables import has_readings, parse_table
@@ -172,7 +173,9 @@ class _Log:
         if is_json(rest):
             self._add_json(rest, where, origin, alone)
         elif reader:
-            self._add_captures(partial(reader, text, where), where, origin)
+            captures = self._tried(partial(reader, text, where))
+            switch_off(captures, shut_in_text(text))
+            self._add_captures(captures, where, origin)
         elif not failures:
             sheets = text_sheets(where, text, self._options.decimal)
             if text and (alone or has_readings(sheets, self._options)):
@@ -204,18 +207,20 @@ class _Log:
                     if isinstance(value := document.get(key), str | int | float):
                         origin = _stamped(origin, key, value, where, self._options)
             inner = document.get("lanes", [document]) if isinstance(document, dict) else document
+            if isinstance(document, dict) and isinstance(document.get("result"), list):
+                inner = document["result"]  # EOS's API answers each command in turn.
             items += inner if isinstance(inner, list) else [inner]
         if any(map(_json_reader, items)):
             reads = [partial(_json_reader(item) or _no_module, item, where) for item in items]
             captures = [capture for read in reads for capture in self._tried(read)]
-            return self._add_captures(lambda: captures, where, origin)
+            switch_off(captures, shut_in_json(items))
+            return self._add_captures(captures, where, origin)
         if any(items) and all(map(_is_record, items)):
             sheets = _record_sheets(items, where, self._options)
             if text.lstrip().startswith("[") or has_readings(sheets, self._options):
                 return self.add_table(sheets, origin)
-        return self._add_captures(
-            lambda: parse_openconfig(items, where) or _no_module(items, where), where, origin
-        )
+        captures = self._tried(lambda: parse_openconfig(items, where) or _no_module(items, where))
+        return self._add_captures(captures, where, origin)
 
     def _tried(self, read: Callable[[], list[Capture]]) -> list[Capture]:
         try:
@@ -224,8 +229,7 @@ class _Log:
             self._bad.add(_FAILED, error)
             return []
 
-    def _add_captures(self, read: Callable[[], list[Capture]], where: str, origin: Origin) -> None:
-        captures = self._tried(read)
+    def _add_captures(self, captures: list[Capture], where: str, origin: Origin) -> None:
         for number, capture in enumerate(captures, 1):
             lanes, warnings = judge(capture)
             port = capture.port or origin.port
@@ -252,7 +256,11 @@ def _json_reader(item: object) -> Callable[[Any, str], list[Capture]] | None:
         return mlxlink.parse_mlxlink_json
     if isinstance(item.get("interfaces"), dict) and "interface" not in item["interfaces"]:
         return switches.parse_eos_json
-    return sonic.parse_sonic if any(key.startswith(sonic.PREFIX) for key in item) else None
+    if any(key.startswith(sonic.PREFIX) for key in item):
+        return sonic.parse_sonic
+    # The states of ports hold no module, and are no failure.
+    states = any(key.startswith(("interfaceStatuses", "PORT|", "PORT_TABLE")) for key in item)
+    return (lambda *_: []) if states else None
 
 
 def _no_module(_: object, where: str) -> list[Capture]:

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from lightloom import limits
 from lightloom.formats.cells import BLANKS, refuse, shown
@@ -19,6 +19,8 @@ Bound = tuple[str, Severity]
 LANES = limits.Limit("lanes in a module", 256)
 # Collectors write no light as -inf, -99 or -40 dBm, which is one count of the sensor.
 NO_LIGHT_DBM = -40.0
+# EOS and IOS go no lower than this.
+SWITCH_FLOOR_DBM = -30.0
 POSSIBLE: dict[Quantity, tuple[float, float]] = {
     "bias": (0.0, 10_000.0),
     "tx": (-math.inf, 40.0),
@@ -41,13 +43,13 @@ NAMES: dict[Quantity, tuple[str, str]] = {
 }
 _NUMBER = re.compile(r"(?is)([-+]?(?:inf(?:inity)?|(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)) ?(.*)")
 _NO_SERIAL = re.compile(r"[0\s.?_*-]*|unspecified|not available", re.IGNORECASE)
+_COPPER = re.compile(r"copper|passive|twinax|\bCR\d?\b", re.IGNORECASE)
 _LONG_UNITS = {"degrees C": "C", "Volts": "V"}
 WHOLE_MODULE: tuple[Quantity, ...] = ("temperature", "voltage")
 OF_LINK: tuple[Quantity, ...] = get_args(OfLink)
 
 
-@dataclass(frozen=True, slots=True)
-class Flag:
+class ModuleFlag(NamedTuple):
     """What a module has raised. A fault has no `quantity`, and no reading disproves it."""
 
     lane: int
@@ -79,21 +81,19 @@ class Capture:
     other_ports: tuple[str, ...] = ()
     values: dict[tuple[int, Quantity], float] = field(default_factory=dict)
     limits: dict[Quantity, dict[Bound, float]] = field(default_factory=dict)
-    flags: list[Flag] = field(default_factory=list)
+    flags: list[ModuleFlag] = field(default_factory=list)
     enabled: dict[int, bool] = field(default_factory=dict)
     """The lanes that are known to be switched on, or off. Lane 0 is the port."""
     asleep: bool = False
     """In its low-power state, in which a module is dark on purpose."""
+    copper: bool = False
+    """A cable with no sensors, which may read as zeros."""
     doubts: list[tuple[int | None, str]] = field(default_factory=list)
     """What was there and not understood, with the lane whose health it leaves open."""
 
     def put(self, lane: int, quantity: Quantity, value: float | None) -> None:
         if value is not None:
             self.values[lane, quantity] = value
-
-    def limit(self, quantity: Quantity, side: str, severity: Severity, value: float | None) -> None:
-        if value is not None:
-            self.limits.setdefault(quantity, {})[side, severity] = value
 
     def read(self, lane: int, quantity: Quantity, cell: object, scale: float = 1) -> None:
         """Note a reading as a device wrote it. `scale` of its units make one of ours."""
@@ -102,7 +102,8 @@ class Capture:
 
     def read_limit(self, quantity: Quantity, bound: Bound, cell: object, scale: float = 1) -> None:
         """Note a limit as a device wrote it."""
-        self.limit(quantity, *bound, self._value(None, quantity, cell, scale))
+        if (value := self._value(None, quantity, cell, scale)) is not None:
+            self.limits.setdefault(quantity, {})[bound] = value
 
     def _value(
         self, lane: int | None, quantity: Quantity, cell: object, scale: float
@@ -118,20 +119,24 @@ class Capture:
         self.doubt(lane, NAMES[quantity][0] + " limit" * (lane is None), text)
         return None
 
+    def describe(self, *words: object) -> None:
+        """Note what the module says that it is."""
+        self.copper = self.copper or any(_COPPER.search(str(word)) for word in words)
+
     def doubt(self, lane: int | None, label: str, cell: object) -> None:
         self.doubts.append((lane, f"{label[:80]} {shown(cell)} is not understood"))
 
     def fault(self, lane: int, what: str, status: LaneStatus = "alarm") -> None:
-        self.flags.append(Flag(lane, status, what))
+        self.flags.append(ModuleFlag(lane, status, what))
 
     def passed(self, lane: int, quantity: Quantity, bound: Bound) -> None:
         """Note the flag that a reading has passed one of the module's limits."""
         what = f"a {bound[0]} {NAMES[quantity][0]} {bound[1]}"
         lane = 0 if quantity in WHOLE_MODULE else lane
-        self.flags.append(Flag(lane, bound[1], what, quantity, bound))
+        self.flags.append(ModuleFlag(lane, bound[1], what, quantity, bound))
 
     def no_signal(self, lane: int) -> None:
-        self.flags.append(Flag(lane, "no_light", "loss of signal", "rx", ("low", "warning")))
+        self.flags.append(ModuleFlag(lane, "no_light", "loss of signal", "rx", ("low", "warning")))
 
     def state(self, state: object, cause: object = None) -> None:
         """Note the state of a CMIS module, such as `ModuleReady`, and the cause of a fault."""

@@ -170,6 +170,7 @@ def _capture(tables: Mapping[str, Row], kind: str, port: str, place: str) -> Cap
     sensors, info = tables.get(f"{kind}DOM_SENSOR", {}), tables.get(f"{kind}INFO", {})
     serial = serial_number(info.get("serial", info.get("serialnum")))
     capture = Capture("sonic", port=port, serial=serial, time=_time(sensors, place))
+    capture.describe(*info.values())
     for name, cell in sensors.items():
         stem, lane = _split(name, place)
         quantity = _QUANTITIES.get(stem)

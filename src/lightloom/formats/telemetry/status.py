@@ -9,10 +9,11 @@ from lightloom.formats.telemetry.sensors import (
     NO_LIGHT_DBM,
     OF_LINK,
     POSSIBLE,
+    SWITCH_FLOOR_DBM,
     WHOLE_MODULE,
     Bound,
     Capture,
-    Flag,
+    ModuleFlag,
     Quantity,
 )
 from lightloom.records import SWITCHED_OFF, Lane, LaneStatus
@@ -27,6 +28,15 @@ _RISING: tuple[Bound, ...] = (
 )
 _WORST_FIRST: tuple[LaneStatus, ...] = ("alarm", "no_light", "warning", "ok")
 _OF_THE_LASER: tuple[Quantity | None, ...] = ("bias", "tx", *WHOLE_MODULE, None)
+# What a register of all ones reads as, and how far listings round it.
+_FULL_SCALE: dict[Quantity, tuple[float, float]] = {
+    "bias": (131.07, 0.031),
+    "tx": (8.1647, 0.036),
+    "rx": (8.1647, 0.036),
+    "voltage": (6.5535, 0.05),
+}
+# No module works at a temperature outside these, though its register goes from -128 to 128.
+_BELIEVED = POSSIBLE | {"temperature": (-100.0, 127.0), "voltage": (0.0, 6.5)}
 
 
 def judge(capture: Capture) -> tuple[list[Lane], list[str]]:
@@ -67,7 +77,7 @@ class _Module:
         self.disproved = {flag for flag in flags if self._is_within_limit(flag)}
         # ethtool 6.14 prints the flag of one lane under others, so one wrong flag spoils its kind.
         spoilt = {flag.what for flag in self.disproved if flag.status != "no_light"}
-        self.flags: dict[int, list[Flag]] = {}
+        self.flags: dict[int, list[ModuleFlag]] = {}
         for flag in flags:
             if flag not in self.disproved and flag.what not in spoilt:
                 self.flags.setdefault(flag.lane, []).append(flag)
@@ -78,7 +88,7 @@ class _Module:
         lit = (lane for (lane, name), value in capture.values.items() if name == "bias" and value)
         self.last_lit = max(lit, default=0)
 
-    def _is_within_limit(self, flag: Flag) -> bool:
+    def _is_within_limit(self, flag: ModuleFlag) -> bool:
         if not (flag.lane and flag.quantity and flag.bound):
             return False
         limits = self.limits.get(flag.quantity, {})
@@ -90,24 +100,22 @@ class _Module:
 
     def lane(self, number: int) -> Lane:
         capture = self.capture
-        values: dict[Quantity, float] = {}
-        unsure: list[Finding] = [("warning", t) for at, t in capture.doubts if at in (0, number)]
-        for quantity, (least, most) in POSSIBLE.items():
-            value = capture.values.get((number, quantity), capture.values.get((0, quantity)))
-            if value is not None and least <= value <= most:
-                values[quantity] = value
-            elif value is not None:
-                unsure.append(("warning", f"{_said(quantity, value)} is impossible, and left out"))
+        enabled = capture.enabled.get(number) if capture.enabled.get(0, True) else False
+        values, unsure, garbled = self._readings(number, enabled)
         tx_dark, rx_dark = (values.get(side, 0) <= NO_LIGHT_DBM for side in ("tx", "rx"))
         tx_dbm = None if tx_dark else values.get("tx")
         rx_dbm = None if rx_dark else values.get("rx")
-        off = values.get("bias") == 0 and tx_dbm is None
-        enabled = capture.enabled.get(number) if capture.enabled.get(0, True) else False
+        dark = (None, SWITCH_FLOOR_DBM) if capture.collector == "switch" else (None,)
+        off = values.get("bias") == 0 and tx_dbm in dark
         status: LaneStatus
         laser_status: LaneStatus
-        if enabled is False or (capture.asleep and (off or tx_dark)):
+        laser: list[Finding]
+        far: list[Finding]
+        if garbled:
+            laser, far, reason = [], unsure, None
+        elif enabled is False or (capture.asleep and (off or tx_dark)):
             laser, far, reason = self._findings(number, (None,), {}), [], SWITCHED_OFF
-        elif off and rx_dbm is None and not self._should_be_lit(number, enabled, values):
+        elif off and rx_dbm in dark and not self._should_be_lit(number, enabled, values):
             laser, far, reason = self._findings(number, (None,), {}), unsure, "no bias and no light"
         else:
             laser, reason = self._findings(number, _OF_THE_LASER, values), None
@@ -154,11 +162,41 @@ class _Module:
             uncorrected_errors=_count(values.get("uncorrected_errors")),
         )
 
+    def _readings(
+        self, number: int, enabled: bool | None
+    ) -> tuple[dict[Quantity, float], list[Finding], bool]:
+        """What can be believed, the doubts, and whether the whole page of diagnostics is wrong."""
+        capture = self.capture
+        given = {q: capture.values.get((number, q), capture.values.get((0, q))) for q in POSSIBLE}
+        read = {quantity: value for quantity, value in given.items() if value is not None}
+        full = {
+            q for q, (top, within) in _FULL_SCALE.items() if abs(read.get(q, 0) - top) <= within
+        }
+        # A module that answers has power. But a cable has no sensors, nor need one that is off.
+        unpowered = read.get("voltage") == 0 and not (read.get("temperature") or read.get("bias"))
+        excused = capture.copper or capture.asleep or enabled is False or "tx" not in read
+        blank = unpowered and not excused and not self._findings(number, (None,), {})
+        if blank or (len(full) > 1 and full != {"tx", "rx"}):
+            how = "zero, even the supply's" if blank else "at the top of their scales"
+            text = f"the readings are impossible, and left out: they are {how}"
+            return {q: read[q] for q in OF_LINK if q in read}, [("warning", text)], True
+        values = {q: x for q, x in read.items() if _BELIEVED[q][0] <= x <= _BELIEVED[q][1]}
+        texts = [text for at, text in capture.doubts if at in (0, number)]
+        texts += [
+            f"{_said(q, read[q])} is impossible, and left out" for q in read if q not in values
+        ]
+        if read.get("bias") == _FULL_SCALE["bias"][0] and "bias" not in self.limits:
+            texts.append(f"{_said('bias', read['bias'])} is the top of its scale")
+        return values, [("warning", text) for text in texts], False
+
     def _should_be_lit(
         self, number: int, enabled: bool | None, values: Mapping[Quantity, float]
     ) -> bool:
         """Whether a lane that is dark both ways has failed, as opposed to not being there."""
-        flagged = any(flag.quantity in ("bias", "tx") for flag in self.flags.get(number, ()))
+        flagged = any(
+            flag.quantity in ("bias", "tx") and flag.status != "no_light"
+            for flag in self.flags.get(number, ())
+        )
         if enabled or flagged or (self.low_flag_misplaced and number < self.last_lit):
             return True
         # A module that is too hot shuts all its lasers down. A port that is up needs one lit.

@@ -7,11 +7,14 @@ order. NX-OS prints a block for each lane.
 import re
 from collections.abc import Mapping
 
+from lightloom.formats.cells import BLANKS
+from lightloom.formats.telemetry.ports import join_lanes
 from lightloom.formats.telemetry.sensors import (
+    SWITCH_FLOOR_DBM,
     WHOLE_MODULE,
     Bound,
     Capture,
-    Flag,
+    ModuleFlag,
     Quantity,
     lane_number,
     serial_number,
@@ -38,6 +41,7 @@ _MARKS: dict[str, Bound] = {
 }
 _BOUND = re.compile(r"(high|low) ?(alarm|warn)", re.IGNORECASE)
 _PORT = re.compile(r"[A-Za-z][A-Za-z-]*\d[\d/:.]*")
+_OTHER_COMMAND = re.compile(r"[#>] ?sh|^\s*(?:Port|Interface) |\d is [a-z]")
 # A value, what the converter read if that differs, a unit, and a mark for a limit that is passed.
 _CELL = re.compile(
     r"((?:\d+ days?, )?\S+?)(?: *\([-\d. ]*\))?"
@@ -48,8 +52,6 @@ _NXOS_ROW = re.compile(
     r"(?:Optical )?(Temperature|Voltage|Current|[TR]x Power)[ :]++(?!Alarms)(.+)"
 )
 _NXOS_NOTE = re.compile(r"(serial number is|lane number|\w+ fault count)[ :=]*(\S*).*", re.I)
-# EOS shows no light as this, where other collectors go down to -40.
-_EOS_FLOOR_DBM = -30.0
 _EOS_KEYS: dict[str, Quantity] = {
     "temperature": "temperature",
     "voltage": "voltage",
@@ -72,6 +74,8 @@ def parse_ruled(text: str, where: str) -> list[Capture]:
         if at and line.lstrip().startswith("---"):
             ours = RULED.match(f"{lines[at - 1]}\n{line}")
             headings = _headings(lines[max(at - 3, 0) : at], line) if ours else []
+        elif _OTHER_COMMAND.search(line):
+            headings = []
         elif headings and _PORT.fullmatch(port := line.split()[0]):
             cells = _cells(line)
             row = dict(zip(headings, cells, strict=False))
@@ -84,7 +88,7 @@ def parse_ruled(text: str, where: str) -> list[Capture]:
                 _note_row(latest[port], lane, row)
             else:
                 latest[port].doubt(lane, "the row", " ".join(line.split()))
-    return captures
+    return join_lanes(captures)
 
 
 def _headings(above: list[str], ruler: str) -> list[str]:
@@ -130,13 +134,7 @@ def _note_row(capture: Capture, lane: int, row: Mapping[str, Cell]) -> None:
         if (bound := _bound(heading)) and quantity:
             capture.read_limit(quantity, bound, value)
         elif quantity := _quantity(heading):
-            _note(
-                capture,
-                lane,
-                quantity,
-                value + " mW" * ("(mw)" in heading and value != "N/A"),
-                mark,
-            )
+            _note(capture, lane, quantity, _in(value, "mW" * ("(mw)" in heading)), mark)
         elif re.search(r"\((?:dbm|ma)\)", heading):
             capture.doubt(lane, heading, value)
 
@@ -148,8 +146,8 @@ def _note(capture: Capture, lane: int, quantity: Quantity, value: object, mark: 
         capture.fault(lane, "a reading that is out of its range", _MARKS[mark][1])
     elif mark:
         capture.passed(lane, quantity, _MARKS[mark])
-    if quantity in ("tx", "rx") and reading == _EOS_FLOOR_DBM:
-        capture.flags.append(Flag(lane, "no_light", "no light", quantity, ("low", "warning")))
+    if quantity in ("tx", "rx") and reading == SWITCH_FLOOR_DBM:
+        capture.flags.append(ModuleFlag(lane, "no_light", "no light", quantity, ("low", "warning")))
 
 
 def parse_nxos(text: str, where: str) -> list[Capture]:
@@ -160,6 +158,8 @@ def parse_nxos(text: str, where: str) -> list[Capture]:
         if port := _NXOS_PORT.fullmatch(line):
             captures.append(Capture("switch", port=port[1]))
             lane = 1
+        elif line.startswith("type is "):
+            capture.describe(line)
         elif line.endswith("is not present"):
             captures[-1] = Capture("switch")
         elif note := _NXOS_NOTE.fullmatch(line):
@@ -182,17 +182,36 @@ def parse_nxos(text: str, where: str) -> list[Capture]:
 
 
 def parse_eos_json(document: Mapping[str, Mapping[str, object]], where: str) -> list[Capture]:
-    """Read `show interfaces transceiver detail | json`, in which an empty port has no fields."""
+    """Read `show interfaces transceiver`, with `detail` or `dom`. An empty port has no fields."""
     captures = []
     for port, fields in document["interfaces"].items():
-        if isinstance(fields, dict) and fields:
-            capture = Capture("switch", port=port, serial=serial_number(fields.get("vendorSn")))
-            captures.append(capture)
-            details = fields.get("details")
-            for key, quantity in _EOS_KEYS.items():
-                _note(capture, 1, quantity, fields.get(key))
-                limits = details.get(key) if isinstance(details, dict) else None
-                for name, limit in limits.items() if isinstance(limits, dict) else ():
-                    if _BOUND.fullmatch(name) and (bound := _bound(name)):
-                        capture.read_limit(quantity, bound, limit)
-    return captures
+        capture = Capture("switch", port=port)
+        if not isinstance(fields, dict) or fields.keys() <= {"displayName"}:
+            continue
+        capture.serial = serial_number(fields.get("vendorSn"))
+        capture.describe(fields.get("mediaType"))
+        if isinstance(time := fields.get("updateTime"), int | float) and 1e9 < time < 1e11:
+            capture.time = float(time)
+        for key, quantity in _EOS_KEYS.items():
+            parameter = _part(_part(fields, "parameters"), key)
+            unit = parameter.get("unit") or ""
+            channels = _part(parameter, "channels") or {"-": fields.get(key)}
+            for channel, value in channels.items():
+                # `-` is the whole module, or its only lane.
+                if value is not None and (channel != "-" or len(channels) == 1):
+                    lane = 1 if channel == "-" else lane_number(channel, where) + ("0" in channels)
+                    _note(capture, lane, quantity, _in(value, unit))
+            limits = _part(parameter, "threshold") or _part(_part(fields, "details"), key)
+            for name, limit in limits.items():
+                if _BOUND.fullmatch(name) and (bound := _bound(name)):
+                    capture.read_limit(quantity, bound, _in(limit, unit))
+        captures.append(capture)
+    return join_lanes(captures)
+
+
+def _in(value: object, unit: object) -> object:
+    return value if value is None or str(value) in BLANKS else f"{value} {unit}"
+
+
+def _part(fields: Mapping[str, object], key: str) -> Mapping[str, object]:
+    return part if isinstance(part := fields.get(key), dict) else {}

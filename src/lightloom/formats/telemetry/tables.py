@@ -137,8 +137,8 @@ def parse_table(
         for quantity, values in of_link.items():
             capture.put(lane, quantity, values[row])
         # A module that does not measure a quantity has zero for its limit.
-        capture.limit("bias", "high", "alarm", numbers["bias_limit_ma"][row] or None)
-        capture.limit("tx", "low", "alarm", numbers["tx_limit_dbm"][row])
+        capture.read_limit("bias", ("high", "alarm"), numbers["bias_limit_ma"][row] or None)
+        capture.read_limit("tx", ("low", "alarm"), numbers["tx_limit_dbm"][row])
         if flagged := _FLAGGED.get(str(said[row]).lower()):
             capture.fault(lane, f"the status {said[row]}", flagged)
         record, rise = judge_lane(capture, lane), numbers["bias_rise_percent"][row]
