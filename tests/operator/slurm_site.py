@@ -31,7 +31,7 @@ MailProg=/bin/true
 ProctrackType=proctrack/pgid
 TaskPlugin=task/none
 SelectType=select/cons_tres
-SlurmdParameters=config_overrides
+KillWait=300
 ReturnToService=1
 MessageTimeout=60
 BatchStartTimeout=300
@@ -42,12 +42,14 @@ SlurmctldPidFile={folder}/slurmctld.pid
 SlurmdPidFile={folder}/slurmd-%n.pid
 SlurmctldLogFile={folder}/slurmctld.log
 SlurmdLogFile={folder}/slurmd-%n.log
-NodeName=DEFAULT CPUs=1
+NodeName=DEFAULT CPUs=1 TmpDisk=1
 Include {folder}/lightloom/lightloom.conf
 """
 # A job notes where it ran and what it was told, and stays until the file that it names is gone.
+# On SIGTERM it takes as long to stop as a second such file is there.
 JOB = """#!/bin/sh
 run="runs/$SLURM_JOB_ID.${SLURM_RESTART_COUNT:-0}"
+trap 'touch "$run.term"; while [ -e "$1.saving" ]; do sleep 0.3; done; exit 1' TERM
 cp "$LIGHTLOOM_SLICE_FILE" "$run.json"
 echo "$SLURM_JOB_NODELIST $LIGHTLOOM_SHAPE $LIGHTLOOM_BANDWIDTH_SHARE" > "$run.part"
 mv "$run.part" "$run.txt"
@@ -59,7 +61,7 @@ def until(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.25)
+        time.sleep(0.15)
     return result
 
 
@@ -96,6 +98,8 @@ class Site:
         machine = socket.gethostname().partition(".")[0]
         site = SITE.format(machine=machine, port=controller_port, folder=folder)
         (folder / "slurm.conf").write_text(site)
+        if self.run("slurmctld", "-V").split()[-1] >= "24.05":
+            (folder / "cgroup.conf").write_text("CgroupPlugin=disabled\n")
         cluster = ("--racks", "2", "--fabric", fabric, "--inventory", INVENTORY)
         self.run(*LIGHTLOOM, "slurm", "setup", *cluster, "--out", "lightloom")
         for name in ("job_submit.lua", "topology.conf"):
@@ -112,7 +116,7 @@ class Site:
         quick = "SchedulerParameters=batch_sched_delay=0,sched_interval=1,bf_interval=1,"
         included.write_text(text.replace("SchedulerParameters=", quick))
 
-    def start(self, name):
+    def start(self, name, *options):
         settings = [f"server.inventory={INVENTORY}", f"cluster.fabric={self.fabric}"]
         command = {
             "slurmctld": [program("slurmctld"), "-D"],
@@ -120,11 +124,11 @@ class Site:
                 *(*LIGHTLOOM, "serve", "--racks", "2", "--port", str(self.server_port)),
                 *(word for setting in settings for word in ("--set", setting)),
             ],
-            "sync": [*LIGHTLOOM, "slurm", "sync", "lightloom", "--every", "1s"],
+            "sync": [*LIGHTLOOM, "slurm", "sync", "lightloom", "--every", "400ms"],
         }.get(name, [program("slurmd"), "-D", "-N", name])
         with (self.folder / f"{name}.out").open("a") as log:
             self.processes[name] = subprocess.Popen(
-                command, cwd=self.folder, env=self.environment, stdout=log, stderr=log
+                [*command, *options], cwd=self.folder, env=self.environment, stdout=log, stderr=log
             )
 
     def kill(self, name):
@@ -159,8 +163,11 @@ class Site:
 
     def closed(self):
         """The nodes that Slurm will not use, and why."""
-        rows = self.run("sinfo", "-h", "-N", "-t", "down,drain", "-o", "%N|%E").splitlines()
+        rows = self.run("sinfo", "-h", "-N", "-t", "down,drain,fail", "-o", "%N|%E").splitlines()
         return dict(row.split("|") for row in rows)
+
+    def state(self, host):
+        return self.run("sinfo", "-h", "-n", host, "-o", "%T").rstrip("*")
 
     def slices(self):
         listed = self.api.listed("slices")
@@ -179,7 +186,7 @@ class Site:
 
     def stop(self):
         """End the jobs first, as their steps outlive the daemons that started them."""
-        for gate in self.folder.glob("*.gate"):
+        for gate in self.folder.glob("*.gate*"):
             gate.unlink()
         try:
             if "slurmctld" in self.processes and self.processes["slurmctld"].poll() is None:

@@ -97,6 +97,7 @@ def sync_slurm(
     folder: str | PathLike[str],
     *,
     every: str | float | None = None,
+    notice: str | float = "30m",
     url: str | None = None,
     token: str | None = None,
     on_pass: Callable[[SlurmSync], None] | None = None,
@@ -105,16 +106,23 @@ def sync_slurm(
 
     `folder` is the one that `setup_slurm` wrote. With `every`, go on until interrupted: a pass that
     often, and one at once for each new job. It then outlasts a restart of either side.
+    A job that cannot be requeued may hold up the drain of another's node for as long as `notice`.
     """
     every_s = None if every is None else parse_duration(every, "--every")
     if every_s is not None and every_s <= 0:
         checks.refuse("--every", every, "use a time above 0, such as 5s")
+    if (notice_s := parse_duration(notice, "--notice")) < 1:
+        checks.refuse("--notice", notice, "use 1s or more")
     if not (Path(folder) / "prolog.sh").is_file():
         raise InputError(f"{folder} has no prolog.sh: name the folder that `slurm setup` wrote")
     spool, last = Spool(Path(folder) / "spool"), SlurmSync([], [])
-    with connect(url, token, None) as client, suppress(KeyboardInterrupt):
+    with spool.locked(), connect(url, token, None) as client, suppress(KeyboardInterrupt):
         sync = Sync(
-            client, spool, lambda x: last.changes.append(x), lambda x: last.warnings.append(x)
+            client,
+            spool,
+            notice_s,
+            lambda x: last.changes.append(x),
+            lambda x: last.warnings.append(x),
         )
         while True:
             asks, last = spool.asks(), SlurmSync([], [])

@@ -75,6 +75,13 @@ def sync(
         str | None,
         Option(metavar="DURATION", help="Go on until stopped, with a pass at least this often."),
     ] = None,
+    notice: Annotated[
+        str,
+        Option(
+            metavar="DURATION",
+            help="How long a job that cannot be requeued may hold up the drain of another node.",
+        ),
+    ] = "30m",
     url: Url = None,
     json: Json = False,
 ) -> None:
@@ -92,7 +99,7 @@ def sync(
 
     if every is not None:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-    sync_slurm(folder, every=every, url=url, on_pass=show)
+    sync_slurm(folder, every=every, notice=notice, url=url, on_pass=show)
 
 
 def _print_setup(result: "SlurmSetup") -> None:

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from lightloom.formats.hostlist import expand_hosts
 
 MARK = "lightloom: "
 """It begins our reason on a node, and our part of a job's comment."""
+HELD = "refused again, and held"
+"""The Prolog's comment on a job that it holds."""
 
 _TIMEOUT_S = 120
 _NODE = re.compile(r"^([\w.-]+)\|([a-z_+*~#!%$@^-]+)\|(.*)$", re.MULTILINE)
@@ -19,17 +22,26 @@ _NODE = re.compile(r"^([\w.-]+)\|([a-z_+*~#!%$@^-]+)\|(.*)$", re.MULTILINE)
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    down: bool
-    drained: bool
+    """`flags` are the words of its state, such as `idle`, `drain` and `invalid_reg`."""
+
+    flags: frozenset[str]
     reason: str
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
-    """A job that holds nodes."""
+class Allocation:
+    """A job that holds nodes. Once it is `COMPLETING`, `hosts` has only those not yet free.
 
+    Commands take its `address`, such as `7_2`: an array's last task has the array's own `number`,
+    which would name every task.
+    """
+
+    number: str
+    address: str
     partition: str
+    state: str
     hosts: frozenset[str]
+    can_requeue: bool
 
 
 def version() -> str:
@@ -50,38 +62,81 @@ def nodes() -> dict[str, Node]:
     listed = _run(
         "sinfo", "--all", "--Node", "--noheader", "--Format=NodeList:|,StateComplete:|,Reason:"
     )
-    found = {}
-    for host, state, reason in _NODE.findall(listed):
-        flags = set(re.findall(r"[a-z_]+", state))
-        found[host] = Node("down" in flags, bool(flags & {"drain", "fail"}), reason.strip())
-    return found
-
-
-def jobs() -> dict[str, Job]:
-    states = "--states=CONFIGURING,RUNNING,RESIZING,SIGNALING,STOPPED,SUSPENDED"
-    listed = _run("squeue", "--all", "--noheader", states, "--format=%A|%P|%T|%N")
-    rows = (line.split("|") for line in listed.splitlines())
     return {
-        job: Job(partition, frozenset(expand_hosts(hosts)))
-        for job, partition, state, hosts in rows
-        if hosts and state != "COMPLETING"
+        host: Node(frozenset(re.findall(r"[a-z_]+", state)), reason.strip())
+        for host, state, reason in _NODE.findall(listed)
     }
 
 
+def allocations() -> list[Allocation]:
+    rows = _queue(
+        "CONFIGURING,RUNNING,RESIZING,SIGNALING,STOPPED,SUSPENDED,COMPLETING",
+        *("JobID", "JobArrayID", "Partition", "State", "NodeList", "BatchFlag", "Requeue"),
+    )
+    return [
+        Allocation(
+            number, address, partition, state, frozenset(expand_hosts(hosts)), "0" not in can
+        )
+        for number, address, partition, state, hosts, *can in rows
+        if hosts
+    ]
+
+
 def set_node(host: str, state: str, reason: str | None = None) -> None:
-    because = [f"Reason={MARK}{reason}"] if reason else []
+    because = [f"Reason={reason}"] if reason else []
     _run("scontrol", "update", f"NodeName={host}", f"State={state}", *because)
 
 
-def comment(job: str, text: str) -> None:
-    """Say something of a job in `squeue`, after any comment of its owner's."""
-    before = _run("squeue", "--noheader", f"--jobs={job}", "--format=%k").rstrip("\n")
-    own = "" if before == "(null)" else before.partition(MARK)[0].rstrip()
-    _run("scontrol", "update", f"JobId={job}", f"Comment={own}{' ' * bool(own)}{MARK}{text}")
+def tell(job: Allocation, text: str) -> bool:
+    """Say something in a job's comment, after its owner's words, and on its standard error.
+
+    Return whether it is news.
+    """
+    own, _, before = _comment(job.address).partition(MARK)
+    if before == text:
+        return False
+    comment = f"{own.rstrip()} {MARK}{text}".lstrip()
+    # Neither may hold up what follows. Slurm may refuse the first for a job that has shrunk, and
+    # refuses the second for one that is suspended or has nobody listening.
+    with suppress(LightloomError):
+        _run("scontrol", "update", f"JobId={job.address}", f"Comment={comment}")
+    with suppress(LightloomError):
+        _run("scontrol", "notify", job.number, MARK + text)
+    return True
 
 
-def requeue(job: str) -> None:
-    _run("scontrol", "requeue", job)
+def stop(job: Allocation) -> None:
+    """Requeue a job, or else cancel it. It gets SIGTERM, and `KillWait` to save its work."""
+    # The parts of a heterogeneous job, such as `7+1`, stop together.
+    whole = job.address.partition("+")[0]
+    # Without `Incomplete`, a job that has just finished would run again.
+    _run(*(("scontrol", "requeue", "Incomplete") if job.can_requeue else ("scancel",)), whole)
+
+
+def interrupt(job: Allocation) -> None:
+    """Send SIGTERM to a job's script and steps, and leave it its nodes."""
+    _run("scancel", "--full", "--signal=TERM", job.address)
+
+
+def release(address: str) -> bool:
+    """Release a job if it is the Prolog that holds it, and say whether it was."""
+    waiting = _queue("PENDING", "JobArrayID", "Reason")
+    if held := [address, "JobHeldUser"] in waiting and MARK + HELD in _comment(address):
+        _run("scontrol", "release", address)
+    return held
+
+
+def _comment(address: str) -> str:
+    text = _run("squeue", "--noheader", f"--jobs={address}", "--format=%k").rstrip("\n")
+    return "" if text == "(null)" else text
+
+
+def _queue(states: str, *fields: str) -> list[list[str]]:
+    columns = ":|,".join(fields) + ":"
+    listed = _run(
+        "squeue", "--all", "--array", "--noheader", f"--states={states}", f"--Format={columns}"
+    )
+    return [line.split("|") for line in listed.splitlines()]
 
 
 def _run(*words: str) -> str:
@@ -89,7 +144,7 @@ def _run(*words: str) -> str:
     variables = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith(("SQUEUE_", "SINFO_"))
+        if not name.startswith(("SQUEUE_", "SINFO_", "SCANCEL_"))
     }
     try:
         done = subprocess.run(

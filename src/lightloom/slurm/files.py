@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from lightloom.fabrics import Fabric
 from lightloom.formats.schedulers import Hosts, check_node_names, slurm_trees
 from lightloom.machine.state import ClusterState
-from lightloom.slurm.commands import MARK, environment
+from lightloom.slurm.commands import HELD, MARK, environment
 from lightloom.slurm.spool import READY
 
 FIRST_WITH_YAML = (25, 5)
@@ -46,6 +46,7 @@ def site_files(
         "wait_s": wait_s,
         "environment": {name: shlex.quote(value) for name, value in environment().items()},
         "mark": MARK,
+        "held": HELD,
         "ready": READY,
         "has_yaml": has_yaml,
         "features": features,

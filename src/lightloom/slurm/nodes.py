@@ -1,7 +1,7 @@
 """Passing faults and drains between Slurm's nodes and the cluster's servers.
 
-Each side ends only what it began. Here that is a fault named `slurm-SERVER`, or a drain noted in
-the spool. In Slurm it is a state whose reason bears our mark.
+Each side ends only what it began. Here that is a fault named `slurm-SERVER`, or a drain whose owner
+is `slurm`. In Slurm it is a state whose reason begins with our mark.
 """
 
 import re
@@ -13,86 +13,102 @@ from lightloom import wire
 from lightloom.client import Client
 from lightloom.slurm import commands
 from lightloom.slurm.commands import MARK, Node
-from lightloom.slurm.spool import Spool
 
 Step = tuple[str, Callable[[], object]]
 """What is to be done, in words, and the doing of it."""
 
 JOBS_SLICE = re.compile(r"operator/slurm-([0-9]+)")
-_FAULT = "fault "
+_OWNER = "slurm"
+_FAULT = f"{MARK}fault "
+_NOT_EMPTY = " (do not switch it off: a Lightloom slice still depends on it)"
 
 
 class _Closure(NamedTuple):
-    state: Literal["DOWN", "DRAIN"]
+    state: Literal["DOWN", "DRAIN", "FAIL"]
     reason: str
 
 
 def from_slurm(
-    client: Client, spool: Spool, cluster: wire.ClusterView, nodes: Mapping[str, Node]
+    client: Client, cluster: wire.ClusterView, nodes: Mapping[str, Node]
 ) -> Iterator[Step]:
     """What makes the cluster follow Slurm's own downs and drains."""
-    noted = spool.drains()
-
-    def drain(server: str) -> None:
-        spool.note_drain(server, True)
-        client.drain(server)
-
     for rack in cluster.racks:
         faults = {fault.id for fault in rack.faults}
         for server in (each for each in rack.servers if each.host in nodes):
             host, name, node = server.host, server.name, nodes[server.host]
-            fault = _fault_id(server)
-            # A node that fails while we have it drained keeps our reason.
-            down = node.down and not node.reason.startswith(MARK + _FAULT)
+            fault, down, drained = _fault_id(server), _slurm_downed(node), _slurm_drained(node)
             if down and fault not in faults:
                 yield f"{host} is down in Slurm", partial(client.open_fault, fault, name)
             elif fault in faults and not down:
                 yield f"{host} is up in Slurm", partial(client.end, "faults", fault)
-            if node.drained and not node.reason.startswith(MARK):
-                if name not in rack.drains:
-                    yield f"{host} is drained in Slurm", partial(drain, name)
-            elif name in noted and name in rack.drains:
-                yield f"{host} is resumed in Slurm", partial(client.end, "drains", name)
-            elif name in noted:
-                spool.note_drain(name, False)
+            if drained and _OWNER not in server.drained_by:
+                yield f"{host} is drained in Slurm", partial(client.drain, name, _OWNER)
+            elif _OWNER in server.drained_by and not drained:
+                yield f"{host} is resumed in Slurm", partial(client.end, "drains", name, _OWNER)
 
 
-def to_slurm(spool: Spool, cluster: wire.ClusterView, nodes: Mapping[str, Node]) -> Iterator[Step]:
+def to_slurm(cluster: wire.ClusterView, nodes: Mapping[str, Node]) -> Iterator[Step]:
     """What makes Slurm follow the cluster's own faults, drains, spare servers and other slices."""
-    noted = spool.drains()
     for rack in cluster.racks:
         standby = _on_standby(rack)
         for server in (each for each in rack.servers if each.host in nodes):
-            closure = _closure(rack, server, server.name in noted, server.name in standby)
-            yield from _steps(server.host, nodes[server.host], closure)
+            node = nodes[server.host]
+            # Slurm resumes no node that has registered badly. Nor is an administrator's FAIL ours.
+            failing = "fail" in node.flags and not node.reason.endswith(_NOT_EMPTY)
+            if _slurm_downed(node) or "invalid_reg" in node.flags or failing:
+                continue
+            closure = (
+                _drain(server, node.reason.removesuffix(_NOT_EMPTY))
+                if _slurm_drained(node)
+                else _closure(rack, server, server.name in standby)
+            )
+            yield from _steps(server.host, node, closure)
+
+
+def _slurm_downed(node: Node) -> bool:
+    """A node that fails while we have it drained keeps our reason."""
+    return "down" in node.flags and not node.reason.startswith(_FAULT)
+
+
+def _slurm_drained(node: Node) -> bool:
+    """Slurm drains a node that registers badly, but 22.05 leaves it any reason that it had."""
+    drained = bool(node.flags & {"drain", "fail"}) and not node.reason.startswith(MARK)
+    return drained or "invalid_reg" in node.flags
 
 
 def _steps(host: str, node: Node, closure: _Closure | None) -> Iterator[Step]:
-    ours, our_fault = node.reason.startswith(MARK), node.reason.startswith(MARK + _FAULT)
-    if (node.down and not our_fault) or (node.drained and not ours):
-        return
-    closed = node.down or node.drained
-    if closed and (not closure or (node.down and closure.state == "DRAIN")):
+    closed = node.flags & {"down", "drain", "fail"}
+    if closed and (not closure or ("down" in closed and closure.state != "DOWN")):
         yield f"{host} is resumed", partial(commands.set_node, host, "RESUME")
-    if closure and not (closed and node.reason == MARK + closure.reason):
-        words = f"{host} is set to {closure.state}: {closure.reason}"
+    if closure and not (closure.state.lower() in closed and node.reason == closure.reason):
+        words = f"{host} is set to {closure.state}: {closure.reason.removeprefix(MARK)}"
         yield words, partial(commands.set_node, host, *closure)
 
 
-def _closure(
-    rack: wire.RackView, server: wire.ServerView, drained_by_slurm: bool, standby: bool
-) -> _Closure | None:
+def _closure(rack: wire.RackView, server: wire.ServerView, standby: bool) -> _Closure | None:
     """Why Slurm may not use a server, if it is for a cause that began here."""
     for fault in rack.faults:
         on_it = fault.part == server.name or fault.part.startswith(f"{server.name}.")
         if on_it and fault.id != _fault_id(server):
             return _Closure("DOWN", f"{_FAULT}{fault.id} on {fault.part}")
-    if server.name in rack.drains and not drained_by_slurm:
-        return _Closure("DRAIN", "drained")
+    if set(server.drained_by) - {_OWNER}:
+        return _drain(server, f"{MARK}drained")
     for holder in filter(None, server.chips):
         if not JOBS_SLICE.fullmatch(holder):
-            return _Closure("DRAIN", f"in use by slice {holder}")
-    return _Closure("DRAIN", "spare server on standby") if standby else None
+            # Every user of Slurm can read a reason, and tenants are not to learn of each other.
+            which = f"slice {holder}" if holder.startswith("operator/") else "a tenant's slice"
+            return _Closure("DRAIN", f"{MARK}in use by {which}")
+    return _Closure("DRAIN", f"{MARK}spare server on standby") if standby else None
+
+
+def _drain(server: wire.ServerView, reason: str) -> _Closure:
+    """Slurm calls a node `drained`, and so safe to switch off, once it has no job of its own.
+
+    FAIL keeps jobs off it too, and the one becomes the other with no moment of service between.
+    """
+    if server.empty or any(JOBS_SLICE.fullmatch(holder or "") for holder in server.chips):
+        return _Closure("DRAIN", reason)
+    return _Closure("FAIL", reason + _NOT_EMPTY)
 
 
 def _on_standby(rack: wire.RackView) -> set[str]:
