@@ -5,7 +5,7 @@ from lightloom.scenario.optics import OpticalSections
 from lightloom.scenario.section import ASSUMED, Seconds, Section, Share, setting
 
 
-class Watch(Section):
+class Watching(Section):
     """Holding hosts out of new jobs before their links fail."""
 
     budget: Share = setting(0.02, "Share of hosts that may be held at once; at least one host.")
@@ -38,7 +38,7 @@ class Watch(Section):
 class WatchSections(OpticalSections):
     """The watch's table, beside those whose guard and horizon it shares."""
 
-    watch: Watch = Watch()
+    watch: Watching = Watching()
 
     def watch_settings(self) -> WatchSettings:
         return WatchSettings(

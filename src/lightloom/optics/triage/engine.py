@@ -80,13 +80,13 @@ class Triage:
         self.servers, self.settings = tuple(servers), settings
         self.guard = Guard(settings.credit_faults, settings.epsilon)
         self._forecaster = forecaster
-        self._numbers = {server: number for number, server in enumerate(self.servers)}
-        if len(self._numbers) < len(self.servers):
+        self.numbers = {server: number for number, server in enumerate(self.servers)}
+        if len(self.numbers) < len(self.servers):
             raise InputError("two servers have the same name; give each its own")
-        self._history = FaultHistory(len(self.servers))
+        self.history = FaultHistory(len(self.servers))
         self.modules = Modules()
         """For a store to read. Only `observe` changes them."""
-        self._hazards = ModuleHazards(self.modules, self._numbers)
+        self._hazards = ModuleHazards(self.modules, self.numbers)
         self._spares = StandbyMoves(len(self.servers), int(settings.spares), self.guard)
         # The faults of the present instant. No spare can move between them.
         self._struck: dict[str, Protection] = {}
@@ -96,12 +96,20 @@ class Triage:
         """Why the deployed policy has the standby modules, or None if the forecast has."""
         return self._spares.handover
 
+    def add(self, servers: Sequence[str]) -> None:
+        """Take in new servers. Standby modules are spread evenly until the next refresh."""
+        self.numbers.update((name, at) for at, name in enumerate(servers, len(self.servers)))
+        self.servers += tuple(servers)
+        self.history.grow(len(servers))
+        self._hazards.grow(len(servers))
+        self._spares = StandbyMoves(len(self.servers), int(self.settings.spares), self.guard)
+
     def advance(self, now: float) -> float:
         """Let time pass, and return the time reached. The first call starts the watch."""
         if not math.isfinite(now):
             raise InputError(f"the time {now} is not finite; give seconds")
-        before = self._history.now_s
-        now = self._history.advance(now)
+        before = self.history.now_s
+        now = self.history.advance(now)
         if self._struck and now != before:
             self._struck = {}
             self._spares.review()
@@ -115,7 +123,7 @@ class Triage:
         outcome = Protection(self._spares.protects(number), bool(self._spares.deployed[number]))
         self._struck[server] = outcome
         self._spares.settle(number)
-        self._history.record(number, now)
+        self.history.record(number, now)
         return outcome
 
     def observe(
@@ -136,8 +144,8 @@ class Triage:
     def chances(self, now: float) -> Floats | None:
         """Each server's chance of a fault within the horizon, or None if nothing is fresh."""
         now = self.advance(now)
-        fresh = bool(self._history.totals.faults)
-        hazards = self._history.hazards(now, self.settings.horizon_s) * fresh
+        fresh = bool(self.history.totals.faults)
+        hazards = self.history.hazards(now, self.settings.horizon_s) * fresh
         if self.modules.known:
             worn = self._hazards.sums(now - self.settings.max_age_s)
             hazards, fresh = hazards + worn, fresh or bool(worn.any())
@@ -191,9 +199,9 @@ class Triage:
         modules = self.modules if with_modules else Modules()
         return TriageSnapshot(
             version=SNAPSHOT_VERSION,
-            now_s=self._history.now_s,
-            fleet=asdict(self._history.totals),
-            faults={names[number]: row for number, row in self._history.rows().items()},
+            now_s=self.history.now_s,
+            fleet=asdict(self.history.totals),
+            faults={names[number]: row for number, row in self.history.rows().items()},
             struck={
                 server: [outcome.protected, outcome.protected_if_deployed]
                 for server, outcome in self._struck.items()
@@ -218,16 +226,21 @@ class Triage:
         settings: TriageSettings,
         forecaster: Forecaster | None = None,
     ) -> Self:
+        """A new object that has loaded a snapshot."""
+        self = cls(servers, settings, forecaster)
+        self.load_snapshot(snapshot)
+        return self
+
+    def load_snapshot(self, snapshot: TriageSnapshot) -> None:
         """Carry on from a snapshot. If other `servers` or spares upset the even spread, it holds
         until the next refresh. A module's risk takes up new settings at its next reading.
         """
         if snapshot.get("version") != SNAPSHOT_VERSION:
             raise InputError("the stored triage state is from another release; use that release")
-        self = cls(servers, settings, forecaster)
-        numbers, spares = self._numbers, self._spares
-        self._history.now_s = snapshot["now_s"]
-        self._history.totals = FleetTotals(**deepcopy(snapshot["fleet"]))
-        self._history.load(
+        numbers, spares = self.numbers, self._spares
+        self.history.now_s = snapshot["now_s"]
+        self.history.totals = FleetTotals(**deepcopy(snapshot["fleet"]))
+        self.history.load(
             {numbers[s]: row for s, row in snapshot["faults"].items() if s in numbers}
         )
         self._struck = {server: Protection(*pair) for server, pair in snapshot["struck"].items()}
@@ -247,16 +260,15 @@ class Triage:
             if not self._struck and spares.standing > self.guard.headroom:
                 # The credit has been lowered since.
                 spares.review()
-        return self
 
     def _number(self, server: str) -> int:
-        if server not in self._numbers:
+        if server not in self.numbers:
             raise InputError(f"{server!r} is not a server under triage; check its name")
-        return self._numbers[server]
+        return self.numbers[server]
 
     def _causes(self, now: float, numbers: Sequence[int]) -> dict[int, list[str]]:
         """For each of these servers, its past and its worst module, the weightier first."""
-        history, since_s = self._history, now - self.settings.max_age_s
+        history, since_s = self.history, now - self.settings.max_age_s
         hazards, causes = history.hazards(now, self.settings.horizon_s), {}
         for number in numbers:
             worn = [

@@ -22,6 +22,11 @@ class ModuleHazards:
         self._oldest_s = np.full(len(numbers), math.inf)
         self.update(modules.known)
 
+    def grow(self, servers: int) -> None:
+        """Add this many servers, which no module serves yet."""
+        self._sums = np.pad(self._sums, (0, servers))
+        self._oldest_s = np.pad(self._oldest_s, (0, servers), constant_values=math.inf)
+
     def update(self, keys: Iterable[str]) -> None:
         """Take note that these modules have changed, or are gone."""
         for key in keys:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lightloom.arrays import Floats
+from lightloom.arrays import Floats, Indices
 from lightloom.units import DAY_S
 
 # The most likely values on the first half of the InfiniteHBD trace. The half-lives stay fixed.
@@ -47,6 +47,16 @@ class FaultHistory:
         self.last_s = np.zeros(servers)
         # Each memory as it stood at the server's last fault.
         self._memories = np.zeros((servers, 2))
+
+    def grow(self, servers: int) -> None:
+        """Add this many servers, which are watched from now on."""
+        self.counts = np.pad(self.counts, (0, servers))
+        self.last_s = np.pad(self.last_s, (0, servers))
+        self._memories = np.pad(self._memories, ((0, servers), (0, 0)))
+
+    def forget(self, server: int) -> None:
+        """Let a server's past faults foretell no more, as the part that caused them is gone."""
+        self._memories[server] = 0.0
 
     def advance(self, now_s: float) -> float:
         """Move on to `now_s`, or stay if it is in the past. Return the time reached."""
@@ -89,10 +99,14 @@ class FaultHistory:
         """Each server's rate, summed over the horizon: it escapes with chance e^-hazard."""
         hazards = np.full(len(self.counts), self.background_per_s() * horizon_s)
         known = np.flatnonzero(self.counts)
-        ages_s = np.maximum(now_s - self.last_s[known], 0.0)
-        memories = self._memories[known] * np.exp(-np.outer(ages_s, _DECAY_PER_S))
-        hazards[known] += memories @ (self.repeats() * -np.expm1(-_DECAY_PER_S * horizon_s))
+        hazards[known] += self.excess(known, now_s, horizon_s)
         return hazards
+
+    def excess(self, servers: Indices, now_s: float, horizon_s: float) -> Floats:
+        """What their own past faults add to these servers' hazards."""
+        ages_s = np.maximum(now_s - self.last_s[servers], 0.0)
+        memories = self._memories[servers] * np.exp(-np.outer(ages_s, _DECAY_PER_S))
+        return np.asarray(memories @ (self.repeats() * -np.expm1(-_DECAY_PER_S * horizon_s)))
 
     def rows(self) -> dict[int, list[float]]:
         """For each server with a past: its faults, the time of the last, and both memories."""

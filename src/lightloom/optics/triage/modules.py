@@ -15,14 +15,14 @@ ServersOf = Callable[[Lane], Sequence[str]]
 
 # Assumed: failures a year with an alarm or a warning raised, and how many times its usual rate a
 # module fails at as a margin runs out. A margin starts to count inside these distances.
-_ALARM_PER_YEAR = 52.0
+ALARM_PER_YEAR = 52.0
 _WARNING_PER_YEAR = 1.0
 _RATE_AT_LIMIT = 10.0
 _NEAR_BIAS_PERCENT = 20.0
 _NEAR_POWER_DB = 3.0
 # The hazard of a laser that is already worn out: a chance of 1 to 13 places, yet a finite number.
 _CERTAIN = 30.0
-_CLOCK_SKEW_S = 5 * MINUTE_S
+CLOCK_SKEW_S = 5 * MINUTE_S
 
 
 @dataclass(slots=True)
@@ -79,6 +79,10 @@ class Modules:
         """The modules that nothing has replaced."""
         return [self.known[key] for key in self.occupants.values()]
 
+    def at(self, lane: Lane) -> ModuleHistory | None:
+        """The module that is now where a reading was taken."""
+        return self.known.get(self.occupants.get(_place(lane), ""))
+
     def observe(
         self, lanes: Iterable[Lane], now_s: float, servers_of: ServersOf, settings: TriageSettings
     ) -> dict[str, int]:
@@ -86,9 +90,10 @@ class Modules:
         skipped: Counter[str] = Counter()
         self.changed = set()
         read: dict[int, tuple[LaneHistory, Lane]] = {}
-        timed = [(now_s if lane.time is None else lane.time, lane) for lane in lanes]
+        optical = (lane for lane in lanes if not lane.counters_only)
+        timed = [(now_s if lane.time is None else lane.time, lane) for lane in optical]
         for time_s, lane in sorted(timed, key=lambda pair: pair[0]):
-            if time_s > now_s + _CLOCK_SKEW_S:
+            if time_s > now_s + CLOCK_SKEW_S:
                 skipped["dated in the future"] += 1
                 continue
             module = self._find(lane, time_s, settings.max_age_s)
@@ -162,7 +167,7 @@ def _judge(history: LaneHistory, lane: Lane, settings: TriageSettings) -> tuple[
     off = lane.status == "unused" or lane.bias_ma == 0
     went_dark = (history.points and off) or (history.was_lit and lane.tx_dark)
     if went_dark and lane.reason != SWITCHED_OFF:
-        return _ALARM_PER_YEAR * years, "its laser was lit, and is now dark"
+        return ALARM_PER_YEAR * years, "its laser was lit, and is now dark"
     if lane.status == "unused":
         return 0.0, "unused"
     wear_hazard, spent, trend_text = _wear(history, lane, settings)
@@ -176,7 +181,7 @@ def _judge(history: LaneHistory, lane: Lane, settings: TriageSettings) -> tuple[
         margins.append((1 - (lane.tx_dbm - lane.tx_limit_dbm) / _NEAR_POWER_DB, text))
     spent, margin_text = max(margins, key=lambda margin: margin[0])
     sudden = settings.module_failures_per_year * _RATE_AT_LIMIT ** min(max(spent, 0), 1)
-    flagged = {"ok": 0.0, "warning": _WARNING_PER_YEAR}.get(lane.laser_status, _ALARM_PER_YEAR)
+    flagged = {"ok": 0.0, "warning": _WARNING_PER_YEAR}.get(lane.laser_status, ALARM_PER_YEAR)
     causes = [
         (sudden * years, margin_text),
         (wear_hazard, trend_text),
