@@ -74,6 +74,8 @@ if TYPE_CHECKING:
     from lightloom.api.triage import Ranking as Ranking
     from lightloom.api.triage import backtest_triage as backtest_triage
     from lightloom.api.triage import rank_risks as rank_risks
+    from lightloom.api.watch import WatchReplay as WatchReplay
+    from lightloom.api.watch import replay_watch as replay_watch
     from lightloom.errors import InputError as InputError
     from lightloom.errors import LightloomError as LightloomError
     from lightloom.errors import MissingExtraError as MissingExtraError
@@ -117,6 +119,7 @@ _NAMES = {
     "api.sweep": "sweep",
     "api.telemetry": "Readings read_telemetry",
     "api.triage": "Ranking backtest_triage rank_risks",
+    "api.watch": "WatchReplay replay_watch",
     "errors": "InputError LightloomError MissingExtraError",
     "optics.lasers.results": "LaserCosts LaserFit LaserSizing",
     "optics.triage.coverage": "Backtest",

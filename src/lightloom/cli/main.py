@@ -24,6 +24,7 @@ COMMANDS = {
     "ring": "Compare microring controllers on a temperature trace.",
     "telemetry": "Read the health of optical modules.",
     "triage": "Rank what will fail next, and test the ranking.",
+    "watch": "Hold hosts out of new jobs before their links fail.",
     "hardware": "Export, prove, time and lay out the fallback circuit.",
     "serve": "Run the live controller.",
     "slices": "List, show, create, move and delete slices on a running controller.",
