@@ -113,9 +113,17 @@ class Hit(BaseModel):
 
     tenant: str
     name: str
-    action: str = Field(description="repaired, moved, broken or announced.")
+    action: str = Field(
+        description="repaired, moved, broken, announced, released; in a preview, withdrawn, stays."
+    )
     left: list[str] = Field(description="The hosts on which it gave up chips.")
     joined: list[str] = Field(description="The hosts on which it took others in their place.")
+
+
+class Preview(BaseModel):
+    """What a request would do to each slice, if it were sent now."""
+
+    hits: list[Hit]
 
 
 class FaultView(BaseModel):
@@ -140,6 +148,7 @@ class OpenFaults(BaseModel):
 class Resident(SliceSummary):
     holds: Literal["chips", "circuits"] = Field(description="`circuits` only pass through.")
     move: AnnouncedMove | None
+    hindrance: str | None = Field(description="Why it cannot leave, and the remedy.")
 
 
 class DrainView(BaseModel):

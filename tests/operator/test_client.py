@@ -7,6 +7,7 @@ import pytest
 
 from lightloom import wire
 from lightloom.api.slices import create_slice, delete_slice, list_slices
+from lightloom.client import Client, UnavailableError
 from lightloom.errors import InputError
 from lightloom.formats.hostlist import expand_hosts
 from tests.drivers.ocp_switch import Authority
@@ -165,3 +166,16 @@ def test_host_lists_expand_as_slurm_expands_them(text, hosts):
 def test_a_bad_or_huge_host_list_is_refused(text):
     with pytest.raises(InputError, match=re.escape(text)):
         expand_hosts(text)
+
+
+def test_a_delete_whose_answer_was_lost_is_no_error(live, monkeypatch):
+    live().create("a", "2x2x1")
+    delete = Client.delete
+
+    def lose_the_answer(client, name):
+        monkeypatch.setattr(Client, "delete", delete)
+        delete(client, name)
+        raise UnavailableError("no answer")
+
+    monkeypatch.setattr(Client, "delete", lose_the_answer)
+    assert delete_slice("a", wait="1m").state == "deleted"

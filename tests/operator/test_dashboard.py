@@ -87,9 +87,14 @@ def find(page, text):
 
 def act(page, action, verb, affected):
     button(page.locator("#details"), action).click()
+    expect(page.locator("dialog .affected b")).to_be_visible()
     expect(page.locator("dialog .affected li")).to_have_text(affected)
     button(page.get_by_role("dialog"), verb).click()
     expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+def rewired(name, left):
+    return re.compile(rf"operator/{name} is rewired onto gpu\d+ in place of {left}, and its job")
 
 
 def tab_to(page, target, key="Tab"):
@@ -122,14 +127,14 @@ def test_a_drained_server_is_draining_until_no_slice_depends_on_it(cluster, visi
     server.create("train", "2x2x1", servers=["gpu0000"], notice="1h")
     page = visit(server)
     find(page, "gpu0000")
-    act(page, "Drain", "Drain", ["operator/train has chips on it, and asked for 1 hour of notice"])
+    act(page, "Drain", "Drain", ["operator/train is given notice to move"])
     row = problem(page, "gpu0000 (r0.s0)")
     expect(row.locator(".badge")).to_have_text("draining")
     expect(row).to_contain_text("Do not switch it off yet. operator/train has chips on it")
     expect(page.locator("#events .is-drained")).to_have_text("drain started")
 
     row.get_by_role("link", name="operator/train").click()
-    act(page, "Move now", "Move it now", ["operator, whose job has 4 chips in train"])
+    act(page, "Move now", "Move it now", [rewired("train", "gpu0000")])
     expect(row.locator(".badge")).to_have_text("empty")
     expect(row).to_contain_text("it can be switched off")
     expect_chips(page, down=0, working=4, free=124, spare=4, drained=4)
@@ -165,7 +170,7 @@ def test_a_slice_is_drawn_over_its_servers_and_those_that_it_passes(cluster, vis
     page.locator(f"#details .server[data-part='{passed}']").click()
     expect(page.locator("#details")).to_contain_text("operator/far has circuits through it")
     passing = "operator/far has circuits through it"
-    act(page, "Drain", "Drain", [f"{passing}, and asked for 1 hour of notice"])
+    act(page, "Drain", "Drain", ["operator/far is given notice to move"])
     expect(problem(page, passed).locator(".badge")).to_have_text("draining")
     expect(problem(page, passed)).to_contain_text(passing)
 
@@ -178,7 +183,7 @@ def test_a_fault_keeps_its_host_its_slices_and_the_replacement(cluster, visit):
     expect(page.locator("#slices .badge")).to_have_text("ready")
     find(page, "gpu0005")
     button(page.locator("#details"), "Mark down").click()
-    expect(page.locator(".affected li")).to_have_text(["operator/train has chips on it"])
+    expect(page.locator(".affected li")).to_have_text([rewired("train", "gpu0005")])
     page.get_by_label("Name for the fault").fill("ticket-17")
     spare.problem = "still waking"
     button(page, "Mark it down").click()
@@ -210,7 +215,7 @@ def test_chips_and_fibers_can_be_marked_down_and_a_refusal_is_explained(cluster,
     server.create("one", "1x1x1", servers=["r0.s0"])
     page = visit(server)
     find(page, "r0.s0")
-    act(page, "Mark down chip r0.s0.c0", "Mark it down", ["operator/one holds it"])
+    act(page, "Mark down chip r0.s0.c0", "Mark it down", [rewired("one", "gpu0000")])
     page.get_by_role("link", name="Rack r1").click()
     button(page, "Mark a fiber or port down").click()
     page.get_by_label("Part, such as").fill("r1.s0-s1.f999")
@@ -309,7 +314,7 @@ def test_all_risks_and_events_can_be_reached_and_updates_keep_the_place(cluster,
     worn = "".join(f"gpu010{slot},eth0,{11 + slot}\n" for slot in range(9))
     server.post("/v1/telemetry", content=f"host,port,bias_rise_percent\n{worn}")
     expect(page.locator("#risks li", has_text="worn laser")).to_have_count(9)
-    button(page, "Show more risks").click()
+    page.get_by_role("button", name="Show more risks").click()
     expect(page.locator("#risks li")).to_have_count(34)
     button(page, "Show older events").click()
     expect(page.locator("#events li")).to_have_count(len(server.listed("events")))
@@ -363,7 +368,10 @@ def test_awkward_names_stay_text_and_fit_a_narrow_screen(serve, visit, tmp_path)
     inventory.write_text(f"server,host\nr1.s3,{quoted}\n")
     device = Flaky()
     device.problem = MARKUP
-    settings = {"server.inventory": str(inventory), "server.tenants": [tenant(long)]}
+    settings = {
+        "server.inventory": str(inventory),
+        "server.tenants": [tenant(long, may_name_servers=True)],
+    }
     server = serve(settings, devices={"r0.s9": device})
     server.create(long, "2x2x1", headers=bearer(long), servers=["r1.s3"])
     readings = f"host,port,bias_rise_percent\nr1.s3,{quoted},40"
@@ -443,3 +451,102 @@ def test_a_page_that_sees_no_change_is_sent_no_document(cluster, visit):
         page.wait_for_event("response", lambda answer: "v1/events" in answer.url)
     idle = {("me", 304), ("events?order=newest&limit=50", 304), ("healthz", 200)}
     assert set(answers) <= idle
+
+
+@pytest.mark.parametrize(
+    ("outage", "action", "verb"),
+    [("faults", "Clear fault", "Clear the fault"), ("drains", "End drain", "End the drain")],
+)
+def test_ending_an_outage_names_the_running_slice_that_then_moves(
+    cluster, visit, outage, action, verb
+):
+    server = cluster(1)
+    for number in range(15):
+        server.create(f"job-{number}", "2x2x1", servers=[f"r0.s{number}"])
+    for path in ("drains/gpu0016", f"{outage}/gpu0015", "drains/gpu0003"):
+        server.put(f"/v1/{path}")
+    page = visit(server)
+    expect(page.locator("#slices li a")).to_have_text([f"operator/job-{n}" for n in range(15)])
+    expect(problem(page, "gpu0003")).to_contain_text("it moves when")
+    find(page, "gpu0015")
+    act(page, action, verb, [rewired("job-3", "gpu0003")])
+    assert server.slice("job-3")["chips"][0]["host"] == "gpu0015"
+
+
+def test_a_question_that_has_gone_stale_is_asked_again_and_the_focus_is_kept(cluster, visit):
+    server = cluster()
+    page = visit(server)
+    find(page, "r0.s0.c2")
+    expect(page.locator("#details h2")).to_have_text("Server gpu0000 (r0.s0)")
+    button(page, "Mark down chip r0.s0.c2").click()
+    expect(page.locator(".affected")).to_have_text("No slice is affected.")
+    server.create("late", "2x2x1", servers=["r0.s0"])
+    button(page, "Mark it down").click()
+    expect(page.locator(".affected li")).to_have_text([rewired("late", "gpu0000")])
+    assert server.listed("faults") == []
+
+    # Someone else is quicker, and the button that asked goes while the dialog is open.
+    server.put("/v1/faults/r0.s0.c2")
+    expect(page.locator("#problems")).to_contain_text("operator/late now uses")
+    page.keyboard.press("Escape")
+    expect(page.locator("#details h2")).to_be_focused()
+    server.delete("/v1/slices/late")
+    expect(page.locator("#problems")).to_contain_text("operator/late has been deleted.")
+
+
+def test_a_new_slice_changes_no_other_and_a_delete_may_be_tried_again(cluster, visit):
+    server = cluster()
+    server.create("train", "2x2x1", notice="1h")
+    page = visit(server)
+    button(page, "New slice").click()
+    page.get_by_label("Notice").fill("0")
+    for name, size, refusal in (("train", "4", "name exists"), ("new", "0", "have 0 chips")):
+        page.get_by_label("Name", exact=True).fill(name)
+        page.get_by_label("Shape").fill(size)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("alert")).to_contain_text(refusal)
+    assert server.slice("train")["notice_s"] == 3600
+    page.get_by_label("Shape").fill("4")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="Slice operator/new")).to_be_focused()
+
+    def lose_the_answer(route):
+        if route.request.method != "DELETE":
+            return route.continue_()
+        route.fetch()
+        return route.abort()
+
+    page.route(re.compile(r"slices/new\?tenant=operator$"), lose_the_answer)
+    button(page, "Delete").click()
+    expect(page.locator(".affected li")).to_have_text("operator/new is deleted")
+    button(page, "Delete the slice").click()
+    expect(page.get_by_role("alert")).to_contain_text("It is safe to try again.")
+    button(page, "Delete the slice").click()
+    expect(page.locator("#outcome span")).to_have_text("operator/new is deleted.")
+
+
+def test_a_host_at_risk_is_plain_everywhere_and_risks_keep_up_with_the_time(cluster, visit):
+    server = cluster()
+    server.post("/v1/telemetry", content="host,port,bias_rise_percent\ngpu0107,eth0,11")
+    page = visit(server)
+    expect(problem(page, "gpu0107")).to_contain_text(re.compile("at risk.*100.0%.*worn laser"))
+    find(page, "gpu0107")
+    expect(page.locator("#matches li")).to_contain_text("at risk, 100.0%")
+    expect(page.locator("#details .badge").first).to_have_text("at risk")
+    expect(page.locator("#details")).to_contain_text("worn laser")
+    page.get_by_label("Filter by host").fill("GPU0116")
+    expect(page.locator("#risks li a")).to_have_text(["gpu0116 (r1.s16)"])
+    assert_accessible(page)
+    with page.expect_response(lambda answer: "v1/risks" in answer.url):
+        page.evaluate("() => { const now = Date.now; Date.now = () => now() + 31000; }")
+
+
+def test_a_link_scrolls_to_its_choice_and_may_name_a_host(cluster, visit):
+    server = cluster(16)
+    page = visit(server, size=PHONE)
+    expect(page.locator("#totals")).to_be_visible()
+    for address in ("server/r9.s2", "server/GPU0902"):
+        page.goto("about:blank")
+        page.goto(str(server.base_url.join(f"/#{address}")))
+        expect(page.locator("#details h2")).to_have_text("Server gpu0902 (r9.s2)")
+        expect(page.locator("#details h2")).to_be_in_viewport()

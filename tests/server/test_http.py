@@ -210,7 +210,7 @@ def test_a_fault_is_repaired_on_the_spare_which_the_slice_then_keeps(serve):
     assert server.put("/v1/faults/f1", json={"part": "r0.s6"}).status_code == 409
 
     assert server.put("/v1/faults/r0.s6").json()["slices"][0]["state"] == "broken"
-    assert "nothing free" in server.slice("a")["reason"]
+    assert "too little of the cluster is in service" in server.slice("a")["reason"]
     for fault in ("r0.s6", "f1"):
         assert server.delete(f"/v1/faults/{fault}").status_code == 204
         assert server.slice("a")["state"] == "ready"

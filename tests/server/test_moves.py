@@ -31,7 +31,7 @@ def fill(server, *but):
 
 
 def test_a_slice_stays_until_it_agrees_and_that_survives_a_restart(serve, db):
-    settings, began = {"server.tenants": [tenant("alice")]}, time.time()
+    settings, began = {"server.tenants": [tenant("alice", may_name_servers=True)]}, time.time()
     server = serve(settings, db=db)
     made = announce(server, headers=ALICE)
     waiting = server.slice("a")

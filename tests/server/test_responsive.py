@@ -7,8 +7,9 @@ import signal
 import socket
 import sqlite3
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 import psycopg
 import pytest
@@ -18,11 +19,12 @@ from lightloom.control.events import Allocate, PartDown
 from lightloom.fabrics import Fabric
 from lightloom.server import connections
 from lightloom.server.gate import MOST_UNDER_WAY
+from tests.drivers.ocp_switch import Authority
 from tests.server.processes import Process
 from tests.server.support import TOKEN, bearer, tenant, until
 
 ALICE, BOB = bearer("alice"), bearer("bob")
-TENANTS = {"server.tenants": [tenant("alice"), tenant("bob")]}
+TENANTS = {"server.tenants": [tenant(name, may_name_servers=True) for name in ("alice", "bob")]}
 READS = ["healthz", "metrics", *(f"v1/{x}" for x in ("slices", "events", "risks", "cluster", "me"))]
 IMPATIENT = {"server.store_timeout": "500ms"}
 
@@ -214,17 +216,55 @@ def test_silent_connections_past_the_limit_on_open_files_stop_nobody(tmp_path):
     assert len(log) < 10 and not any(each["level"] == "error" for each in log)
 
 
-def test_a_connection_that_stalls_at_any_stage_is_dropped_and_one_that_waits_is_not(
-    serve, monkeypatch
+def head(token):
+    return f"PUT /v1/slices/a HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {token}\r\n"
+
+
+def test_a_client_that_stalls_or_dribbles_is_dropped_and_one_that_waits_is_not(
+    serve, monkeypatch, pool
 ):
-    assert connections.SILENCE_S * 1.1 < 30
-    monkeypatch.setattr(connections, "SILENCE_S", 0.5)
-    server = serve({"devices.simulated_delay": "1.5s"})
-    head = f"PUT /v1/slices/a HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {TOKEN}\r\n"
+    assert connections.PATIENCE_S == 30
+    monkeypatch.setattr(connections, "PATIENCE_S", 1.0)
+    server = serve({"devices.simulated_delay": "2s"})
+
+    def send(start, dribble):
+        with dial(server.server.url) as line:
+            line.sendall(start.encode())
+            line.settimeout(0.1)
+            for _ in range(600):
+                with suppress(TimeoutError):
+                    return line.recv(12)
+                line.sendall(dribble)
+        pytest.fail("it was never dropped")
+
+    body = f"{head(TOKEN)}Content-Length: 9999\r\n\r\n{{"
+    clients = [("", b""), (head(TOKEN), b""), (head(TOKEN), b"x"), (body, b""), (body, b" ")]
+    sent = [pool.submit(send, *each) for each in clients]
+    server.create("slow", "2x2x1")
+    # A byte that crosses with the closing is answered by a reset.
+    answers = [b"" if isinstance(x.exception(), ConnectionError) else x.result() for x in sent]
+    assert answers[:4] == [b"", b"", b"", b"HTTP/1.1 408"] and answers[4] in (b"", answers[3])
+
+
+def test_tenants_with_slow_bodies_leave_room_for_the_operator_and_each_other(serve, monkeypatch):
+    monkeypatch.setattr(connections, "most_open", lambda: 24)
+    server = serve({"server.tenants": [tenant(name) for name in ("alice", "bob", "carol")]})
     with ExitStack() as stack:
-        lines = [stack.enter_context(dial(server.server.url)) for _ in range(3)]
-        lines[1].sendall(head.encode())
-        lines[2].sendall(f"{head}Content-Length: 9\r\n\r\n{{".encode())
-        server.create("slow", "2x2x1")
-        answers = [stack.enter_context(line.makefile("rb")).read()[:12] for line in lines]
-    assert answers == [b"", b"", b"HTTP/1.1 408"]
+        for name in ("alice", "bob") * 40:
+            line = stack.enter_context(dial(server.server.url))
+            line.sendall(f"{head(name)}Content-Length: 9999\r\n\r\n{{".encode())
+            time.sleep(0.002)
+        assert server.put("/v1/faults/r0.s0", timeout=20).status_code == 201
+        server.create("a", "2x2x1", headers=bearer("carol"))
+        assert server.get("/v1/me", headers=ALICE).status_code == 429
+
+
+def test_connections_that_never_shake_hands_make_way_too(serve, monkeypatch, tmp_path):
+    monkeypatch.setattr(connections, "most_open", lambda: 8)
+    cert_file, key_file = Authority(tmp_path).issue("switch")
+    server = serve({"server.cert_file": str(cert_file), "server.key_file": str(key_file)})
+    with ExitStack() as stack:
+        first, *_ = [stack.enter_context(dial(server.server.url)) for _ in range(20)]
+        assert server.put("/v1/faults/r0.s0").status_code == 201
+        first.settimeout(20)
+        assert first.recv(1) == b""

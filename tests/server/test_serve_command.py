@@ -12,6 +12,7 @@ from lightloom.drivers.device import Endpoint
 from lightloom.drivers.simulated import SimulatedDevice
 from lightloom.formats.scenario_file import read_scenario
 from lightloom.server.run import LiveServer
+from tests.operator.support import Flaky
 from tests.server.processes import Process
 from tests.server.support import Running, until
 from tests.support import program
@@ -141,6 +142,50 @@ def test_entries_give_each_device_its_address_credentials_and_port_names(endpoin
         "57 of 65 devices match no entry of devices.real, so they are only simulated"
     ]
     assert "hunter2" not in repr(endpoints)
+
+
+def with_a_real_interposer(**options):
+    entry = {"name": "r0.s0", "protocol": "gnmi", "address": "127.0.0.1:1"}
+    return Running("lightloom.db", {"devices.real": [entry], "cluster.racks": 1}, **options)
+
+
+def test_a_device_that_was_real_is_simulated_only_on_request(request, tmp_path):
+    with_a_real_interposer().stop()
+    refused = request.getfixturevalue("refused")
+    for words in ((), ("--dry-run",)):
+        assert "leaves out (r0.s0)" in refused(*words)
+    for words in (("--simulate-missing",), ()):
+        with Process(tmp_path, "--racks", 1, *words) as process, process.api() as api:
+            assert api.get("/v1/cluster").json()["simulated_devices"] == 65
+
+
+def test_a_slice_is_not_ready_until_a_device_that_is_newly_real_holds_it():
+    server = Running("lightloom.db", {"cluster.racks": 1})
+    for name in ("s0", "s1"):
+        server.create(name, "2x2x1", servers=[f"r0.{name}"])
+    server.stop()
+    device = Flaky()
+    device.problem = "no answer"
+    server = with_a_real_interposer(devices={"r0.s0": device})
+    try:
+        assert [each["state"] for each in server.listed("slices")] == ["repairing", "ready"]
+        device.problem = None
+        until(lambda: server.slice("s0")["state"] == "ready")
+    finally:
+        server.stop()
+
+
+def test_plain_http_goes_beyond_loopback_only_behind_a_tls_proxy(refused, monkeypatch):
+    asked = []
+
+    def listen(address, **_):
+        asked.append(address[0])
+        raise OSError("a test listens on loopback alone")
+
+    monkeypatch.setattr(socket, "create_server", listen)
+    assert "in the clear" in refused("--host", "0.0.0.0") and not asked
+    refused("--host", "0.0.0.0", "--set", "server.tls_proxy=true")
+    assert asked == ["0.0.0.0"]
 
 
 def test_it_serves_https_and_announces_itself_in_json(tmp_path):

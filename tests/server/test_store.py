@@ -1,8 +1,10 @@
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -60,14 +62,32 @@ def lay_out(version, db, tmp_path):
     return json.loads((STORES / f"{version}.json").read_text())
 
 
+def cut_to(found, was):
+    """`found`, less the keys that later releases have added."""
+    if isinstance(was, dict):
+        return {key: cut_to(found[key], was[key]) for key in was}
+    if isinstance(was, list):
+        return [cut_to(*pair) for pair in zip(found, was, strict=True)]
+    return found
+
+
 def test_a_store_of_the_second_schema_opens_as_it_was_listed(serve, db, tmp_path):
     expected = lay_out("0002", db, tmp_path)
     server = serve({"server.events_kept": 4}, db=db)
     for what in ("slices", "faults", "drains", "events"):
-        for found, was in zip(server.listed(what), expected[what], strict=True):
-            assert {key: found[key] for key in was} == was
+        assert cut_to(server.listed(what), expected[what]) == expected[what]
+    assert {each for drain in server.listed("drains") for each in drain["owners"]} == {"operator"}
     assert server.get("/v1/events").json()["missed"]
     assert server.post("/v1/slices/careful/move").json()["generation"] == 2
+    assert server.is_lit_as_listed()
+
+
+def test_a_store_of_the_third_schema_opens_as_it_was_listed(serve, db, tmp_path):
+    expected = lay_out("0003", db, tmp_path)
+    server = serve({"server.events_kept": 4}, db=db)
+    found = {what: server.listed(what) for what in ("slices", "faults", "drains", "events")}
+    found["alice's events"] = server.listed("events", tenant="alice")
+    assert cut_to(found, expected) == expected
     assert server.is_lit_as_listed()
 
 
@@ -126,6 +146,65 @@ def test_a_second_server_is_refused_under_another_name_for_the_file(serve, tmp_p
     (tmp_path / "link.db").symlink_to("store.db")
     with pytest.raises(InputError, match="another server is using"):
         serve(db=f"sqlite:///{tmp_path}/link.db")
+
+
+def test_a_second_server_is_refused_though_the_lock_file_was_deleted(serve, tmp_path):
+    serve()
+    (tmp_path / "store.db.lock").unlink()
+    with pytest.raises(InputError, match="another server is using"):
+        serve()
+
+
+def test_a_session_that_no_longer_holds_the_lock_stops_serving_changes(serve, postgres):
+    """As behind a pooler, which may give the next transaction another session."""
+    server = serve(db=(db := postgres.new_database()))
+    writer = server.server.writer
+    with psycopg.connect(db, autocommit=True) as rival:
+
+        def hand_over():
+            with writer.parts.store.database.transaction() as connection:
+                connection.exec_driver_sql("SELECT pg_advisory_unlock_all()")
+            rival.execute(f"SELECT pg_advisory_lock({int.from_bytes(b'lightlom')})")
+
+        writer._line.thread.submit(hand_over).result()
+        until(lambda: server.get("/healthz").status_code == 503)
+    until(lambda: server.get("/healthz").status_code == 200)
+
+
+def test_a_plain_copy_of_a_running_store_has_all_that_was_acknowledged(serve, tmp_path):
+    server = serve()
+    server.create("a", "4x4x4")
+    server.put("/v1/faults/r0.s1")
+    shutil.copy(tmp_path / "store.db", tmp_path / "copy.db")
+    assert everything(serve(db=tmp_path / "copy.db")) == everything(server)
+
+
+def test_a_copy_that_left_all_its_tables_in_the_wal_file_is_refused(serve, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "old.db")) as old:
+        old.execute("PRAGMA journal_mode = WAL")
+        old.executescript((STORES / "0002.sql").read_text())
+        shutil.copy(tmp_path / "old.db", tmp_path / "store.db")
+    with pytest.raises(InputError, match="without its -wal file"):
+        serve()
+
+
+def test_a_changed_host_name_raises_the_generation_of_its_slices_alone(serve, db, tmp_path):
+    def start(*hosts):
+        rows = "".join(f"r0.s{number},{host}\n" for number, host in enumerate(hosts))
+        (tmp_path / "hosts.csv").write_text(f"server,host\n{rows}")
+        return serve({"server.inventory": tmp_path / "hosts.csv"}, db=db)
+
+    server = start("ada", "bea")
+    for name in ("ada", "bea"):
+        server.create(name, "2x2x1", servers=[name])
+    for _ in range(2):
+        server.stop()
+        server = start("ann", "bea")
+        until(lambda server=server: server.slice("ada")["state"] == "ready")
+        found = [(each["chips"][0]["host"], each["generation"]) for each in server.listed("slices")]
+        assert found == [("ann", 2), ("bea", 1)]
+    assert "ada is now called ann" in server.listed("events")[-2]["reason"]
+    assert server.is_lit_as_listed()
 
 
 def test_settings_that_contradict_the_store_are_refused_and_change_nothing(serve):

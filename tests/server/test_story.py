@@ -3,7 +3,7 @@
 import pytest
 
 from lightloom import wire
-from tests.server.support import bearer, tenant
+from tests.server.support import bearer, tenant, until
 
 ALICE, BOB = bearer("alice"), bearer("bob")
 
@@ -16,7 +16,7 @@ def start(serve, tmp_path):
     usual = {
         "cluster.racks": 1,
         "server.inventory": tmp_path / "hosts.csv",
-        "server.tenants": [tenant("alice", max_chips=64), tenant("bob", may_name_servers=False)],
+        "server.tenants": [tenant("alice", max_chips=64, may_name_servers=True), tenant("bob")],
     }
     return lambda settings=None, **options: serve(usual | (settings or {}), **options)
 
@@ -64,6 +64,76 @@ def test_a_fault_learns_of_a_repair_that_comes_later(start):
     server.delete("/v1/slices/s9")
     [hit] = server.listed("faults")[0]["hits"]
     assert (hit["action"], hit["left"], hit["joined"]) == ("repaired", ["gpu00"], ["gpu09"])
+
+
+def fates(server):
+    return {
+        fault["id"]: [(hit["action"], hit["left"], hit["joined"]) for hit in fault["hits"]]
+        for fault in server.listed("faults")
+    }
+
+
+def test_an_open_fault_follows_its_slice_to_other_hosts_and_to_its_end(start):
+    server = start()
+    server.create("a", "2x2x1", servers=["gpu00"])
+    server.put("/v1/faults/gpu00")
+    for cause in ("drains", "faults"):
+        server.put(f"/v1/{cause}/{min(hosts(server.slice('a')))}")
+        assert fates(server)["gpu00"] == [("repaired", ["gpu00"], [*hosts(server.slice("a"))])]
+    server.delete("/v1/slices/a")
+    server.put(f"/v1/drains/{min(hosts(server.create('a', '2x2x1')))}")
+    assert list(fates(server).values()) == [[("released", [], [])]] * 2
+
+
+def test_a_fault_does_not_call_a_deleted_slice_broken(start):
+    server = start({"cluster.spare_servers": 0})
+    server.create("a", "4x4x4")
+    server.put("/v1/faults/gpu00")
+    server.delete("/v1/slices/a")
+    server.create("a", "2x2x1")
+    assert fates(server) == {"gpu00": [("released", [], [])]}
+
+
+@pytest.mark.parametrize(
+    ("fabric", "body", "cause"),
+    [
+        ("photonic", {"best_effort": True}, "a best-effort slice never changes servers"),
+        ("static", {}, "this fabric cannot move it"),
+        ("switched", {}, "this fabric cannot move it"),
+    ],
+)
+def test_a_slice_that_free_chips_cannot_help_is_not_told_to_wait_for_them(
+    start, fabric, body, cause
+):
+    server = start({"cluster.fabric": fabric, "server.inventory": None})
+    server.put("/v1/slices/a", json={"servers": ["r0.s0"], **body})
+    server.put("/v1/drains/r0.s0")
+    [resident] = server.listed("drains")[0]["slices"]
+    assert resident["hindrance"] == f"{cause}: it stays until it is deleted"
+    server.put("/v1/faults/r0.s0")
+    reason = server.slice("a")["reason"]
+    assert cause in reason and "delete the slice" in reason and "free" not in reason
+
+
+def test_a_broken_slice_names_the_drain_or_the_lack_of_chips_as_these_change(start):
+    server = start({"cluster.spare_servers": 0})
+    for number in range(16):
+        server.create(f"s{number}", "2x2x1", servers=[f"r0.s{number}"])
+    server.put("/v1/faults/gpu00")
+    assert "too few chips are free" in server.slice("s0")["reason"]
+    server.put("/v1/drains/gpu09")
+    server.delete("/v1/slices/s9")
+    until(lambda: "comes back when the drain of gpu09 ends" in server.slice("s0")["reason"])
+    server.delete("/v1/drains/gpu09")
+    assert (hosts(server.slice("s0")), server.slice("s0")["reason"]) == ({"gpu09"}, None)
+
+
+def test_a_drained_spare_server_is_named_at_once(start):
+    server = start()
+    server.create("a", "4x4x4")
+    server.put("/v1/drains/r0.s16")
+    server.put("/v1/faults/gpu00")
+    assert "the drain of r0-s16 ends" in server.slice("a")["reason"]
 
 
 def test_events_say_who_deleted_a_slice(start):
@@ -123,11 +193,11 @@ def test_one_tenants_churn_drops_only_its_own_events_and_it_is_told(start, db):
     oldest = server.listed("events", BOB)[0]["id"]
     assert [page(BOB, cursor=oldest - back)[1] for back in (1, 2)] == [False, True]
     assert [page(BOB, order="newest", limit=limit)[1] for limit in (4, 5)] == [False, True]
-    kinds, missed = page(None, cursor=his)
+    kinds, missed = page(None, cursor=4)
     assert "fault" in kinds and missed
 
 
-def test_naming_servers_is_a_right_that_can_be_withheld(start):
+def test_naming_servers_is_a_right_that_must_be_given(start):
     server = start()
     server.create("hers", "2x2x1", headers=ALICE, servers=["gpu00"])
     answers = [server.create("a", "1x1x1", 403, BOB, servers=[x]) for x in ("gpu00", "gpu01", "no")]
@@ -135,6 +205,41 @@ def test_naming_servers_is_a_right_that_can_be_withheld(start):
     server.create("a", "1x1x1", headers=BOB)
     for_him = server.put("/v1/slices/b?tenant=bob", json={"servers": ["gpu07"]})
     assert hosts(for_him.json()) == {"gpu07"}
+
+
+def test_a_spare_server_is_kept_from_tenants_and_so_repairs_anothers_slice(start):
+    server = start()
+    server.create("train", "4x4x4", headers=BOB)
+    body = {"servers": ["r0.s16"], "best_effort": True}
+    refused = server.put("/v1/slices/grab", json=body, headers=ALICE)
+    assert (refused.status_code, "spare server" in refused.text) == (403, True)
+    server.create("grab", "2x2x1", 409, ALICE, servers=["r0.s16"])
+    assert server.put("/v1/slices/own", json=body).status_code == 201
+    server.delete("/v1/slices/own")
+    assert server.put("/v1/faults/gpu03").json()["slices"][0]["state"] == "ready"
+
+
+def test_no_id_or_tag_tells_a_tenant_that_others_act(start, db):
+    server = start(db=db)
+    server.create("train", "2x2x1", headers=ALICE, servers=["gpu00"])
+
+    def seen():
+        paths = ("me", "slices", "slices/train", "events")
+        answers = [server.get(f"/v1/{path}", headers=ALICE) for path in paths]
+        return [(each.headers["etag"], each.text) for each in answers]
+
+    before = seen()
+    server.create("his", "2x2x2", headers=BOB)
+    for path in ("faults/gpu14", "drains/gpu15"):
+        server.put(f"/v1/{path}")
+    server.post("/v1/telemetry", content="host,port,bias_rise_percent\ngpu07,eth0,11")
+    assert seen() == before
+    server.put("/v1/faults/gpu00")
+    assert not {tag for tag, _ in seen()} & {tag for tag, _ in before}
+    server.stop()
+    server = start(db=db)
+    server.delete("/v1/slices/train", headers=ALICE)
+    assert [each["id"] for each in server.listed("events", ALICE)] == [1, 2, 3, 4, 5, 6]
 
 
 def test_a_caller_can_learn_its_name_and_quota(start):

@@ -20,6 +20,7 @@ class Patience:
     def __init__(self, wait: str | float | None) -> None:
         self._wait_s = None if wait is None else parse_duration(wait, "--wait")
         self._started_s = time.monotonic()
+        self.retried = False
 
     def until(
         self, ask: Callable[[], _Answer], objection: Callable[[_Answer], str | None]
@@ -37,5 +38,6 @@ class Patience:
             left_s = self._started_s + self._wait_s - time.monotonic()
             if left_s <= 0:
                 raise LightloomError(f"after {format_duration(self._wait_s)}, {why}")
+            self.retried = True
             time.sleep(min(pause_s, left_s))
             pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)

@@ -43,6 +43,7 @@ def serve(
     host: str = "127.0.0.1",
     port: int = wire.DEFAULT_PORT,
     dry_run: bool = False,
+    simulate_missing: bool = False,
     on_ready: Callable[[Serving], None] | None = None,
     on_write: Callable[[str], None] | None = None,
     **options: Unpack[ClusterOptions],
@@ -52,6 +53,7 @@ def serve(
     `db` is a SQLite file or a PostgreSQL URL. Port 0 takes any free one. The operator's token is
     `LIGHTLOOM_TOKEN`, or else is made up. `on_ready` is called once requests are being answered.
     A dry run changes neither devices nor store, and tells `on_write` of each write that it skips.
+    A device that was real at the last start must still be, unless `simulate_missing` is given.
     """
     if not all(map(find_spec, _EXTRA)):
         raise MissingExtraError("server")
@@ -65,7 +67,15 @@ def serve(
     from lightloom.server.run import LiveServer
 
     show_write = (on_write or (lambda _: None)) if dry_run else None
-    server = LiveServer(chosen, os.fspath(db), (host, int(port)), token, folder, show_write)
+    server = LiveServer(
+        chosen,
+        os.fspath(db),
+        (host, int(port)),
+        token,
+        folder,
+        show_write,
+        simulate_missing=simulate_missing,
+    )
     parts = server.writer.parts
     serving = Serving(
         url=server.url,

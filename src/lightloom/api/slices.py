@@ -153,6 +153,9 @@ def delete_slice(
         try:
             left = patience.until(lambda: client.delete(name), lambda _: None)
         except RefusedError as error:
+            # An earlier try may have deleted it, and only its answer been lost.
+            if patience.retried and error.problem.status == 404:
+                return SliceDeletion(name, "deleted")
             if missing_ok and error.problem.status == 404:
                 return SliceDeletion(name, "missing")
             raise

@@ -53,7 +53,9 @@ def _print_drains(result: "DrainList") -> None:
         say(f"{drain.host} ({drain.server}) is {state}.{owners}")
         for each in drain.slices:
             uses = "has chips on it" if each.holds == "chips" else "has circuits through it"
-            plan = "has nowhere to go" if each.state == "ready" else f"is {each.state}"
+            plan = f"is {each.state}"
+            if each.state == "ready":
+                plan = "cannot leave" + (f", as {each.hindrance}" if each.hindrance else "")
             if each.move:
                 plan = f"is to move by {when(each.move.deadline)}"
             say(f"  {each.tenant}/{each.name} {uses}, and {plan}.")

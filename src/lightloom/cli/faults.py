@@ -55,7 +55,8 @@ def _print_faults(result: "FaultList") -> None:
         say(f"Fault {fault.id}: {part} is down since {when(fault.since)}.{reason}")
         for hit in fault.hits:
             swap = f", with {', '.join(hit.joined)} in place of {', '.join(hit.left)}"
-            say(f"  {hit.tenant}/{hit.name} is {hit.action}{swap if hit.joined else ''}.")
+            fate = "deleted" if hit.action == "released" else hit.action
+            say(f"  {hit.tenant}/{hit.name} is {fate}{swap if hit.joined else ''}.")
     if not result.faults:
         say("There are no open faults.")
 

@@ -11,6 +11,12 @@ from typer.core import TyperGroup
 from lightloom.cli.stdout import checked_stdout
 from lightloom.errors import InputError, LightloomError
 
+if sys.platform != "win32":
+    # Not when it is needed, as there may then be no room to load it.
+    import resource
+
+_STARVED = (MemoryError, ImportError, RuntimeError, SystemError)
+
 # Each name is a module of this package with a Typer `app`.
 COMMANDS = {
     "compare": "Say which design to buy.",
@@ -92,7 +98,21 @@ def main(arguments: Sequence[str] | None = None) -> None:
         with checked_stdout():
             chosen = next((word for word in words if word != "--"), None)
             build(chosen)(words, prog_name="lightloom")
-    except (LightloomError, OSError) as error:
+    except Exception as error:
+        expected = isinstance(error, LightloomError | OSError)
+        if (message := str(error) if expected else _lack_of_memory(error)) is None:
+            raise
         if sys.stderr:
-            print("lightloom:", " ".join(str(error).splitlines()), file=sys.stderr)
+            print("lightloom:", " ".join(message.splitlines()), file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+def _lack_of_memory(error: Exception) -> str | None:
+    """Under a limit on memory, a library also fails to load, or a thread to start."""
+    if sys.platform != "win32" and isinstance(error, _STARVED):
+        for option, kind in (("-v", resource.RLIMIT_AS), ("-d", resource.RLIMIT_DATA)):
+            if (most := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+                cause = str(error).strip().rpartition("\n")[2] or type(error).__name__
+                limit = f"ulimit {option} {most // 1024}"
+                return f"out of memory under `{limit}` ({cause}): raise that limit"
+    return "out of memory: free some, or ask for less" if isinstance(error, MemoryError) else None

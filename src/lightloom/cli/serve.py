@@ -26,6 +26,10 @@ def serve(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show device writes; change neither devices nor store.")
     ] = False,
+    simulate_missing: Annotated[
+        bool,
+        Option("--simulate-missing", help="Simulate devices that were real at the last start."),
+    ] = False,
     json: Json = False,
     **options: Unpack[ClusterOptions],
 ) -> None:
@@ -57,6 +61,7 @@ def serve(
         host=host,
         port=DEFAULT_PORT if port is None else port,
         dry_run=dry_run,
+        simulate_missing=simulate_missing,
         on_ready=announce,
         on_write=show_write,
         **options,

@@ -13,6 +13,7 @@ from lightloom.control.events import (
     PartDown,
     PartUp,
     Release,
+    Renew,
     Retry,
     Together,
     Undrain,
@@ -74,6 +75,8 @@ class Controller:
                 return Decision((), "no move is announced")
             changes = self._help(self.slices[event.name], agreed=True)
             return Decision(changes + self._offer_unused(), "its notice is over")
+        if type(event) is Renew:
+            return self._renew(self.slices[event.name])
         assert isinstance(event, Outage | Together)
         return self._outages(event.outages if isinstance(event, Together) else (event,))
 
@@ -203,6 +206,15 @@ class Controller:
         self.notices.forget(event.name)
         return Decision((("released", slice_),), "the tenant is done")
 
+    def _renew(self, slice_: Slice) -> Decision:
+        if slice_.state == "unwiring":
+            return Decision((), "it is already released")
+        slice_.generation += 1
+        if slice_.state == "broken":
+            return Decision((("broken", slice_),), "it is to be read again")
+        slice_.state = "repairing"
+        return Decision((("moved", slice_),), "it is to be read again")
+
     def _unwired(self, event: Unwired) -> Decision:
         slice_ = self.slices.get(event.name)
         if not slice_ or slice_.generation != event.generation or slice_.state != "unwiring":
@@ -284,13 +296,9 @@ class Controller:
         placement, broken = slice_.placement, slice_.state == "broken"
         failed, better = self.outages.breaks(placement.holds), None
         if self.state.blocked_racks(placement.holds):
-            state = self._without(slice_, failed)
-            if servers := slice_.request.servers:
-                better = self.fabric.reroute(state, placement, servers, may_narrow=failed)
-            else:
-                better = self.fabric.repair(state, placement, may_narrow=failed)
+            better = self.way_out(self.state_without(slice_, failed), slice_, failed)
         elif self._is_narrowed(slice_):
-            better = self.fabric.widen(self._without(slice_, failed), placement)
+            better = self.fabric.widen(self.state_without(slice_, failed), placement)
         if better and not (failed or broken or agreed) and self.notices.must_wait(slice_.name):
             return (("announced", slice_),) if self.notices.announce(slice_, better) else ()
         changes: _Changes = (("withdrawn", slice_),) if self.notices.end(slice_.name) else ()
@@ -304,7 +312,21 @@ class Controller:
         self._note_need(slice_)
         return changes
 
-    def _without(self, slice_: Slice, failed: bool) -> ClusterState:
+    def way_out(self, state: ClusterState, slice_: Slice, failed: bool) -> Placement | None:
+        """A placement off what `state` blocks. Only a slice that has `failed` may be narrowed."""
+        if servers := slice_.request.servers:
+            return self.fabric.reroute(state, slice_.placement, servers, may_narrow=failed)
+        return self.fabric.repair(state, slice_.placement, may_narrow=failed)
+
+    def stranded(self) -> list[Slice]:
+        """The slices on hardware that is down or drained, for which no way out was found."""
+        return [
+            each
+            for name, each in self._needy.items()
+            if name not in self.notices.announced and self.state.blocked_racks(each.placement.holds)
+        ]
+
+    def state_without(self, slice_: Slice, failed: bool) -> ClusterState:
         state = self.state.without(() if failed else self.notices.room(but=slice_.name))
         state.give(slice_.placement.holds)
         state.give(slice_.retiring)

@@ -104,6 +104,13 @@ class Move:
     name: str
 
 
+@dataclass(slots=True)
+class Renew:
+    """Give a slice a new generation where it is, as what its job was told no longer holds."""
+
+    name: str
+
+
 Outage = PartDown | PartUp | Drain | Undrain
 
 
@@ -114,5 +121,5 @@ class Together:
     outages: tuple[Outage, ...]
 
 
-_OfASlice = Allocate | Release | Wired | Unwired | WiringFailed | Notice | Move
+_OfASlice = Allocate | Release | Wired | Unwired | WiringFailed | Notice | Move | Renew
 Event = _OfASlice | Outage | Together | Retry

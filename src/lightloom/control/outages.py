@@ -1,7 +1,7 @@
 """Which parts are down or drained, through any overlap of faults."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from lightloom.control.events import Drain, Outage, PartDown, PartUp
 from lightloom.errors import InputError
@@ -74,12 +74,31 @@ class Outages:
             chips & down[rack][0] or strands & down[rack][1] for rack, chips, strands in holds
         )
 
+    def impose(self, state: ClusterState, but: Container[int] = ()) -> None:
+        """Block all that is down or drained in `state`, except for the drains of `but`."""
+        holds = [[(rack, *down)] for rack, down in enumerate(self._down)]
+        for server in (each for each in self.drains if each not in but):
+            hold = footprint(self._geometry, Part("server", server))
+            holds[hold[0]].append(hold)
+        for rack, blocked in enumerate(map(_union, holds)):
+            if blocked != (state.blocked_chips[rack], state.blocked_strands[rack]):
+                state.block(rack, *blocked)
+
     def fits(self, request: SliceRequest) -> bool:
         """Whether `request` fits what is in service, with no slice in the way."""
         if request not in self._fits:
             found = self._place(self._empty_cluster, request)
             self._fits[request] = sum(1 << hold[0] for hold in found.holds) if found else None
         return self._fits[request] is not None
+
+
+def touches(holds: Iterable[Hold], hardware: Hold) -> bool:
+    """Whether any of `holds` has a chip or a strand of `hardware`."""
+    rack, chips, strands = hardware
+    return any(
+        at == rack and (chips & its_chips or strands & its_strands)
+        for at, its_chips, its_strands in holds
+    )
 
 
 def _union(holds: Iterable[Hold]) -> tuple[int, int]:

@@ -28,7 +28,7 @@ class Tenant(Section):
     token_sha256: Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$", to_lower=True)]
     max_chips: int | None = Field(None, ge=0)
     max_slices: int | None = Field(None, ge=0)
-    may_name_servers: bool = True
+    may_name_servers: bool = False
     """The refusals of requests that name servers show which of them others hold."""
 
 
@@ -88,6 +88,9 @@ class Server(Section):
     )
     cert_file: Path | None = setting(None, "A certificate, to serve HTTPS.", examples=["cert.pem"])
     key_file: Path | None = setting(None, "Its private key.", examples=["key.pem"])
+    tls_proxy: bool = setting(
+        False, "Whether a proxy in front adds TLS, so that plain HTTP may go beyond loopback."
+    )
 
     @field_validator("tenants")
     @classmethod

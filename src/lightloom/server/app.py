@@ -17,6 +17,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from lightloom import wire
 from lightloom.errors import InputError
+from lightloom.server.connections import Listener
 from lightloom.server.gate import Gate
 from lightloom.server.observability import Metrics
 from lightloom.server.operator_routes import operator_routes
@@ -31,7 +32,12 @@ _EXPECTED = (RefusalError, InputError, RequestValidationError, HTTPException, Cl
 
 
 def build_app(
-    writer: Writer, views: Views, searches: Searches, metrics: Metrics, token: str
+    writer: Writer,
+    views: Views,
+    searches: Searches,
+    metrics: Metrics,
+    token: str,
+    listener: Listener,
 ) -> ASGIApp:
     # FastAPI's own documentation pages load their scripts from outside.
     app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None, redirect_slashes=False)
@@ -48,10 +54,13 @@ def build_app(
     async def get_description() -> dict[str, Any]:
         return _description(app)
 
-    routers = [tenant_routes(writer, views), operator_routes(writer, views, metrics), own]
+    routers = [
+        tenant_routes(writer, views, searches),
+        operator_routes(writer, views, searches, metrics),
+        own,
+    ]
     for router in routers:
         app.include_router(router)
-    app.state.searches = searches
     routes = [route for router in routers for route in router.routes if isinstance(route, APIRoute)]
     files = StaticFiles(directory=_DASHBOARD, html=True)
 
@@ -62,7 +71,9 @@ def build_app(
     app.router.default = dashboard
     for kind in (*_EXPECTED, Exception):
         app.add_exception_handler(kind, partial(_as_problem, routes))
-    return Gate(app, token, writer.parts.scenario.server.tenants, metrics, writer.parts.log)
+    return Gate(
+        app, token, writer.parts.scenario.server.tenants, listener, metrics, writer.parts.log
+    )
 
 
 async def _as_problem(routes: list[APIRoute], request: Request, error: Exception) -> Response:

@@ -8,12 +8,13 @@ from typing import get_args
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from lightloom import wire
+from lightloom.control.outages import touches
 from lightloom.machine.parts import Part, footprint
 from lightloom.machine.placement import Hold, joined, without
 from lightloom.machine.rack import Rack
 from lightloom.machine.state import ClusterState
 from lightloom.server.risks import guard_balance
-from lightloom.server.state import State, touches
+from lightloom.server.state import State
 from lightloom.server.views import Views
 
 

@@ -1,128 +1,102 @@
-"""Taking connections up to a cap, and dropping those that ask for nothing.
+"""The listening socket, which knows its connections so that slow clients cannot crowd others out.
 
-Uvicorn has no setting for either: its timer starts only after a first answer, and its
-`limit_concurrency` answers 503 to everyone while silent connections fill it.
+Uvicorn and asyncio accept and serve them. Neither gives a request's head a deadline, and at their
+limits they turn every newcomer away, the operator too. Here a connection that is waiting for its
+client makes way instead, at any stage, a TLS handshake included.
 """
 
 import asyncio
+import errno
 import socket
-import ssl
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from time import monotonic
+from typing import Any
 
-from lightloom.server.observability import Log, Metrics
+from starlette.types import Scope
 
-SILENCE_S = 20.0
-"""The longest wait for a request's head, or for the next piece of its body."""
+PATIENCE_S = 30.0
+"""The time that a client has for a request's head, and again for its whole body."""
 _MOST_OPEN = 4_096
-_PAUSE_S = 0.01
+
+_Ends = tuple[tuple[str, int], tuple[str, int]]
 
 
-@dataclass(slots=True, eq=False)
-class Connection:
-    socket: socket.socket
-    idle_since_s: float
-    requests: int = 0
-    """How many that have a valid token are under way."""
+class Listener(socket.socket):
+    """For the event loop's thread alone. Connections go by their two addresses."""
+
+    on_drop: Callable[[], None]
+
+    def __init__(self, bound: socket.socket) -> None:
+        super().__init__(fileno=bound.detach())
+        self._open: dict[_Ends, _Accepted] = {}
+        self._idle: dict[_Ends, asyncio.TimerHandle] = {}
+        """Those with no caller's request under way, the longest idle first."""
+        self._just_dropped = False
+
+    def accept(self) -> tuple[socket.socket, Any]:
+        if self._just_dropped:
+            # Its file is closed only once the event loop has had a turn.
+            self._just_dropped = False
+            raise BlockingIOError
+        try:
+            plain, client = super().accept()
+        except OSError as error:
+            if error.errno in (errno.EMFILE, errno.ENFILE) and self._make_way():
+                raise BlockingIOError from None
+            raise
+        self._just_dropped = len(self._open) >= most_open() and self._make_way()
+        ends = client[:2], plain.getsockname()[:2]
+        accepted = self._open[ends] = _Accepted(fileno=plain.detach())
+        accepted.on_close = lambda: self._open.get(ends) is accepted and self._forget(ends)
+        self._await_head(ends)
+        return accepted, client
 
     @contextmanager
-    def in_use(self, by_caller: bool) -> Iterator[None]:
-        """A request without a token gets no more time than silence does."""
-        self.idle_since_s = monotonic()
-        self.requests += by_caller
+    def serving(self, scope: Scope, keep: bool) -> Iterator[None]:
+        """Serve a request, after which the next head is due. `keep` spares its connection."""
+        ends = scope["client"], scope["server"]
+        if keep:
+            self._stop_timer(ends)
         try:
             yield
         finally:
-            self.idle_since_s = monotonic()
-            self.requests -= by_caller
+            if ends in self._open:
+                self._await_head(ends)
 
+    def _await_head(self, ends: _Ends) -> None:
+        self._stop_timer(ends)
+        self._idle[ends] = asyncio.get_running_loop().call_later(PATIENCE_S, self._drop, ends)
 
-class Connections:
-    """At the cap, the connection that has been idle longest makes way for the new one."""
+    def _stop_timer(self, ends: _Ends) -> None:
+        if timer := self._idle.pop(ends, None):
+            timer.cancel()
 
-    def __init__(
-        self,
-        protocol: Callable[[Connection], asyncio.Protocol],
-        tls: ssl.SSLContext | None,
-        metrics: Metrics,
-        log: Log,
-    ) -> None:
-        self._protocol, self._tls, self._metrics, self._log = protocol, tls, metrics, log
-        self._open: set[Connection] = set()
-        self._dropped = 0
-
-    async def accept_for_ever(self, listener: socket.socket) -> None:
-        loop = asyncio.get_running_loop()
-        listener.setblocking(False)
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._sweep_for_ever())
-            while True:
-                try:
-                    accepted, _ = await loop.sock_accept(listener)
-                except OSError:
-                    # Something else has used up the open files.
-                    self._drop_idlest()
-                    await asyncio.sleep(_PAUSE_S)
-                    continue
-                try:
-                    await self._make_room()
-                except asyncio.CancelledError:
-                    accepted.close()
-                    raise
-                connection = Connection(accepted, monotonic())
-                self._open.add(connection)
-                tasks.create_task(self._serve(connection))
-                await asyncio.sleep(0)
-
-    async def _serve(self, connection: Connection) -> None:
-        # A handshake that fails is the client's affair.
-        with suppress(OSError):
-            await asyncio.get_running_loop().connect_accepted_socket(
-                lambda: self._protocol(connection), connection.socket, ssl=self._tls
-            )
-
-    async def _make_room(self) -> None:
-        while len(self._open) >= (most := _most_open()):
-            self._forget_closed()
-            if len(self._open) >= most and not self._drop_idlest():
-                await asyncio.sleep(_PAUSE_S)
-
-    async def _sweep_for_ever(self) -> None:
-        while True:
-            await asyncio.sleep(SILENCE_S / 10)
-            self._forget_closed()
-            since_s = monotonic() - SILENCE_S
-            for connection in [each for each in self._idle() if each.idle_since_s < since_s]:
-                self._drop(connection)
-            if self._dropped:
-                self._log.warning("idle connections dropped", count=self._dropped)
-                self._dropped = 0
-
-    def _forget_closed(self) -> None:
-        self._open = {each for each in self._open if each.socket.fileno() >= 0}
-
-    def _idle(self) -> Iterator[Connection]:
-        return (each for each in self._open if not each.requests)
-
-    def _drop_idlest(self) -> bool:
-        idlest = min(self._idle(), key=lambda each: each.idle_since_s, default=None)
-        if idlest:
+    def _make_way(self) -> bool:
+        if idlest := next(iter(self._idle), None):
             self._drop(idlest)
         return idlest is not None
 
-    def _drop(self, connection: Connection) -> None:
-        """Its transport sees the end of the stream at any stage, and closes the socket."""
-        self._open.remove(connection)
-        self._dropped += 1
-        self._metrics.connections_dropped.inc()
+    def _drop(self, ends: _Ends) -> None:
+        """Its transport sees the end of the stream, and closes the socket."""
+        self.on_drop()
         with suppress(OSError):
-            connection.socket.shutdown(socket.SHUT_RDWR)
+            self._forget(ends).shutdown(socket.SHUT_RDWR)
+
+    def _forget(self, ends: _Ends) -> socket.socket:
+        self._stop_timer(ends)
+        return self._open.pop(ends)
 
 
-def _most_open() -> int:
+class _Accepted(socket.socket):
+    on_close: Callable[[], object]
+
+    def close(self) -> None:
+        self.on_close()
+        super().close()
+
+
+def most_open() -> int:
     """Half of the files that may be open, which leaves the rest to the store and the devices."""
     if sys.platform == "win32":
         return _MOST_OPEN

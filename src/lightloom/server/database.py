@@ -3,9 +3,10 @@
 import os
 import socket
 import sqlite3
+import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -17,6 +18,8 @@ from lightloom.errors import InputError, LightloomError
 from lightloom.server import schema
 
 _ADVISORY_LOCK = int.from_bytes(b"lightlom")
+_TAKE_LOCK = text(f"SELECT pg_try_advisory_lock({_ADVISORY_LOCK})")
+_HAS_LOCK = text("SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()")
 # A server that was just killed holds its lock until PostgreSQL sees the socket close.
 _LOCK_PATIENCE_S = 1.0
 # Without these, a database host that vanishes would hold a commit for a quarter of an hour.
@@ -67,7 +70,7 @@ class Database:
         self.name = str(self.path or (url.set(query={}) if url else "memory"))
         self._postgres = url is not None and self.path is None
         self._exclusive = exclusive
-        self._file_lock = FileLock(f"{self.path}.lock", thread_local=False) if self.path else None
+        self._file_locks: ExitStack | None = None
         self._connection: Connection | None = None
         self._file: os.stat_result | None = None
         if url and self._postgres:
@@ -108,7 +111,12 @@ class Database:
     def version(self) -> str | None:
         """The version of the schema, or None if the store is new."""
         with self.transaction() as connection:
-            if not inspect(connection).has_table(schema.VERSION_TABLE):
+            if not (tables := inspect(connection).get_table_names()) and self._is_half(connection):
+                raise InputError(
+                    f"{self.name} is a copy of a running store, made without its -wal file: "
+                    "put that file beside it, or name another store with --db"
+                )
+            if schema.VERSION_TABLE not in tables:
                 return None
             found = connection.scalar(text(f"SELECT version_num FROM {schema.VERSION_TABLE}"))
         if found and found > schema.VERSION:
@@ -130,6 +138,18 @@ class Database:
         with self.transaction() as connection:
             config.attributes["connection"] = connection
             command.upgrade(config, version)
+        if self.path:
+            # Now that it has tables, the next connection gives it a write-ahead log.
+            self._disconnect()
+
+    def tend(self, connection: Connection) -> None:
+        """For the start of a transaction, about once a second."""
+        if self.path:
+            # A reader, such as a backup, may have kept the last commit out of the file itself.
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").close()
+        # A pooler may hand our session, and with it the lock, to someone else.
+        if self._postgres and not connection.scalar(_HAS_LOCK):
+            raise SQLAlchemyError("this session does not hold the lock: connect with no pooler")
 
     def hang_up(self) -> None:
         """From another thread, make a call that waits on PostgreSQL fail."""
@@ -142,15 +162,19 @@ class Database:
     def close(self) -> None:
         self._disconnect()
         self._engine.dispose()
-        if self._file_lock:
-            self._file_lock.release()
+        if self._file_locks:
+            self._file_locks.close()
+
+    def _is_half(self, connection: Connection) -> bool:
+        """A store gets its tables first, so an empty one with a write-ahead log has lost that."""
+        return bool(self.path) and connection.scalar(text("PRAGMA journal_mode")) == "wal"
 
     def _connect(self) -> Connection:
         refusal = f"another server is using {self.name}: stop it, or name another store with --db"
-        if self._exclusive and self._file_lock and not self._file_lock.is_locked:
+        if self._exclusive and self.path and not self._file_locks:
             try:
-                self._file_lock.acquire(timeout=0)
-            except Timeout:
+                self._file_locks = _lock_files(self.path)
+            except (Timeout, BlockingIOError):
                 raise StoreInUseError(refusal) from None
         if self.path and self._file and not self.path.exists():
             raise StoreError(f"{self.name} is gone: put it back")
@@ -159,7 +183,7 @@ class Database:
         if self._exclusive and self._postgres:
             # The lock lives in the session that writes, so losing one is losing the other.
             deadline_s = time.monotonic() + _LOCK_PATIENCE_S
-            while not connection.scalar(text(f"SELECT pg_try_advisory_lock({_ADVISORY_LOCK})")):
+            while connection.scalar(_HAS_LOCK) or not connection.scalar(_TAKE_LOCK):
                 if time.monotonic() > deadline_s:
                     self._disconnect()
                     raise StoreInUseError(refusal)
@@ -190,6 +214,21 @@ class Database:
             self._connection = None
 
 
+def _lock_files(path: Path) -> ExitStack:
+    """Lock a file beside the store and, since that one can be deleted, the store itself."""
+    with ExitStack() as locks:
+        locks.enter_context(FileLock(f"{path}.lock", timeout=0, thread_local=False))
+        # Elsewhere, this lock would shut out SQLite's own.
+        if sys.platform == "linux":
+            import fcntl
+
+            fcntl.flock(locks.enter_context(path.open("ab")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return locks.pop_all()
+
+
 def _make_durable(connection: sqlite3.Connection, _: object) -> None:
-    connection.execute("PRAGMA journal_mode = WAL")
+    if connection.execute("SELECT 1 FROM sqlite_master").fetchall():
+        connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = FULL")
+    # Each commit goes on into the file itself, so that a plain copy of that is whole.
+    connection.execute("PRAGMA wal_autocheckpoint = 1")

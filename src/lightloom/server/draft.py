@@ -7,12 +7,14 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from threading import Lock
-from time import time
+from time import thread_time, time
 from typing import TypeVar
 
 from lightloom.control import events
 from lightloom.control.controller import Controller
 from lightloom.control.decisions import Slice
+from lightloom.control.hindrance import hindrance
+from lightloom.control.outages import touches
 from lightloom.drivers.device import CrossConnect
 from lightloom.machine.parts import Part, footprint
 from lightloom.machine.placement import Placement
@@ -25,7 +27,7 @@ from lightloom.server.journal import Journal
 from lightloom.server.names import Names
 from lightloom.server.problems import RefusalError
 from lightloom.server.risks import StoredTriage
-from lightloom.server.state import OpenFault, State, Terms, slice_key, touches
+from lightloom.server.state import OpenFault, State, Terms, slice_key
 from lightloom.server.wiring import part_at
 from lightloom.wire import Hit
 
@@ -33,11 +35,15 @@ Answer = events.Wired | events.Unwired | events.WiringFailed
 
 _Result = TypeVar("_Result")
 
+_EXPLAINING_S = 0.02
+"""CPU time for which one batch may try to explain slices, and so keep a repair waiting."""
+
 
 class Draft:
     """It starts as a copy of `state`, and is thrown away if one of its batches is not committed.
 
-    Only `forecast` may be called while another method runs. `by` is the caller's name.
+    Only `forecast` and `may_misexplain` may be called while another method runs.
+    `by` is the caller's name.
     """
 
     def __init__(self, state: State, names: Names, scenario: Scenario) -> None:
@@ -48,6 +54,7 @@ class Draft:
         self.triage.advance(time())
         self._triage_lock = Lock()
         self._retried = False
+        self._explained: dict[str, int] = {}
         self._names = names
         self._tenants = {
             tenant.name: tenant
@@ -108,6 +115,33 @@ class Draft:
         for key in sorted(self.controller.notices.announced):
             if (move := self.journal.terms[key].move) and move.deadline_s <= now_s:
                 self._handle(events.Move(key), f"{move.reason}, and the deadline has passed")
+
+    def renew(self, key: str, why: str) -> None:
+        self._handle(events.Renew(key), why)
+
+    def may_misexplain(self, changes: int) -> bool:
+        return bool(set(self._explained.values()) - {changes})
+
+    def explain(self, changes: int | None = None) -> None:
+        """Say what hinders each newly stranded slice, or each one if a drain has changed.
+
+        With `changes`, the writer's count, look again at those that were explained before that.
+        """
+        journal, end_s = self.journal, thread_time() + _EXPLAINING_S
+        stranded = {each.name: each for each in self.controller.stranded()}
+        for key in self._explained.keys() - stranded:
+            del self._explained[key]
+            if key in journal.terms:
+                journal.set_hindrance(key, None)
+        for key in sorted(stranded, key=lambda key: self._explained.get(key, -1)):
+            at = self._explained.setdefault(key, -1)
+            stale = changes not in (None, at) or journal.batch.drains
+            if (stale or not journal.terms[key].hindrance) and thread_time() < end_s:
+                live = stranded[key]
+                broken = self.controller.outages.breaks(live.placement.holds)
+                found = hindrance(self.controller, live)
+                journal.set_hindrance(key, story.hindered(self._names, found, broken))
+                self._explained[key] = changes or 0
 
     def answer(self, answer: Answer, problem: str | None) -> None:
         """Pass on what the devices did."""

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from hashlib import sha256
 from time import monotonic
 
@@ -15,7 +15,7 @@ from lightloom.server.observability import Log, Metrics
 from lightloom.server.problems import RefusalError, problem
 
 MOST_UNDER_WAY = 64
-"""Requests of one tenant, so that none can fill the writer's queue or use up the connections."""
+"""Requests of one tenant, so that none can fill the writer's queue."""
 
 _GUARDED = ("/v1", "/metrics", "/openapi.json")
 _METHODS = ("GET", "HEAD", "PUT", "POST", "DELETE")
@@ -39,9 +39,15 @@ class Gate:
     """Puts the caller's name in `scope["user"]`. No body is read before the token is checked."""
 
     def __init__(
-        self, app: ASGIApp, token: str, tenants: Iterable[Tenant], metrics: Metrics, log: Log
+        self,
+        app: ASGIApp,
+        token: str,
+        tenants: Sequence[Tenant],
+        listener: connections.Listener,
+        metrics: Metrics,
+        log: Log,
     ) -> None:
-        self._app, self._metrics, self._log = app, metrics, log
+        self._app, self._listener, self._metrics, self._log = app, listener, metrics, log
         # Looking up a hash takes no time that depends on how near a wrong token came.
         self._callers = {tenant.token_sha256: tenant.name for tenant in tenants}
         self._callers[token_hash(token.encode())] = OPERATOR
@@ -58,10 +64,10 @@ class Gate:
         async def receive_within_limit() -> Message:
             nonlocal received
             try:
-                async with asyncio.timeout(connections.SILENCE_S):
+                async with asyncio.timeout(started_s + connections.PATIENCE_S - monotonic()):
                     message = await receive()
             except TimeoutError:
-                raise RefusalError(408, "the rest of the body never came: send it again") from None
+                raise RefusalError(408, "the body came too slowly: send it again") from None
             received += len(message.get("body", b""))
             if received > limits.REQUEST_BYTES.most:
                 raise RefusalError(413, _TOO_LARGE)
@@ -74,10 +80,12 @@ class Gate:
                 message["headers"] = [*message["headers"], *_HEADERS]
             await send(message)
 
-        app, caller = self._admit(scope), scope["user"]
+        app = self._admit(scope)
+        caller = scope["user"] if app is self._app else None
         self._under_way[caller] += 1
         try:
-            with scope["state"]["connection"].in_use(app is self._app and caller is not None):
+            # A request without a token gets no more time, and no more room, than silence does.
+            with self._listener.serving(scope, keep=caller is not None):
                 await app(scope, receive_within_limit, send_noting_status)
         finally:
             self._under_way[caller] -= 1
@@ -92,11 +100,11 @@ class Gate:
             return problem(401, "give a valid token, as Authorization: Bearer TOKEN")
         if int(headers.get(b"content-length", 0)) > limits.REQUEST_BYTES.most:
             return problem(413, _TOO_LARGE)
-        if (
-            scope["user"] not in (None, OPERATOR)
-            and self._under_way[scope["user"]] >= MOST_UNDER_WAY
-        ):
-            return problem(429, f"you have {MOST_UNDER_WAY} requests under way: wait for an answer")
+        if scope["user"] not in (None, OPERATOR):
+            # Tenants share half of the connections, so that the other half can always make way.
+            share = connections.most_open() // 2 // (len(self._callers) - 1)
+            if self._under_way[scope["user"]] >= (most := max(1, min(MOST_UNDER_WAY, share))):
+                return problem(429, f"you have {most} requests under way: wait for an answer")
         return self._app
 
     def _record(self, scope: Scope, method: str, status: int, seconds: float) -> None:

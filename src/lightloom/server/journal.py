@@ -1,12 +1,13 @@
 """Turning the Controller's decisions into a batch for the store, with events that say why."""
 
 import secrets
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from time import time
 
 from lightloom.control.controller import Controller
 from lightloom.control.decisions import Action, Slice
+from lightloom.control.outages import touches
 from lightloom.control.snapshot import SliceRecord
 from lightloom.machine.parts import footprint
 from lightloom.machine.placement import Hold
@@ -19,7 +20,7 @@ from lightloom.server.state import (
     HeldSlice,
     OpenFault,
     State,
-    touches,
+    slice_key,
 )
 from lightloom.units import format_duration
 from lightloom.wire import Hit
@@ -81,6 +82,24 @@ class Journal:
         else:
             del self.faults[name]
 
+    def rename_hosts(self, renamed: Mapping[str, str]) -> None:
+        for name, fault in list(self.faults.items()):
+            hits = tuple(
+                hit.model_copy(
+                    update={
+                        "left": [renamed.get(host, host) for host in hit.left],
+                        "joined": [renamed.get(host, host) for host in hit.joined],
+                    }
+                )
+                for hit in fault.hits
+            )
+            self.set_fault(name, replace(fault, hits=hits))
+
+    def set_hindrance(self, key: str, hindrance: str | None) -> None:
+        if hindrance != self.terms[key].hindrance:
+            self.terms[key] = replace(self.terms[key], hindrance=hindrance)
+            self.keep(key)
+
     def set_drain(self, server: int, owners: Iterable[str]) -> None:
         self.drains[server] = tuple(sorted(owners))
         self.batch.drains[server] = self.drains[server] or None
@@ -120,6 +139,10 @@ class Journal:
                 reason += f" within {format_duration(terms.notice_s or 0)}"
             else:
                 self._blame(hit, self.holds[key])
+        elif action == "released" and self.faults:
+            self._blame(story.hit(self._names, key, action, (), ()), ())
+        if self.terms[key].hindrance and action != "ready":
+            self.terms[key] = replace(self.terms[key], hindrance=None)
         if action in _REWIRINGS:
             self.batch.rewired.add(key)
             self.holds[key] = holds
@@ -131,8 +154,34 @@ class Journal:
         return hit
 
     def _blame(self, hit: Hit, holds: Iterable[Hold]) -> None:
-        """Keep what became of a slice with each fault that was under it."""
+        """Keep what became of a slice with each fault that is under it, or that hit it before."""
+        which = hit.tenant, hit.name
         for name, fault in list(self.faults.items()):
+            old = next((each for each in fault.hits if (each.tenant, each.name) == which), None)
             if touches(holds, footprint(self._names.geometry, fault.part)):
-                others = [h for h in fault.hits if (h.tenant, h.name) != (hit.tenant, hit.name)]
-                self.set_fault(name, replace(fault, hits=(*others, hit)))
+                new = hit
+            elif old:
+                new = self._followed(old, hit)
+            else:
+                continue
+            if new != old:
+                others = (each for each in fault.hits if each is not old)
+                self.set_fault(name, replace(fault, hits=(*others, new)))
+
+    def _followed(self, old: Hit, hit: Hit) -> Hit:
+        """What a fault has to say of a slice that changes again, for some other cause."""
+        if old.action == "released":
+            # This is another slice of the same name.
+            return old
+        if hit.action == "released" or old.action == "broken":
+            return hit
+        if set(old.joined).isdisjoint(hit.left):
+            return old
+        key = slice_key(hit.tenant, hit.name)
+        held = story.hosts_in(self._names, self._slices[key].placement.holds)
+        joined = [host for host in held if host in old.joined or host in hit.joined]
+        left = [*old.left, *(host for host in hit.left if host not in old.joined + old.left)]
+        # A host that it has come back to stands in for nothing.
+        back = {host for host in old.left if host in hit.joined}
+        left, joined = ([host for host in each if host not in back] for each in (left, joined))
+        return old.model_copy(update={"left": left, "joined": joined})

@@ -35,6 +35,7 @@ from lightloom.server.requests import (
     Cursor,
     Limit,
     Name,
+    OnlyPreview,
     checked_name,
     number_cursor,
     operator_only,
@@ -44,6 +45,7 @@ from lightloom.server.requests import (
     takes,
 )
 from lightloom.server.risks import StoredTriage
+from lightloom.server.searches import Searches
 from lightloom.server.state import PENDING
 from lightloom.server.views import Views
 from lightloom.server.writer import Writer
@@ -59,7 +61,9 @@ _TELEMETRY_LANE = "(telemetry)"
 _STILL_WIRING = "It is stored, and slices are still being rewired."
 
 
-def operator_routes(writer: Writer, views: Views, metrics: Metrics) -> APIRouter:
+def operator_routes(
+    writer: Writer, views: Views, searches: Searches, metrics: Metrics
+) -> APIRouter:
     router, names = APIRouter(dependencies=[Depends(operator_only)]), writer.parts.names
 
     async def settled(keys: Iterable[str]) -> tuple[list[wire.SliceSummary], bool]:
@@ -67,19 +71,11 @@ def operator_routes(writer: Writer, views: Views, metrics: Metrics) -> APIRouter
         found = [held for held in await writer.settled(keys) if held]
         return list(map(views.summary, found)), any(held.record.state in PENDING for held in found)
 
-    async def change(
-        request: Request, exists: Callable[[Draft], bool], command: Callable[[Draft], _Result]
-    ) -> _Result:
-        """Run a command on a fault or a drain, if the request's preconditions hold."""
-        conditions = Conditions(request)
-
-        def run(draft: Draft) -> _Result:
-            # A 404 comes before any precondition.
-            if exists(draft) or request.method == "PUT":
-                conditions.check(UNTAGGED if exists(draft) else None)
-            return command(draft)
-
-        return await writer.submit(run)
+    async def end(command: Callable[[Draft], list[str]], preview: bool) -> Response:
+        if preview:
+            return reply(await searches.preview(command, OPERATOR))
+        _, waiting = await settled(await writer.submit(command))
+        return Response(status_code=202 if waiting else 204)
 
     @router.put(
         "/v1/faults/{id:path}",
@@ -92,14 +88,17 @@ def operator_routes(writer: Writer, views: Views, metrics: Metrics) -> APIRouter
         },
         openapi_extra=takes(wire.FaultRequest, required=False),
     )
-    async def open_fault(request: Request, id: Name) -> Response:
+    async def open_fault(request: Request, id: Name, preview: OnlyPreview = False) -> Response:
         """Mark a part down, and repair. With no body, `id` is the part's name."""
         checked_name(id, "fault")
         given = (await read_body(request, wire.FaultRequest)).part
         part = names.part(id if given is None else given)
-        fault, changed = await change(
+        command = _conditional(
             request, _is_open(id), lambda draft: draft.open_fault(id, part, OPERATOR)
         )
+        if preview:
+            return reply(await searches.preview(command, OPERATOR))
+        fault, changed = await writer.submit(command)
         slices, waiting = await settled(changed or ())
         outcome = wire.FaultOutcome(**dict(views.fault(id, fault)), slices=slices)
         return reply(outcome, 202 if waiting else 200 if changed is None else 201)
@@ -107,12 +106,11 @@ def operator_routes(writer: Writer, views: Views, metrics: Metrics) -> APIRouter
     @router.delete(
         "/v1/faults/{id:path}", status_code=204, responses={202: {"description": _STILL_WIRING}}
     )
-    async def clear_fault(request: Request, id: Name) -> Response:
+    async def clear_fault(request: Request, id: Name, preview: OnlyPreview = False) -> Response:
         """Mark the part healthy. Broken slices come back if they can."""
         checked_name(id, "fault")
-        changed = await change(request, _is_open(id), lambda draft: draft.clear_fault(id, OPERATOR))
-        _, waiting = await settled(changed)
-        return Response(status_code=202 if waiting else 204)
+        command = _conditional(request, _is_open(id), lambda draft: draft.clear_fault(id, OPERATOR))
+        return await end(command, preview)
 
     @router.get("/v1/faults", response_model=wire.OpenFaults)
     async def list_faults(
@@ -153,13 +151,16 @@ def operator_routes(writer: Writer, views: Views, metrics: Metrics) -> APIRouter
         },
     )
     async def drain_server(
-        request: Request, server: ServerName, owner: Owner = OPERATOR
+        request: Request, server: ServerName, owner: Owner = OPERATOR, preview: OnlyPreview = False
     ) -> Response:
         """Move a server's work away, and keep it empty."""
         number, owner = names.part(server, "server").index, checked_name(owner, "drain's owner")
-        new, residents = await change(
+        command = _conditional(
             request, _is_drained(number, owner), lambda draft: draft.drain(number, owner, OPERATOR)
         )
+        if preview:
+            return reply(await searches.preview(command, OPERATOR))
+        new, residents = await writer.submit(command)
         slices, _ = await settled(residents)
         empty = views.drain(number).empty
         outcome = wire.DrainOutcome(server=names.servers[number], empty=empty, slices=slices)
@@ -169,17 +170,16 @@ def operator_routes(writer: Writer, views: Views, metrics: Metrics) -> APIRouter
         "/v1/drains/{server:path}", status_code=204, responses={202: {"description": _STILL_WIRING}}
     )
     async def undrain_server(
-        request: Request, server: ServerName, owner: Owner = OPERATOR
+        request: Request, server: ServerName, owner: Owner = OPERATOR, preview: OnlyPreview = False
     ) -> Response:
         """End one owner's drain. The server may be used again once every owner's has ended."""
         number, owner = names.part(server, "server").index, checked_name(owner, "drain's owner")
-        changed = await change(
+        command = _conditional(
             request,
             _is_drained(number, owner),
             lambda draft: draft.undrain(number, owner, OPERATOR),
         )
-        _, waiting = await settled(changed)
-        return Response(status_code=202 if waiting else 204)
+        return await end(command, preview)
 
     @router.post(
         "/v1/telemetry",
@@ -240,6 +240,21 @@ def operator_routes(writer: Writer, views: Views, metrics: Metrics) -> APIRouter
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     return router
+
+
+def _conditional(
+    request: Request, exists: Callable[[Draft], bool], command: Callable[[Draft], _Result]
+) -> Callable[[Draft], _Result]:
+    """A command on a fault or a drain, which runs only if the request's preconditions hold."""
+    conditions = Conditions(request)
+
+    def run(draft: Draft) -> _Result:
+        # A 404 comes before any precondition.
+        if exists(draft) or request.method == "PUT":
+            conditions.check(UNTAGGED if exists(draft) else None)
+        return command(draft)
+
+    return run
 
 
 def _is_open(fault: str) -> Callable[[Draft], bool]:

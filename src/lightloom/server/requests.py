@@ -22,6 +22,9 @@ _NAME_RULE = "use up to 63 letters, digits, dots, dashes and underscores, from a
 Name = Annotated[str, Path(description=_NAME_RULE.capitalize() + ".")]
 Limit = Annotated[int, Query(ge=1, le=wire.MOST_PER_PAGE)]
 Cursor = Annotated[str | None, Query(max_length=200, description="The last page's `next`.")]
+OnlyPreview = Annotated[
+    bool, Query(description="Change nothing, and answer 200 with the `hits` that it would have.")
+]
 USUAL_LIMIT = 100
 
 

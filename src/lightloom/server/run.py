@@ -1,6 +1,5 @@
 """Putting a server together, and running it until it is told to stop."""
 
-import asyncio
 import gc
 import logging
 import signal
@@ -21,23 +20,24 @@ from lightloom.errors import InputError
 from lightloom.formats.cells import ReadOptions
 from lightloom.formats.inventory import Inventory, read_inventory
 from lightloom.scenario import Scenario
-from lightloom.scenario.live import OPERATOR
+from lightloom.scenario.live import OPERATOR, Server
 from lightloom.server.app import build_app
 from lightloom.server.cluster_view import gauges
-from lightloom.server.connections import Connection, Connections
+from lightloom.server.connections import Listener
 from lightloom.server.database import Database, database_url
 from lightloom.server.draft import Draft
 from lightloom.server.gate import token_hash
 from lightloom.server.names import Names
 from lightloom.server.observability import LibraryLogs, Metrics, open_log
 from lightloom.server.searches import Searches
+from lightloom.server.site import refuse_lost_devices, renew_slices
+from lightloom.server.state import Site
 from lightloom.server.store import Store, copy_in_memory
 from lightloom.server.views import Views
 from lightloom.server.wiring import Cabling
 from lightloom.server.writer import Parts, Writer
 
 _SHUTDOWN_PATIENCE_S = 10
-_BACKLOG = 2_048
 _COLLECTION_THRESHOLDS = (5_000, 10, 100)
 
 
@@ -45,6 +45,7 @@ class LiveServer(uvicorn.Server):
     """Making one opens the store and the port, or refuses. `run_until_stopped` frees them.
 
     `show_write` makes it a dry run. `devices` stand in for the configured ones of the same names.
+    `simulate_missing` lets devices that were real at the last start be simulated.
     """
 
     def __init__(
@@ -56,6 +57,7 @@ class LiveServer(uvicorn.Server):
         folder: Path = Path(),
         show_write: Callable[[str], None] | None = None,
         devices: Mapping[str, Device] | None = None,
+        simulate_missing: bool = False,
     ) -> None:
         self.warnings: list[str] = []
         settings, url = scenario.server, database_url(db)
@@ -79,9 +81,16 @@ class LiveServer(uvicorn.Server):
             wiring = Cabling(names, store.owner)
             sockets = wiring.sockets()
             drivers = open_devices(scenario.devices, sockets, store.owner, folder, show_write)
-            simulated = sum(entry_for(scenario.devices, each.name) is None for each in sockets)
-            self._socket = opened.enter_context(_listen(*address))
-            store.accept()
+            real = [each.name for each in sockets if entry_for(scenario.devices, each.name)]
+            site = Site(real, names.hosts)
+            if store.site and not simulate_missing:
+                refuse_lost_devices(store.site, site, database.name)
+            self._socket = opened.enter_context(_listen(*address, settings))
+            renew_slices(store.site or site, site, state, draft, names, wiring)
+            batch = draft.journal.take_batch()
+            store.accept(site, batch, state.revision)
+            if batch:
+                state.advance(batch)
             self._opened = opened.pop_all()
         self.log = open_log(settings.log_level)
         parts = Parts(
@@ -89,22 +98,24 @@ class LiveServer(uvicorn.Server):
             store,
             wiring,
             drivers | dict(devices or {}),
-            simulated,
+            len(sockets) - len(real),
             scenario,
             show_write is not None,
             self.log,
         )
-        metrics = self._metrics = Metrics(lambda: gauges(views))
+        metrics = Metrics(lambda: gauges(views))
+        self._socket.on_drop = metrics.connections_dropped.inc
         self.writer = Writer(parts, state, draft, metrics)
         views: Views = Views(self.writer)
         self._searches = Searches(self.writer)
         host, port = self._socket.getsockname()[:2]
         scheme = "https" if settings.cert_file else "http"
         self.url = f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}"
-        self._warn(parts, host)
+        self._warn(parts)
         super().__init__(
             uvicorn.Config(
-                build_app(self.writer, views, self._searches, metrics, token),
+                build_app(self.writer, views, self._searches, metrics, token, self._socket),
+                loop="asyncio",  # uvloop would accept without asking the listener.
                 lifespan="off",
                 ws="none",
                 log_config=None,
@@ -125,37 +136,23 @@ class LiveServer(uvicorn.Server):
             logging.root.addHandler(handler)
             self._opened.callback(logging.root.removeHandler, handler)
             self._opened.enter_context(_rare_collections())
-            self.run([])
+            self.run([self._socket])
         self.log.info("stopped", revision=self.writer.state.revision)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await self.writer.start(on_end=self._end)
         await super().startup(sockets)
-        connections = Connections(self._protocol, self.config.ssl, self._metrics, self.log)
-        self._accepting = asyncio.create_task(connections.accept_for_ever(self._socket))
-        self._accepting.add_done_callback(self._end)
         self.log.info("started", url=self.url, slices=len(self.writer.state.slices))
         self._on_ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._accepting.cancel()
-        await asyncio.wait([self._accepting])
-        self._socket.close()
         self.writer.hurry()
         await super().shutdown(sockets)
         await self.writer.stop()
         self._searches.close()
-        if not self._accepting.cancelled():
-            self._accepting.result()
 
     def _end(self, _: object) -> None:
         self.should_exit = True
-
-    def _protocol(self, connection: Connection) -> asyncio.Protocol:
-        """Uvicorn's own, whose requests each learn which connection they came by."""
-        make: Callable[..., asyncio.Protocol] = self.config.http_protocol_class
-        state = {"connection": connection}
-        return make(config=self.config, server_state=self.server_state, app_state=state)
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -166,11 +163,7 @@ class LiveServer(uvicorn.Server):
                     undo.callback(signal.signal, number, signal.signal(number, self.handle_exit))
             yield
 
-    def _warn(self, parts: Parts, host: str) -> None:
-        if not ip_address(host).is_loopback and not parts.scenario.server.cert_file:
-            self.warnings.append(
-                "tokens will cross the network in the clear: set server.cert_file and key_file"
-            )
+    def _warn(self, parts: Parts) -> None:
         if 0 < parts.simulated_devices < len(parts.devices):
             self.warnings.append(
                 f"{parts.simulated_devices:,} of {len(parts.devices):,} devices match no entry of "
@@ -202,10 +195,15 @@ def _inventory(scenario: Scenario) -> Inventory:
     return read_inventory(file, ReadOptions(scenario.tables.columns)) if file else Inventory()
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def _listen(host: str, port: int, settings: Server) -> Listener:
     try:
         family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
-        listener = socket.create_server(address[:2], family=family, backlog=_BACKLOG)
+        if not (ip_address(address[0]).is_loopback or settings.cert_file or settings.tls_proxy):
+            raise InputError(
+                f"on {host}, tokens would cross the network in the clear: set server.cert_file "
+                "and server.key_file, or server.tls_proxy if a proxy in front adds TLS"
+            )
+        listener = Listener(socket.create_server(address[:2], family=family))
     except (OSError, UnicodeError) as error:
         raise InputError(
             f"cannot listen on {host} port {port} ({error}): choose another with --host or --port"

@@ -14,6 +14,7 @@ header = Table(
     Column("revision", BigInteger, nullable=False),
     Column("cluster", Text, nullable=False),
 )
+site = Table("lightloom_site", metadata, Column("document", Text, nullable=False))
 slices = Table(
     "lightloom_slices",
     metadata,
@@ -28,6 +29,7 @@ slices = Table(
     Column("notice", Double),
     Column("move_reason", Text),
     Column("move_deadline", Double),
+    Column("hindrance", Text),
 )
 faults = Table(
     "lightloom_faults",
@@ -66,11 +68,13 @@ events = Table(
     Column("host", Text),
     Column("hits", Text, nullable=False, server_default="[]"),
     Column("kept_for", Text, nullable=False, server_default="operator"),
-    Index("lightloom_events_by_keeper", "kept_for", "id"),
+    Column("number", BigInteger, nullable=False, server_default="0"),
+    Index("lightloom_events_by_number", "kept_for", "number"),
 )
 evictions = Table(
     "lightloom_evictions",
     metadata,
     Column("kept_for", Text, primary_key=True),
     Column("last_id", BigInteger, nullable=False),
+    Column("last_number", BigInteger, nullable=False, server_default="0"),
 )

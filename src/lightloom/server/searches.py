@@ -1,4 +1,4 @@
-"""Long searches for a new slice's place, which run beside the writer so that nothing waits on them.
+"""Long searches for a slice's place, and previews, which run beside the writer and hold up nothing.
 
 A search sees a copy of the cluster. The writer checks what it found again before taking it.
 """
@@ -8,12 +8,18 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
+from lightloom import wire
 from lightloom.fabrics.refusal import NoFit
 from lightloom.machine.placement import Placement
+from lightloom.scenario.live import OPERATOR
 from lightloom.server.asks import Ask, Search
 from lightloom.server.draft import Draft
+from lightloom.server.preview import previewer
 from lightloom.server.writer import Writer
+
+_Result = TypeVar("_Result")
 
 _MOST_SEARCHES = 3
 # A repair takes the interpreter back from a search a hundred times, at 5 ms each by default.
@@ -58,6 +64,13 @@ class Searches:
             # Others keep taking the place that is found, so the writer must search for itself.
             return await self._writer.submit(last_attempt, by)
 
+    async def preview(self, command: Callable[[Draft], object], by: str) -> wire.Preview:
+        """What `command` would do. A tenant is told of its own slices alone."""
+        async with self._next_of[by], self._turn:
+            work = previewer(self._writer, command)
+            hits = await asyncio.get_running_loop().run_in_executor(self._thread, _politely, work)
+        return wire.Preview(hits=[hit for hit in hits if by in (OPERATOR, hit.tenant)])
+
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
 
@@ -68,7 +81,7 @@ def _fitting(ask: Ask, result: Placement | NoFit) -> Placement:
     return result
 
 
-def _politely(search: Search) -> Placement | NoFit:
+def _politely(search: Callable[[], _Result]) -> _Result:
     usual_s = sys.getswitchinterval()
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
     try:

@@ -1,6 +1,6 @@
 """What the server holds to be true, and the changes to it that one commit carries."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
@@ -21,13 +21,12 @@ def slice_key(tenant: str, name: str) -> str:
     return f"{tenant}/{name}"
 
 
-def touches(holds: Iterable[Hold], hardware: Hold) -> bool:
-    """Whether any of `holds` has a chip or a strand of `hardware`."""
-    rack, chips, strands = hardware
-    return any(
-        at == rack and (chips & its_chips or strands & its_strands)
-        for at, its_chips, its_strands in holds
-    )
+class Site(NamedTuple):
+    """What the slices' documents rest on, and the settings could change."""
+
+    real_devices: Sequence[str]
+    hosts: Sequence[str]
+    """By the servers' numbers, which added racks and pods leave as they are."""
 
 
 class Announcement(NamedTuple):
@@ -45,6 +44,8 @@ class Terms:
     """Its sides in the order that the tenant gave, which the placement need not keep."""
     notice_s: float | None = None
     move: Announcement | None = None
+    hindrance: str | None = None
+    """Why it stays on hardware that is down or drained, and the remedy."""
 
 
 @dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+from pydantic_core import from_json, to_json
 from sqlalchemy import URL, Connection, Executable, MetaData, bindparam, false, select
 
 from lightloom.control.snapshot import SliceRecord
@@ -14,12 +15,13 @@ from lightloom.server.database import Database, StoreError
 from lightloom.server.event_log import EventLog, EventPage, hits_text, read_events, read_hits
 from lightloom.server.memo import ByLayout
 from lightloom.server.names import Names
-from lightloom.server.schema import drains, faults, header, predictors, slices
+from lightloom.server.schema import drains, faults, header, predictors, site, slices
 from lightloom.server.state import (
     Announcement,
     Batch,
     HeldSlice,
     OpenFault,
+    Site,
     State,
     Terms,
     slice_key,
@@ -53,6 +55,9 @@ class Store:
         database.migrate()
         with database.transaction() as connection:
             row = connection.execute(select(header)).first()
+            last_site = connection.scalar(select(site))
+        self.site = Site(**from_json(last_site)) if last_site else None
+        """As it was at the last start, if that is known."""
         self._new = row is None
         self.owner: str = row.owner if row else owner or f"lightloom-{secrets.token_hex(3)}"
         if row:
@@ -63,8 +68,8 @@ class Store:
                 "set it back, or name another store with --db"
             )
 
-    def accept(self) -> None:
-        """Record the cluster as the settings now give it."""
+    def accept(self, now: Site, batch: Batch, revision: int) -> None:
+        """Record the cluster as the settings now give it, with what that does to its slices."""
         cluster = documents.cluster_text(self._names.geometry.spec)
         with self.database.transaction() as connection:
             if self._new:
@@ -73,10 +78,17 @@ class Store:
             else:
                 stale = header.update().where(header.c.cluster != cluster)
                 connection.execute(stale.values(cluster=cluster))
+            if now != self.site:
+                connection.execute(site.delete())
+                connection.execute(site.insert(), {"document": to_json(now._asdict()).decode()})
+            if batch:
+                self._write(connection, batch, revision)
+        self._log.committed(batch.events)
 
     def revision(self) -> int:
         """Read the revision, having waited for every table as a commit would."""
         with self.database.transaction() as connection:
+            self.database.tend(connection)
             for probe in _PROBES:
                 connection.execute(probe)
             row = connection.execute(select(header.c.owner, header.c.revision)).first()
@@ -110,7 +122,7 @@ class Store:
                 )
                 holds = holds_of(names.geometry, chips, routes.values())
                 move = Announcement(row.move_reason, row.move_deadline) if row.move_reason else None
-                terms = Terms(sides, row.notice, move)
+                terms = Terms(sides, row.notice, move, row.hindrance)
                 state.slices[key] = HeldSlice(record, holds, row.reason, terms, row.stamp)
             for row in connection.execute(select(faults)):
                 part, hits = names.part(row.part), read_hits(row.hits)
@@ -125,37 +137,8 @@ class Store:
 
     def commit(self, batch: Batch, revision: int) -> None:
         """Write all of `batch` or none, and only if the store still stands at `revision`."""
-        names = self._names
         with self.database.transaction() as connection:
-            if connection.execute(_ADVANCE, {"expected": revision}).rowcount != 1:
-                raise StoreError(f"{self.database.name} was changed by another program")
-            self._write_slices(connection, batch)
-            if batch.faults:
-                _each(connection, _DROP_FAULT, [{"name": name} for name in batch.faults])
-                opened = [
-                    {
-                        "id": name,
-                        "part": names.part_name(fault.part),
-                        "since": fault.since_s,
-                        "reason": fault.reason,
-                        "hits": hits_text(fault.hits),
-                    }
-                    for name, fault in batch.faults.items()
-                    if fault
-                ]
-                _each(connection, faults.insert(), opened)
-            for server, owners in batch.drains.items():
-                name = names.servers[server]
-                connection.execute(_DROP_DRAIN, {"name": name})
-                rows = [{"server": name, "owner": owner} for owner in owners or ()]
-                _each(connection, drains.insert(), rows)
-            if batch.predictors:
-                _each(connection, _DROP_PREDICTOR, [{"piece": name} for name in batch.predictors])
-                pieces = [
-                    {"name": n, "snapshot": text} for n, text in batch.predictors.items() if text
-                ]
-                _each(connection, predictors.insert(), pieces)
-            self._log.write(connection, batch.events)
+            self._write(connection, batch, revision)
         self._log.committed(batch.events)
 
     def events(
@@ -163,6 +146,36 @@ class Store:
     ) -> EventPage:
         with self.database.transaction() as connection:
             return read_events(connection, tenant, after, newest_first, count)
+
+    def _write(self, connection: Connection, batch: Batch, revision: int) -> None:
+        names = self._names
+        if connection.execute(_ADVANCE, {"expected": revision}).rowcount != 1:
+            raise StoreError(f"{self.database.name} was changed by another program")
+        self._write_slices(connection, batch)
+        if batch.faults:
+            _each(connection, _DROP_FAULT, [{"name": name} for name in batch.faults])
+            opened = [
+                {
+                    "id": name,
+                    "part": names.part_name(fault.part),
+                    "since": fault.since_s,
+                    "reason": fault.reason,
+                    "hits": hits_text(fault.hits),
+                }
+                for name, fault in batch.faults.items()
+                if fault
+            ]
+            _each(connection, faults.insert(), opened)
+        for server, owners in batch.drains.items():
+            name = names.servers[server]
+            connection.execute(_DROP_DRAIN, {"name": name})
+            rows = [{"server": name, "owner": owner} for owner in owners or ()]
+            _each(connection, drains.insert(), rows)
+        if batch.predictors:
+            _each(connection, _DROP_PREDICTOR, [{"piece": name} for name in batch.predictors])
+            pieces = [{"name": n, "snapshot": text} for n, text in batch.predictors.items() if text]
+            _each(connection, predictors.insert(), pieces)
+        self._log.write(connection, batch.events)
 
     def _write_slices(self, connection: Connection, batch: Batch) -> None:
         dropped, added, updated = [], [], []
@@ -179,6 +192,7 @@ class Store:
                 "notice": held.terms.notice_s,
                 "move_reason": move_reason,
                 "move_deadline": move_deadline,
+                "hindrance": held.terms.hindrance,
                 "state": held.record.state,
                 "generation": held.record.generation,
                 "reason": held.reason,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from lightloom.control.hindrance import Cause, Hindrance
 from lightloom.machine.parts import Part
 from lightloom.machine.placement import Hold, without
 from lightloom.machine.rack import bits
@@ -10,6 +11,18 @@ from lightloom.server.state import OpenFault
 from lightloom.wire import Hit
 
 _MOST_NAMED = 8
+_HINDRANCES: dict[Cause, tuple[str, str]] = {
+    "drains": ("the hardware that could stand in is drained", ""),
+    "chips": ("too few chips are free to stand in", "other slices free some"),
+    "wiring": (
+        "what is free cannot be wired in",
+        "other slices free the servers or fibers that can",
+    ),
+    "own servers": ("a best-effort slice never changes servers", ""),
+    "fabric": ("this fabric cannot move it", ""),
+    "faults": ("too little of the cluster is in service to hold it", ""),
+}
+_NEVER_MOVED = ("own servers", "fabric")
 
 
 def servers_of(names: Names, part: Part) -> tuple[int, ...]:
@@ -38,18 +51,32 @@ def is_down(names: Names, fault: OpenFault) -> str:
     )
 
 
-def why_broken(names: Names, faults: Iterable[OpenFault]) -> str:
+def why_broken(names: Names, faults: Iterable[OpenFault], hindrance: str | None) -> str:
     """The faults that are under a slice now, and the remedy."""
     down = listed(list(dict.fromkeys(is_down(names, fault) for fault in faults)))
-    return (
-        f"{down}, and nothing free can be wired in instead: wait until the operator clears a fault "
-        "or chips come free, or delete the slice and ask again"
+    return f"{down}, and {hindrance or 'no repair was found'}"
+
+
+def hindered(names: Names, hindrance: Hindrance, broken: bool) -> str:
+    """Why a slice stays, and what would help. It says nothing of any other slice."""
+    drains = listed([names.hosts[server] for server in hindrance.drains])
+    undrain = (
+        f"the drains of {drains} end" if hindrance.drains[1:] else f"the drain of {drains} ends"
     )
+    why, helps = _HINDRANCES[hindrance.cause]
+    ways = [
+        " and ".join(filter(None, (helps, drains and undrain))),
+        "the operator clears a fault" * broken,
+    ]
+    if until := ", or ".join(filter(None, ways)):
+        anew = "; or delete the slice and ask again" * (hindrance.cause in _NEVER_MOVED)
+        return f"{why}: it {'comes back' if broken else 'moves'} when {until}{anew}"
+    return f"{why}: it stays until it is deleted"
 
 
 def hit(names: Names, key: str, action: str, before: Sequence[Hold], after: Sequence[Hold]) -> Hit:
     tenant, _, name = key.partition("/")
-    left, joined = (_hosts(names, without(a, b)) for a, b in ((before, after), (after, before)))
+    left, joined = (hosts_in(names, without(a, b)) for a, b in ((before, after), (after, before)))
     return Hit(tenant=tenant, name=name, action=action, left=left, joined=joined)
 
 
@@ -70,7 +97,7 @@ def listed(words: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
 
 
-def _hosts(names: Names, holds: Iterable[Hold]) -> list[str]:
+def hosts_in(names: Names, holds: Iterable[Hold]) -> list[str]:
     stride, size = names.geometry.chip_stride, names.geometry.server_chips
     servers = {(rack * stride + chip) // size for rack, chips, _ in holds for chip in bits(chips)}
     return [names.hosts[server] for server in sorted(servers)]

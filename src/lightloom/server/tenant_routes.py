@@ -20,6 +20,7 @@ from lightloom.server.requests import (
     Cursor,
     Limit,
     Name,
+    OnlyPreview,
     checked_name,
     number_cursor,
     page,
@@ -38,7 +39,7 @@ OnBehalfOf = Annotated[str | None, Query(description="The operator may act for a
 _PAGE_CHIPS = 8_192
 
 
-def tenant_routes(writer: Writer, views: Views) -> APIRouter:
+def tenant_routes(writer: Writer, views: Views, searches: Searches) -> APIRouter:
     router, names = APIRouter(prefix="/v1"), writer.parts.names
     settings, fabric = writer.parts.scenario.server, writer.parts.scenario.build()
     tenants = {tenant.name: tenant for tenant in settings.tenants}
@@ -91,7 +92,10 @@ def tenant_routes(writer: Writer, views: Views) -> APIRouter:
         if body.servers and caller != OPERATOR and not tenants[caller].may_name_servers:
             raise RefusalError(403, f"{caller} may not name servers: ask for a shape alone")
         ask = asked(fabric, names, body, settings.max_notice)
-        searches: Searches = request.app.state.searches
+        slots, ordinary = names.geometry.rack_slots, names.geometry.rack_servers
+        spares = [names.hosts[each] for each in ask.request.servers if each % slots >= ordinary]
+        if spares and caller != OPERATOR:
+            raise RefusalError(403, f"{spares[0]} is a spare server, kept for repairs: omit it")
         new = await searches.create(owner, name, ask, caller, precondition(request, key))
         [held] = await writer.settled([key])
         if held is None or held.record.state == "unwiring":
@@ -105,7 +109,9 @@ def tenant_routes(writer: Writer, views: Views) -> APIRouter:
         response_description="Its chips can be had again.",
         responses={202: {"model": wire.WiredSlice, "description": "It is still being unwired."}},
     )
-    async def delete_slice(request: Request, name: Name, tenant: OnBehalfOf = None) -> Response:
+    async def delete_slice(
+        request: Request, name: Name, tenant: OnBehalfOf = None, preview: OnlyPreview = False
+    ) -> Response:
         owner, name = _owner(request, tenant), checked_name(name, "slice")
         check = precondition(request, slice_key(owner, name))
 
@@ -113,7 +119,9 @@ def tenant_routes(writer: Writer, views: Views) -> APIRouter:
             check(draft)
             return draft.delete(owner, name, request.user)
 
-        if not await writer.submit(delete, request.user):
+        if preview and slice_key(owner, name) in writer.state.slices:
+            return reply(await searches.preview(delete, request.user))
+        if preview or not await writer.submit(delete, request.user):
             raise missing(name, namesakes(request, name, tenant))
         [held] = await writer.settled([slice_key(owner, name)])
         if held and held.record.state == "unwiring":
@@ -126,7 +134,9 @@ def tenant_routes(writer: Writer, views: Views) -> APIRouter:
         response_description="It has moved, or stays as its room was taken.",
         responses={202: {"model": wire.WiredSlice, "description": "It is still being rewired."}},
     )
-    async def move_slice(request: Request, name: Name, tenant: OnBehalfOf = None) -> Response:
+    async def move_slice(
+        request: Request, name: Name, tenant: OnBehalfOf = None, preview: OnlyPreview = False
+    ) -> Response:
         """The tenant has saved its work, so the announced move may start. 409 if there is none."""
         owner, name = _owner(request, tenant), checked_name(name, "slice")
         check = precondition(request, slice_key(owner, name))
@@ -135,7 +145,9 @@ def tenant_routes(writer: Writer, views: Views) -> APIRouter:
             check(draft)
             return draft.move(owner, name, request.user)
 
-        found = await writer.submit(move, request.user)
+        if preview and slice_key(owner, name) in writer.state.slices:
+            return reply(await searches.preview(move, request.user))
+        found = not preview and await writer.submit(move, request.user)
         [held] = await writer.settled([slice_key(owner, name)])
         if not (found and held):
             raise missing(name, namesakes(request, name, tenant))
@@ -171,7 +183,7 @@ def tenant_routes(writer: Writer, views: Views) -> APIRouter:
     ) -> Response:
         """An event's `id` serves as a cursor too, to poll for what follows it."""
         whose, after = _audience(request, tenant), number_cursor(cursor)
-        conditions, tag = Conditions(request), views.tag_of_store(request.user)
+        conditions, tag = Conditions(request), views.tag_of_events(request.user)
         if not writer.outage and (unchanged := conditions.unchanged(tag)):
             return unchanged
         rows, more, missed = await writer.query(

@@ -9,14 +9,16 @@ from weakref import WeakKeyDictionary
 from pydantic_core import to_json
 
 from lightloom import wire
+from lightloom.control.outages import touches
 from lightloom.machine.collective import bandwidth_share, lit_ports
 from lightloom.machine.parts import Part, footprint
 from lightloom.machine.placement import Listed
 from lightloom.machine.rack import cells
 from lightloom.machine.shapes import Dims
+from lightloom.scenario.live import OPERATOR
 from lightloom.server import story
 from lightloom.server.memo import ByLayout
-from lightloom.server.state import Happening, HeldSlice, OpenFault, touches
+from lightloom.server.state import Happening, HeldSlice, OpenFault, slice_key
 from lightloom.server.writer import Writer
 
 
@@ -41,11 +43,21 @@ class Views:
         return f'"{held.stamp}-{self._edition}' + (f'-{self._run}-{changes}"' if changes else '"')
 
     def tag_of_all(self, caller: str) -> str:
-        """It changes with any slice, fault, drain or device, and not with telemetry."""
-        return f'"{caller}-{self._run}-{self.writer.changes}-{self.writer.reconciler.changes}"'
+        """The operator's changes with any slice, fault, drain or device, and not with telemetry.
 
-    def tag_of_store(self, caller: str) -> str:
-        return f'"{caller}-{self._run}-{self.writer.changes}-{self.writer.state.revision}"'
+        A tenant's changes with its own slices alone, so that it cannot tell when others act.
+        """
+        writer = self.writer
+        if caller == OPERATOR:
+            return f'"{caller}-{self._run}-{writer.changes}-{writer.reconciler.changes}"'
+        own = [held for held in writer.state.slices.values() if held.record.tenant == caller]
+        digest = sha256("".join(sorted(map(self.tag, own))).encode()).hexdigest()[:16]
+        return f'"{caller}-{self._run}-{digest}"'
+
+    def tag_of_events(self, caller: str) -> str:
+        writer = self.writer
+        count = writer.state.revision if caller == OPERATOR else writer.events_of[caller]
+        return f'"{caller}-{self._run}-{writer.loads}-{count}"'
 
     def state(self, held: HeldSlice) -> wire.SliceState:
         """A ready slice whose connections a device has lost is shown as `repairing`."""
@@ -97,7 +109,7 @@ class Views:
             since=fault.since_s,
             host=story.host_of(self.names, fault.part),
             reason=fault.reason,
-            hits=list(fault.hits),
+            hits=list(map(self._hit, fault.hits)),
         )
 
     def drain(self, server: int) -> wire.DrainView:
@@ -108,6 +120,7 @@ class Views:
                 **dict(self.summary(held)),
                 holds="chips" if touches(holds, (rack, chips, 0)) else "circuits",
                 move=_move(held),
+                hindrance=held.terms.hindrance,
             )
             for held in self.writer.state.slices.values()
             if touches(holds := held.holds + held.record.retiring, hardware)
@@ -118,6 +131,12 @@ class Views:
         return wire.DrainView(
             server=name, host=host, owners=owners, empty=not slices, slices=slices
         )
+
+    def _hit(self, hit: wire.Hit) -> wire.Hit:
+        """A store of schema 0002 did not note that a slice was deleted."""
+        key = slice_key(hit.tenant, hit.name)
+        known = key in self.writer.state.slices
+        return hit if known else story.hit(self.names, key, "released", (), ())
 
     def _reason(self, held: HeldSlice) -> str | None:
         key, reconciler = held.record.name, self.writer.reconciler
@@ -131,7 +150,7 @@ class Views:
             if touches(held.holds, footprint(self._geometry, fault.part))
         ]
         if faults:
-            return story.why_broken(self.names, faults)
+            return story.why_broken(self.names, faults, held.terms.hindrance)
         awaited = reconciler.awaited(key) or "they are being read again"
         return f"the devices did not take its circuits ({awaited}): it comes back when they do"
 

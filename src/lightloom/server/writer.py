@@ -5,7 +5,7 @@ Commands run in one thread and the store in another, so the event loop waits on 
 """
 
 import asyncio
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 from lightloom.drivers.device import CrossConnect, Device
 from lightloom.errors import LightloomError
+from lightloom.machine.placement import Hold
 from lightloom.scenario import Scenario
 from lightloom.server.draft import Answer, Draft
 from lightloom.server.names import Names
@@ -54,6 +55,9 @@ class Writer:
         self.parts, self.state = parts, state
         self.changes = 0
         """Rises whenever `state` may have other slices, faults or drains."""
+        self.loads = 0
+        self.events_of = Counter[str | None]()
+        """How often `state` has been read afresh, and how many events each tenant has had."""
         self.outage: str | None = None
         """Why the store cannot be reached, while it cannot."""
         self.refusing = False
@@ -152,6 +156,10 @@ class Writer:
             raise _unavailable()
         return await asyncio.to_thread(self._draft.forecast, read)
 
+    def rooms(self) -> dict[str, tuple[Hold, ...]]:
+        """The hardware that is kept for each announced move, which the store does not hold."""
+        return dict(self._draft.controller.notices.announced) if self._draft else {}
+
     async def settled(self, keys: Iterable[str]) -> list[HeldSlice | None]:
         """Wait, for no longer than `server.wait`, until no device is owed to these slices."""
         loop, keys = asyncio.get_running_loop(), list(keys)
@@ -194,6 +202,8 @@ class Writer:
             moves = [held.terms.move for held in self.state.slices.values() if held.terms.move]
             if moves and min(move.deadline_s for move in moves) <= time() and not self.outage:
                 self._enqueue(partial(Draft.move_overdue, now_s=time()))
+            if self._draft and self._draft.may_misexplain(self.changes) and not self.outage:
+                self._enqueue(partial(Draft.explain, changes=self.changes))
             self._wake.set()
 
     async def _write_for_ever(self) -> None:
@@ -246,6 +256,7 @@ class Writer:
         for command in self._turns.batch():
             self._running.append(command)
             _run(command, draft)
+        draft.explain()
         return draft.journal.take_batch()
 
     def _refuse(self, queued_too: bool = True) -> bool:
@@ -312,6 +323,7 @@ class Writer:
         """Start from a state that was read. The reconciler will give its answers afresh."""
         self.state, self._in_doubt = state, False
         self.changes += 1
+        self.loads += 1
         for command in self._turns.take_all():
             if command.future:
                 self._turns.add(command)
@@ -341,6 +353,7 @@ class Writer:
                 self._tell_watchers(key)
         for event in batch.events:
             self._metrics.events(event.kind).inc()
+            self.events_of[event.tenant] += 1
             if event.kind not in ("placed", "ready", "released", "freed"):
                 self.parts.log.info(
                     event.kind, subject=event.subject, tenant=event.tenant, reason=event.reason

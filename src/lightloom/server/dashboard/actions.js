@@ -1,165 +1,151 @@
-// What a token may do. Each action is first a question, which names those whom it affects.
+// What a token may do. Each action is first a question, with the request that it would send.
 
-import { ask, readSlices, slicePath } from "./api.js";
-import { dependants, keyOf, slicesNear } from "./cluster.js";
-import { session, tell, update } from "./session.js";
-import { open } from "./widgets.js";
-import { count, dependence, duration, faultTitle, named } from "./words.js";
+import { Refusal, read, slicePath } from "./api.js";
+import { keyOf } from "./cluster.js";
+import { session, update } from "./session.js";
+import { faultTitle, named } from "./words.js";
 
 const NAME = {
   pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]{0,62}",
   title: "Up to 63 letters, digits, dots, - and _",
 };
 const TICKET = { name: "id", label: "Name for the fault, such as a ticket (optional)", ...NAME };
+const MOST_CHIPS = 1e9;
 
 const pose = (question) => update({ question, outcome: null });
-const rewiring = ({ status }) => (status === 202 ? " The devices are still being rewired." : "");
 
-// Circuits that only pass through a server are in no summary, so its rack's slices are read afresh.
-async function poseAbout(server, question) {
-  const mine = session;
-  try {
-    const documents = await readSlices(mine, slicesNear(server));
-    const affected = dependants(server, documents).map((slice) => {
-      const notice = slice.notice_s ? `, and asked for ${duration(slice.notice_s)} of notice` : "";
-      return `${slice.key} ${dependence(slice)}${notice}`;
-    });
-    if (!affected.length && !server.empty) affected.push("A slice that is still leaving it");
-    update({ question: { ...question, affected }, outcome: null }, mine);
-  } catch {
-    tell("Nothing was done: the server did not say who would be affected.", mine);
-  }
-}
+// What is not there has been ended already, perhaps by a try whose answer was lost.
+const ifGone = (outcome) => (error) => error.status === 404 && outcome;
 
 export const drain = (server) =>
-  poseAbout(server, {
+  pose({
     title: `Drain ${named(server)}?`,
     verb: "Drain",
-    effect:
-      "It gets no new work. Each slice on it moves once there is room, and its job must then restart.",
-    async run(mine) {
-      const { empty } = await ask(mine, "PUT", `drains/${server.name}`);
-      return `${server.host} is ${empty ? "empty." : "draining. Do not switch it off yet."}`;
-    },
+    effect: "It gets no new work, and each slice on it moves once there is room.",
+    request: () => ["PUT", `drains/${server.name}`],
+    outcome: ({ empty }) =>
+      `${server.host} is ${empty ? "empty." : "draining. Do not switch it off yet."}`,
   });
 
-export const endDrain = (server) =>
+export function endDrain(server) {
+  const others = server.drained_by.filter((owner) => owner !== "operator").join(" and ");
+  const over = `Your drain of ${server.host} is over.`;
   pose({
     title: `End the drain of ${named(server)}?`,
     verb: "End the drain",
-    effect: "Slices may be put on it at once, so it must be switched on. Those still on it stay.",
-    affected: server.residents.map((slice) => `${keyOf(slice)} ${dependence(slice)}`),
-    async run(mine) {
-      return `The drain of ${server.host} is over.${rewiring(await ask(mine, "DELETE", `drains/${server.name}`))}`;
-    },
+    effect: others
+      ? `It stays drained for ${others}.`
+      : "Slices may be put on it at once, so it must be switched on.",
+    request: () => ["DELETE", `drains/${server.name}`],
+    outcome: (answer) => over + rewiring(answer),
+    excuse: ifGone(over),
   });
-
-async function openFault(mine, part, id) {
-  const answer = await ask(mine, "PUT", `faults/${encodeURIComponent(id || part)}`, {
-    body: { part },
-  });
-  const broken = answer.slices.filter(({ state }) => state === "broken").map(keyOf);
-  return `Fault ${answer.id} is open.${broken.length ? ` Broken: ${broken.join(", ")}.` : ""}${rewiring(answer)}`;
 }
 
-const faultOn = (part, title) => ({
+const rewiring = ({ status }) => (status === 202 ? " The devices are still being rewired." : "");
+
+const faultOn = (given, title) => ({
   title: `Mark ${title} down?`,
   verb: "Mark it down",
-  effect:
-    "Each slice on it is rewired onto other hardware, or breaks if none is free. Its job must restart.",
+  effect: "Each slice on it is rewired onto other hardware, or breaks if none will do.",
   fields: [TICKET],
-  run: (mine, { id }) => openFault(mine, part, id),
+  request: ({ part = given, id }) =>
+    part && ["PUT", `faults/${encodeURIComponent(id || part)}`, { body: { part } }],
+  outcome(answer) {
+    const broken = answer.slices.filter(({ state }) => state === "broken").map(keyOf);
+    return `Fault ${answer.id} is open.${broken.length ? ` Broken: ${broken.join(", ")}.` : ""}${rewiring(answer)}`;
+  },
 });
 
-export const failServer = (server) => poseAbout(server, faultOn(server.name, named(server)));
+export const failServer = (server) => pose(faultOn(server.name, named(server)));
 
-export const failChip = (server, { id, holder }) =>
-  pose({
-    ...faultOn(id, `chip ${id} of ${server.host}`),
-    affected: holder ? [`${holder} holds it`] : [],
-  });
+export const failChip = (server, { id }) => pose(faultOn(id, `chip ${id} of ${server.host}`));
 
-export const failLink = (rack) =>
-  pose({
-    ...faultOn(null, `a fiber or switch port of rack ${rack.name}`),
-    affected: rack.slices.map(({ key }) => `${key}, if it uses that part`),
-    fields: [
-      {
-        name: "part",
-        label: `Part, such as ${rack.name}.s0-s1.f0 or ${rack.name}.w12.p0`,
-        pattern: `${rack.name}\\.(s\\d+-s\\d+\\.f|w\\d+\\.p)\\d+`,
-        required: true,
-      },
-      TICKET,
-    ],
-    run: (mine, { part, id }) => openFault(mine, part, id),
-  });
+export function failLink(rack) {
+  const examples = `${rack.name}.s0-s1.f0 or ${rack.name}.w12.p0`;
+  const part = {
+    name: "part",
+    label: `Part, such as ${examples}`,
+    pattern: `${rack.name}\\.(s\\d+-s\\d+\\.f|w\\d+\\.p)\\d+`,
+    title: `A fiber or a switch port, such as ${examples}`,
+    required: true,
+  };
+  pose({ ...faultOn(null, `a fiber or switch port of rack ${rack.name}`), fields: [part, TICKET] });
+}
 
 export const clearFault = (fault) =>
   pose({
     title: `Clear the fault on ${faultTitle(fault)}?`,
     verb: "Clear the fault",
-    effect:
-      "Slices may be put on it at once, unless another fault names it. Those that left it stay where they are.",
-    affected: session.cluster.ailing
-      .filter(({ state }) => state === "broken")
-      .map(({ key }) => `${key} is broken, and comes back if this gives it room`),
-    async run(mine) {
-      return `Fault ${fault.id} is cleared.${rewiring(await ask(mine, "DELETE", `faults/${fault.id}`))}`;
-    },
+    effect: "Slices may be put on it at once, unless another fault names it.",
+    request: () => ["DELETE", `faults/${fault.id}`],
+    outcome: (answer) => `Fault ${fault.id} is cleared.${rewiring(answer)}`,
+    excuse: ifGone(`Fault ${fault.id} is cleared.`),
   });
 
 // With If-Match, what is deleted or moved is the slice that the question described.
-const change = (mine, method, slice, verb) =>
-  ask(mine, method, slicePath(slice, verb), { headers: { "If-Match": slice.tag } });
-
-const owner = (slice) => [
-  `${slice.tenant}, whose job has ${count(slice.chips.length, "chip")} in ${slice.name}`,
+const change = (method, slice, verb) => () => [
+  method,
+  slicePath(slice, verb),
+  { headers: { "If-Match": slice.tag } },
 ];
 
-export const deleteSlice = (slice) =>
+const CHANGED = "nothing was done, as the slice has changed. Cancel, and look at it again";
+
+export function deleteSlice(slice) {
+  const deleted = `${keyOf(slice)} is deleted.`;
   pose({
     title: `Delete slice ${keyOf(slice)}?`,
     verb: "Delete the slice",
     effect: "Its circuits go dark, and its job stops. This cannot be undone.",
-    affected: owner(slice),
-    run: async (mine) =>
-      `${keyOf(slice)} is deleted.${rewiring(await change(mine, "DELETE", slice))}`,
+    request: change("DELETE", slice),
+    outcome: (answer) => deleted + rewiring(answer),
+    conflict: CHANGED,
+    async excuse(error, mine) {
+      if (error.status !== 412) return ifGone(deleted)(error);
+      const isLeaving = ({ state }) => state === "unwiring" && deleted + rewiring({ status: 202 });
+      return read(mine, slicePath(slice)).then(isLeaving, ifGone(deleted));
+    },
   });
+}
 
 export const moveSlice = (slice) =>
   pose({
     title: `Move slice ${keyOf(slice)} now?`,
     verb: "Move it now",
-    effect: "Its job must restart, and loses whatever it has not saved.",
-    affected: owner(slice),
-    async run(mine) {
-      const answer = await change(mine, "POST", slice, "/move");
+    effect: "Its job loses whatever it has not saved.",
+    request: change("POST", slice, "/move"),
+    conflict: CHANGED,
+    outcome(answer) {
       const moved = answer.generation > slice.generation;
       return `${keyOf(slice)} ${moved ? "has moved" : "stays, as its room was taken"}.${rewiring(answer)}`;
     },
   });
+
+function sizeOf(text) {
+  if (!/^\d+$/.test(text)) return { shape: text };
+  if (text >= 1 && text <= MOST_CHIPS) return { chips: Number(text) };
+  throw new Refusal(422, `no slice can have ${text} chips`);
+}
 
 export const createSlice = () =>
   pose({
     title: "New slice",
     verb: "Create the slice",
     effect: "It takes only free chips.",
+    isHarmless: true,
     fields: [
       { name: "name", label: "Name", required: true, ...NAME },
       { name: "size", label: "Shape, such as 2x4x4, or a number of chips", required: true },
       { name: "notice", label: "Notice before a planned move, such as 5m (optional)" },
       ...(session.me.operator ? [{ name: "tenant", label: "Tenant (optional)", ...NAME }] : []),
     ],
-    async run(mine, { name, size, notice, tenant }) {
-      const body = {
-        ...(/^\d+$/.test(size) ? { chips: Number(size) } : { shape: size }),
-        notice: notice || null,
-      };
-      const slice = await ask(mine, "PUT", slicePath({ name, tenant: tenant || mine.me.name }), {
-        body,
-      });
-      if (mine === session) open("slice", keyOf(slice));
-      return `${keyOf(slice)} ${slice.status === 200 ? "exists already" : "is created"}.${rewiring(slice)}`;
-    },
+    request: ({ name, size, notice, tenant }) => [
+      "PUT",
+      slicePath({ name, tenant: tenant || session.me.name }),
+      { body: { ...sizeOf(size), notice: notice || null }, headers: { "If-None-Match": "*" } },
+    ],
+    conflict: "a slice of that name exists, and is left as it is: choose another name",
+    outcome: (slice) => `${keyOf(slice)} is created.${rewiring(slice)}`,
+    next: (slice) => ["slice", keyOf(slice)],
   });

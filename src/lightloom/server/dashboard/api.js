@@ -38,13 +38,12 @@ export async function read(mine, path, known) {
   return answer.status === 304 ? known : answer;
 }
 
-// The last page of a list, holding the rows of all pages up to `most`.
-export async function readList(mine, list, most = Infinity) {
+// The last page of a list, holding the rows of all pages.
+export async function readList(mine, list) {
   let page = { [list]: [], next: "" };
-  while (page.next !== null && page[list].length < most) {
+  while (page.next !== null) {
     const rows = page[list];
-    const limit = Math.min(MOST_PER_PAGE, most - rows.length);
-    page = await read(mine, `${list}?${new URLSearchParams({ limit, cursor: page.next })}`);
+    page = await read(mine, `${list}?${new URLSearchParams({ limit: MOST_PER_PAGE, cursor: page.next })}`);
     page[list] = rows.concat(page[list]);
   }
   return page;

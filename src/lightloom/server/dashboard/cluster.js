@@ -1,11 +1,16 @@
 // The API's documents, indexed and joined for drawing.
 
+import { session } from "./session.js";
+
 export const keyOf = ({ tenant, name }) => `${tenant}/${name}`;
 export const serverOf = (chip) => chip.slice(0, chip.lastIndexOf("."));
 
 const HUES = [212, 148, 272, 44, 184, 320, 84, 240];
 const URGENCY = ["broken", "repairing", "wiring", "unwiring", "ready"];
-const byName = (a, b) => a.name.localeCompare(b.name, "en", { numeric: true });
+// A fault within the horizon is then more likely than not.
+const HIGH_RISK = 0.5;
+const { compare } = new Intl.Collator("en", { numeric: true });
+const by = (field) => (a, b) => compare(a[field], b[field]);
 const indexed = (rows, field) => new Map(rows.map((row) => [row[field], row]));
 
 // The slices that are not ready or are told to move, the worst first.
@@ -37,13 +42,14 @@ export function operatorsView(cluster, drains, before) {
       slices.get(key).racks.push(rack);
       return slices.get(key);
     });
+    rack.slices.sort(by("key"));
     const down = new Set(given.faults.map((fault) => fault.part));
     rack.servers = given.servers.map((server) => ({
       ...server,
       rack,
       faults: [],
       trouble: troubles.get(server.name)?.problem,
-      drained: given.drains.includes(server.name),
+      drained: server.drained_by.length > 0,
       residents: drainOf.get(server.name)?.slices ?? [],
       chips: server.chips.map((holder, index) => {
         const id = `${server.name}.c${index}`;
@@ -59,6 +65,7 @@ export function operatorsView(cluster, drains, before) {
     return rack;
   });
   chooseHues(slices, before?.slices);
+  const inOrder = indexed([...slices.values()].sort(by("key")), "key");
   const servers = racks.flatMap((rack) => rack.servers);
   return {
     totals: cluster,
@@ -70,8 +77,8 @@ export function operatorsView(cluster, drains, before) {
       "id",
     ),
     troubles: cluster.device_trouble,
-    slices,
-    ailing: ailing(slices),
+    slices: inOrder,
+    ailing: ailing(inOrder),
   };
 }
 
@@ -89,7 +96,7 @@ function serversOf(fault, rack) {
 // A tenant knows its slices, and of the hardware only what they list.
 export function tenantsView(listed) {
   const slices = indexed(
-    listed.map((slice) => ({ ...slice, key: keyOf(slice) })),
+    listed.map((slice) => ({ ...slice, key: keyOf(slice) })).sort(by("key")),
     "key",
   );
   const none = new Map();
@@ -111,7 +118,7 @@ export function racksOf(slice) {
     ...slice.circuits.flatMap(({ via }) => via),
   ]);
   const servers = indexed(
-    [...names].map((name) => ({ name, chips: [], faults: [] })).sort(byName),
+    [...names].map((name) => ({ name, chips: [], faults: [] })).sort(by("name")),
     "name",
   );
   for (const { id, host } of slice.chips) {
@@ -122,7 +129,7 @@ export function racksOf(slice) {
     const [name] = server.name.split(".");
     if (!racks.has(name)) racks.set(name, { name, servers: [] });
     racks.get(name).servers.push(server);
-    server.chips.sort((a, b) => a.id.localeCompare(b.id, "en", { numeric: true }));
+    server.chips.sort(by("id"));
   }
   return [...racks.values()];
 }
@@ -141,12 +148,15 @@ export function dependants(server, documents) {
   });
 }
 
+export const riskOf = (server) => session.risks?.byServer.get(server.name);
+export const isRisky = (server) => server.state !== "down" && riskOf(server)?.risk >= HIGH_RISK;
+
 // The one word for a server. It is "empty" only once it can be switched off.
 export function conditionOf(server) {
   if (server.state === "down") return "down";
   if (server.trouble) return "trouble";
   if (server.drained) return server.empty ? "empty" : "draining";
-  return server.faults.length ? "degraded" : "up";
+  return server.faults.length ? "degraded" : isRisky(server) ? "risky" : "up";
 }
 
 // What a search finds, exact names first.
@@ -160,9 +170,17 @@ export function search(cluster, query) {
       thing,
       words: words(thing).map((word) => word.toLowerCase()),
     }));
+  // Chips' names begin with their server's, so they are found only by what follows that.
+  const chips = ({ chips = [] }) => (wanted.includes(".c") ? chips.map(({ id }) => id) : []);
+  const risk = (server) => (isRisky(server) ? ["at risk", riskOf(server).reason] : []);
   return [
-    ...all("slice", cluster.slices, (slice) => [slice.key, slice.name]),
-    ...all("server", cluster.servers, (server) => [server.host, server.name]),
+    ...all("slice", cluster.slices, (slice) => [slice.key, slice.name, ...chips(slice)]),
+    ...all("server", cluster.servers, (server) => [
+      server.host,
+      server.name,
+      ...chips(server),
+      ...risk(server),
+    ]),
     ...all("fault", cluster.faults, (fault) => [fault.id, fault.part]),
     ...all("rack", cluster.racks, (rack) => [rack.name]),
   ]
@@ -178,5 +196,14 @@ export function serversUnder(kind, thing) {
   return near.filter(({ chips }) => chips.some(({ holder }) => holder === thing.key));
 }
 
-export const lookUp = (cluster, { kind, name }) =>
-  ["slice", "server", "fault", "rack"].includes(kind) ? cluster[`${kind}s`].get(name) : undefined;
+// A server may go by its host's name too, in any case, and a slice by its name alone.
+export function lookUp(cluster, { kind, name }) {
+  if (!["slice", "server", "fault", "rack"].includes(kind)) return undefined;
+  const things = cluster[`${kind}s`];
+  if (things.has(name)) return things.get(name);
+  const wanted = name.toLowerCase();
+  const found = [...things.values()].filter((thing) =>
+    kind === "server" ? thing.host.toLowerCase() === wanted : thing.name === name,
+  );
+  return found.length === 1 ? found[0] : undefined;
+}

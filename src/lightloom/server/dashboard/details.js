@@ -4,7 +4,7 @@ import * as actions from "./actions.js";
 import { conditionOf, dependants, lookUp, racksOf, serversUnder, slicesNear } from "./cluster.js";
 import { html } from "./html.js";
 import { SliceRow } from "./lists.js";
-import { DeviceTrouble, FaultStory, SliceTrouble } from "./problems.js";
+import { DeviceTrouble, FaultStory, RiskStory, SliceTrouble } from "./problems.js";
 import { Rack, Torus } from "./racks.js";
 import { selected, session } from "./session.js";
 import { Badge, Card, Dependants, DrainState, Hosts, Link, SliceLink } from "./widgets.js";
@@ -69,9 +69,10 @@ function ofServer(server) {
   const body = html`
     ${server.trouble && html`<${DeviceTrouble} problem=${server.trouble} isServer />`}
     ${faultsOf(server)}
+    <${RiskStory} server=${server} />
     ${usersOf(server)}
     <div class="buttons">
-      ${server.drained ? button("End drain", () => actions.endDrain(server)) : button("Drain", () => actions.drain(server))}
+      ${server.drained_by.includes("operator") ? button("End drain", () => actions.endDrain(server)) : button("Drain", () => actions.drain(server))}
       ${own ? button("Clear fault", () => actions.clearFault(own)) : button("Mark down", () => actions.failServer(server))}
     </div>
     <${Rack} rack=${server.rack} marked=${[server]} />

@@ -2,10 +2,10 @@
 
 import { createSlice } from "./actions.js";
 import { html } from "./html.js";
-import { lengthen, lengthOf, session } from "./session.js";
+import { lengthOf, session, update } from "./session.js";
 import { readOlderEvents } from "./sync.js";
 import { Badge, Card, More, MoreButton, ServerLink, SliceLink } from "./widgets.js";
-import { duration, moment, withHosts } from "./words.js";
+import { duration, moment, percent, withHosts } from "./words.js";
 
 // Why the standby modules do not follow the risks, by the guard's word for it.
 const DOUBTS = {
@@ -25,7 +25,7 @@ export const SliceRow = ({ slice }) => html`
   </li>`;
 
 export function Slices() {
-  const slices = [...session.cluster.slices.values()].sort((a, b) => (a.key < b.key ? -1 : 1));
+  const slices = [...session.cluster.slices.values()];
   return html`
     <${Card} id="slices" title="Slices" note=${html`<button type="button" onClick=${createSlice}>New slice</button>`}>
       <${Scroller} name="List of slices">
@@ -76,7 +76,7 @@ function RiskRow({ risk: { server, host, risk, reason, hot_spare: covered } }) {
   return html`<li>
     <div class="heading">
       <${ServerLink} server=${{ name: server, host }} />
-      <b>${risk === null ? "unknown" : `${(100 * risk).toFixed(1)}%`}</b>
+      <b>${risk === null ? "unknown" : percent(risk)}</b>
     </div>
     <p class="quiet">${reason}${covered && "; it has a standby module"}</p>
   </li>`;
@@ -86,20 +86,27 @@ export function Risks() {
   if (!session.risks)
     return html`<${Card} id="risks" title="Risks"><p class="quiet">Reading…</p><//>`;
   const {
-    risks,
-    next,
+    risks: all,
     horizon_s: horizon,
     guard: { handover },
   } = session.risks;
+  const wanted = session.riskQuery.trim().toLowerCase();
+  const risks = all.filter(({ host, server, reason }) =>
+    `${host} ${server} ${reason}`.toLowerCase().includes(wanted),
+  );
+  const hint = "Filter by host or reason";
   const placing = handover
     ? `are spread evenly, as ${DOUBTS[handover] ?? handover}`
     : "go to the riskiest";
   return html`
     <${Card} id="risks" title="Risks">
       <p class="quiet">Each server's chance of a fault within ${duration(horizon)}. Standby modules ${placing}.</p>
+      <input aria-label=${hint} placeholder=${hint} autocapitalize="off" value=${session.riskQuery}
+        onInput=${(event) => update({ riskQuery: event.target.value })} />
       <${Scroller} name="List of risks, the highest first">
-        <ul class="rows">${risks.map((risk) => html`<${RiskRow} key=${risk.server} risk=${risk} />`)}</ul>
-        <${MoreButton} more=${next} onClick=${() => lengthen("risks")}>Show more risks<//>
+        <ul class="rows">${risks.slice(0, lengthOf("risks")).map((risk) => html`<${RiskRow} key=${risk.server} risk=${risk} />`)}</ul>
+        ${!risks.length && html`<p class="quiet">None matches.</p>`}
+        <${More} list="risks" total=${risks.length} />
       <//>
     <//>`;
 }

@@ -1,10 +1,10 @@
 // The whole cluster at a glance, and the search that marks things on it.
 
-import { conditionOf, lookUp, search, serversUnder } from "./cluster.js";
+import { conditionOf, isRisky, lookUp, riskOf, search, serversUnder } from "./cluster.js";
 import { html } from "./html.js";
 import { lengthOf, selected, session, update } from "./session.js";
 import { Card, Link, More, open } from "./widgets.js";
-import { faultTitle, label, named, number } from "./words.js";
+import { faultTitle, label, named, number, percent } from "./words.js";
 
 const LEGEND = [
   ["up", "free"],
@@ -13,6 +13,7 @@ const LEGEND = [
   ["down", "down"],
   ["degraded", "part down"],
   ["trouble", "device trouble"],
+  ["risky", "at risk"],
   ["draining", "draining"],
   ["empty", "empty"],
 ];
@@ -24,7 +25,7 @@ function Match({ kind, name, thing }) {
     slice: () =>
       [thing.shape, thing.state, ...hosts().slice(0, 4)].join(", ") +
       (hosts().length > 4 ? ", …" : ""),
-    server: () => label(conditionOf(thing)),
+    server: () => label(conditionOf(thing)) + (isRisky(thing) ? `, ${percent(riskOf(thing).risk)}` : ""),
     fault: () => faultTitle(thing),
     rack: () => `pod ${thing.pod}`,
   }[kind]();
@@ -37,7 +38,7 @@ function Find({ matches }) {
     event.preventDefault();
     if (matches.length) open(matches[0].kind, matches[0].name);
   };
-  const hint = me.operator ? "Find a host, slice, tenant, fault or rack" : "Find a slice";
+  const hint = me.operator ? "Find a host, chip, slice, tenant, fault or rack" : "Find a slice or chip";
   const found = matches.length ? `Matches: ${number(matches.length)}` : "Matches: none";
   return html`
     <form role="search" onSubmit=${openFirst}>

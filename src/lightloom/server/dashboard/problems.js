@@ -1,9 +1,10 @@
 // What is wrong, the worst first, each with its cause and its remedy.
 
+import { isRisky, riskOf } from "./cluster.js";
 import { html } from "./html.js";
 import { lengthOf, session } from "./session.js";
 import { Badge, Card, DrainState, Hits, Link, More, ServerLink, SliceLink } from "./widgets.js";
-import { count, faultTitle, moment, withHosts } from "./words.js";
+import { count, duration, faultTitle, moment, percent, withHosts } from "./words.js";
 
 const row = (key, word, title, body) => html`
   <li key=${key}><div class="heading"><b>${title}</b><${Badge} word=${word} /></div>${body}</li>`;
@@ -20,6 +21,20 @@ export const FaultStory = ({ fault, mostHosts }) => html`
   <p class="quiet">Since ${moment(fault.since)}${fault.id !== fault.part && `, as ${fault.id}`}. Clear it once the part is mended.</p>
   ${fault.reason && html`<p class="said">${withHosts(fault.reason, session.cluster.servers)}</p>`}
   <${Hits} hits=${fault.hits} most=${mostHosts} />`;
+
+export function RiskStory({ server }) {
+  const { risk = null, reason } = riskOf(server) ?? {};
+  if (risk === null) return null;
+  const advice = isRisky(server) && !server.drained && " Drain it, and see to the cause.";
+  return html`<p class=${isRisky(server) ? "" : "quiet"}>
+    Its chance of a fault within ${duration(session.risks.horizon_s)} is ${percent(risk)}: ${reason}.${advice}
+  </p>`;
+}
+
+function riskRow(server) {
+  const title = html`<${ServerLink} server=${server} />`;
+  return row(`risk ${server.name}`, "risky", title, html`<${RiskStory} server=${server} />`);
+}
 
 function sliceRow(slice) {
   const body = html`<${SliceTrouble} slice=${session.documents.get(slice.key) ?? slice} />`;
@@ -61,6 +76,9 @@ function drainRow(server) {
 export function Problems() {
   const { ailing, troubles, faults, servers } = session.cluster;
   const drains = [...servers.values()].filter((server) => server.drained);
+  const risky = [...servers.values()]
+    .filter((server) => !server.drained && isRisky(server))
+    .sort((a, b) => riskOf(b).risk - riskOf(a).risk);
   const breaks = (fault) => fault.hits.some(({ action }) => action === "broken");
   const kinds = [
     [ailing, sliceRow, "slice"],
@@ -71,6 +89,7 @@ export function Problems() {
       faultRow,
       "fault",
     ],
+    [risky, riskRow, "risky host"],
     [drains.filter((server) => server.empty), drainRow, "finished drain"],
   ].filter(([things]) => things.length);
   const rows = kinds.flatMap(([things, draw]) => things.map((thing) => () => draw(thing)));

@@ -17,6 +17,7 @@ const fresh = (token, refusal) => ({
   failure: null,
   heardAt: null,
   query: "",
+  riskQuery: "",
   axis: null,
   // By list, how many rows the user has asked for.
   lengths: {},
@@ -52,8 +53,9 @@ export function begin(token, refusal = "") {
 
 // What is open in the details stands in the address, as #server/r0.s1, so that it can be sent on.
 export function selected() {
-  const [kind, ...name] = location.hash.slice(1).split("/");
-  return { kind, name: name.join("/") };
+  const [address = ""] = new URLSearchParams(`=${location.hash.slice(1).replace(/[&+]/g, encodeURIComponent)}`).values();
+  const [kind, ...name] = address.split("/");
+  return { kind: kind === "host" ? "server" : kind, name: name.join("/") };
 }
 
 const FIRST_ROWS = { problems: 6, matches: 6, racks: 4, slices: 50, risks: 20 };

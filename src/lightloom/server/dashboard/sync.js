@@ -2,14 +2,17 @@
 // none of which grows with the cluster.
 
 import { Refusal, read, readList, readSlices } from "./api.js";
-import { operatorsView, slicesNear, tenantsView } from "./cluster.js";
+import { lookUp, operatorsView, slicesNear, tenantsView } from "./cluster.js";
 import { begin, lengthOf, selected, session, tell, update } from "./session.js";
+import { goTo } from "./widgets.js";
 
 const PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 5000;
 const SILENCE_MS = 3000;
 // Ranking costs the server far more than the other reads, and telemetry may never stop.
 const RISK_PAUSE_MS = 5000;
+// Risks and the ages in their reasons also change with time alone.
+const RISK_AGE_MS = 30000;
 const EVENTS = "events?order=newest&limit=50";
 const MOST_EVENTS = 500;
 
@@ -62,7 +65,9 @@ async function refresh(mine) {
   const cluster = me === mine.me ? mine.cluster : await readCluster(mine, me);
   const wanted = slicesOnShow(mine, cluster);
   if (me !== mine.me || wanted.some(({ key }) => !mine.documents.has(key))) {
+    const isFirst = !mine.me;
     update({ me, cluster, documents: await readSlices(mine, wanted) }, mine);
+    if (isFirst && selected().name) goTo("details");
   }
   // These come last, as they alone need the store.
   await refreshEvents(mine);
@@ -79,11 +84,12 @@ async function readCluster(mine, me) {
 }
 
 function slicesOnShow(mine, cluster) {
-  const { kind, name } = selected();
+  const { kind } = selected();
+  const chosen = lookUp(cluster, selected());
   const wanted = [
     ...cluster.ailing.slice(0, lengthOf("problems", mine)),
-    kind === "slice" && cluster.slices.get(name),
-    ...(kind === "server" ? slicesNear(cluster.servers.get(name)) : []),
+    kind === "slice" && chosen,
+    ...(kind === "server" ? slicesNear(chosen) : []),
   ];
   return [...new Set(wanted.filter(Boolean))];
 }
@@ -120,9 +126,9 @@ export async function readOlderEvents() {
 // The events' tag changes with every commit, and so with whatever moves a risk.
 async function refreshRisks(mine) {
   const { risks: known, events } = mine;
-  const length = lengthOf("risks", mine);
-  const isCurrent = known?.asOf === events.tag || Date.now() - known?.readAt < RISK_PAUSE_MS;
-  if (known?.length === length && isCurrent) return;
-  const ranking = await readList(mine, "risks", length);
-  update({ risks: { ...ranking, length, asOf: events.tag, readAt: Date.now() } }, mine);
+  const age = Date.now() - known?.readAt;
+  if (age < (known?.asOf === events.tag ? RISK_AGE_MS : RISK_PAUSE_MS)) return;
+  const ranking = await readList(mine, "risks");
+  const byServer = new Map(ranking.risks.map((risk) => [risk.server, risk]));
+  update({ risks: { ...ranking, byServer, asOf: events.tag, readAt: Date.now() } }, mine);
 }

@@ -3,7 +3,7 @@
 import { keyOf } from "./cluster.js";
 import { html } from "./html.js";
 import { lengthen, lengthOf, session, update } from "./session.js";
-import { dependence, label, moment, named, number } from "./words.js";
+import { dependence, label, moment, named, number, sentence } from "./words.js";
 
 export function goTo(id) {
   const card = document.getElementById(id);
@@ -80,6 +80,7 @@ export function Hits({ hits, most }) {
   if (!hits.length) return html`<p class="quiet">No slice was on it.</p>`;
   const fate = ({ action, left, joined }) => {
     if (action === "broken") return "is broken";
+    if (action === "released") return "has been deleted";
     if (action === "announced") return "is to move";
     if (!joined.length) return "was rewired on the same chips";
     return html`now uses <${Hosts} hosts=${joined} most=${most} /> in place of <${Hosts} hosts=${left} most=${most} />`;
@@ -93,14 +94,16 @@ export const Dependants = ({ slices }) => html`<ul>
   ${slices.map(
     (slice) => html`<li key=${keyOf(slice)}>
     <${SliceLink} slice=${slice} /> ${dependence(slice)}${slice.move && `, and moves by ${moment(slice.move.deadline)}`}.
+    ${slice.hindrance && ` ${sentence(slice.hindrance)}`}
   </li>`,
   )}
 </ul>`;
 
 export function DrainState({ server }) {
-  if (server.empty) return html`<p>No slice depends on it, so it can be switched off.</p>`;
-  const stuck = server.residents.some(({ move, state }) => !move && state === "ready");
+  const owners = server.drained_by.join(" and ");
+  const whose = owners !== "operator" && ` It is drained by ${owners}.`;
+  if (server.empty) return html`<p>No slice depends on it, so it can be switched off.${whose}</p>`;
   return html`
-    <p><b>Do not switch it off yet.</b> ${stuck && "If a slice stays, it has nowhere to go: free some chips."}</p>
+    <p><b>Do not switch it off yet.</b> ${whose}</p>
     <${Dependants} slices=${server.residents} />`;
 }

@@ -5,6 +5,11 @@ export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "
 export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
 export const named = ({ host, name }) => `${host} (${name})`;
 
+export const percent = (share) => `${(100 * share).toFixed(1)}%`;
+
+export const listed = (words, most = 4) =>
+  words.slice(0, most).join(", ") + (words.length > most ? ` and ${number(words.length - most)} more` : "");
+
 export function moment(seconds) {
   const date = new Date(1000 * seconds);
   const clock = date.toLocaleTimeString([], { hourCycle: "h23" });
@@ -34,6 +39,7 @@ const LABELS = {
   released: "deleted",
   degraded: "part down",
   trouble: "device trouble",
+  risky: "at risk",
 };
 
 export const label = (word) => LABELS[word] ?? word;
