@@ -144,7 +144,7 @@ async def posts(few: tuple[int, int], many: tuple[int, int]) -> float:
 
 
 def main() -> int:
-    entry = '{{name = "{}", token_sha256 = "{}", max_chips = 64}}'
+    entry = '{{name = "{}", token_sha256 = "{}", max_chips = 64, may_name_servers = true}}'
     tenants = ", ".join(entry.format(x, hashlib.sha256(x.encode()).hexdigest()) for x in TENANTS)
     with started(*SERVE, "--set", f"server.tenants=[{tenants}]", "--port") as (port, _):
         repair = asyncio.run(under_load(port))
