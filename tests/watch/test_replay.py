@@ -82,6 +82,18 @@ def test_a_bad_cell_in_a_late_piece_is_named_by_its_row(cli, tmp_path, in_pieces
     assert "row 901, link_downs" in outcome.err
 
 
+@pytest.mark.parametrize("silent", [range(0, 900), range(1_000, 1_900)])
+def test_a_piece_is_read_as_a_part_of_its_file(tmp_path, in_pieces, silent):
+    # Alone, some pieces would have no reading, and others the times of a spreadsheet's dates.
+    rows = [f"{20 * row},h,{'N/A' if row in silent else row}\n" for row in range(3_000)]
+    (path := tmp_path / "links.csv").write_text(
+        "time,host,link_downs\n" + "".join(rows[::-1] if silent[0] else rows[:2_000])
+    )
+    skipped, whole = Counter(), lightloom.read_telemetry(path)
+    lanes = list(history.in_time_order([path], DEFAULT_OPTIONS, skipped, []))
+    assert (lanes, +skipped) == (sorted(whole.lanes, key=lambda lane: lane.time), whole.skipped)
+
+
 def test_a_log_of_captures_reads_the_same_in_pieces(tmp_path, in_pieces):
     capture = "Module Info\nRx Power Current [dBm] : -2,-3\nLink Down Counter : {}\n"
     log = "".join(

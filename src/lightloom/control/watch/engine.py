@@ -21,6 +21,7 @@ from lightloom.control.watch.holds import Grounds, Holds
 from lightloom.control.watch.links import NEVER, End, LinkHistory, end_of
 from lightloom.control.watch.rounds import Failure, HostFault, LinkRisk, Round
 from lightloom.control.watch.settings import WatchSettings
+from lightloom.errors import LightloomError
 from lightloom.optics.guard import Guard
 from lightloom.optics.triage.engine import Forecaster, Triage
 from lightloom.optics.triage.history import FaultHistory
@@ -39,6 +40,7 @@ class LinkWatch:
 
     `cables` joins ends, so that a switch's readings count for the host beyond. `links` is how many
     ends there are in all, if some send no readings. `standby` is the number of standby modules.
+    A `forecaster` may be given the chances of only some hosts. Time starts with the first `step`.
     """
 
     def __init__(
@@ -132,6 +134,8 @@ class LinkWatch:
 
     def standby(self) -> list[str]:
         """Move the standby modules as their guard allows, and return the hosts that have one."""
+        if self.now_s == NEVER:
+            raise LightloomError("the watch has no time yet; give it a step first")
         self.triage.refresh(self.now_s)
         return self.triage.hot_spares(self.now_s)
 

@@ -28,6 +28,7 @@ from lightloom.formats.documents import is_json
 from lightloom.formats.headers import find_header
 from lightloom.formats.sheets import Row, Sheet, text_sheets
 from lightloom.formats.sources import Source
+from lightloom.formats.table import table_from
 from lightloom.formats.telemetry.read import (
     _STAMP,
     Telemetry,
@@ -37,7 +38,7 @@ from lightloom.formats.telemetry.read import (
     read_telemetry_source,
 )
 from lightloom.formats.telemetry.sensors import Origin, placed
-from lightloom.formats.telemetry.tables import _SPELLINGS, parse_table
+from lightloom.formats.telemetry.tables import _MEASURED, _SPELLINGS, parse_table
 from lightloom.records import Lane
 
 _PIECE_CHARACTERS = 2**18
@@ -111,27 +112,38 @@ def _blocks(path: Path) -> Iterator[str]:
 
 
 def _table_parts(name: str, blocks: Iterator[str], options: ReadOptions) -> Iterator[Telemetry]:
-    """Each block is read below the first one's header, and its rows keep their numbers."""
-
-    def part(sheets: Sequence[Sheet]) -> Telemetry:
-        lanes, skipped, warnings = parse_table(sheets, options)
-        return Telemetry(placed(lanes, Origin(), name), Counter(skipped), warnings)
-
+    """Each block is read below the file's first rows, which hold the header and show how it counts
+    times and lanes. Rows keep their numbers.
+    """
     first = next(blocks)
     sheets = text_sheets(name, first, options.decimal)
-    yield part(sheets)
-    header = find_header(sheets, _SPELLINGS, options, optional=_SPELLINGS)
-    lines, stated = first.count("\n"), f"sep={header.sheet.separator}\n"
+    sheet = find_header(sheets, _SPELLINGS, options, optional=_SPELLINGS).sheet
+    yield _table_part(sheet, options)
+    head, lines = sheet.head(), first.count("\n")
+    again = _table_part(replace(sheet, rows=head.__iter__), options)
 
-    def rows(sheet: Sheet, shift: int) -> Iterator[Row]:
-        yield header.row_number, header.headings
-        yield from ((number + shift, cells) for number, cells in sheet.rows())
+    def rows(block: str, shift: int) -> Iterator[Row]:
+        yield from head
+        below = text_sheets(name, f"sep={sheet.separator}\n{block}", options.decimal)[0]
+        yield from ((number + shift, cells) for number, cells in below.rows())
 
     for block in blocks:
-        sheet = text_sheets(name, stated + block, options.decimal)[0]
-        headed = replace(sheet, rows=partial(rows, sheet, lines - 1))
-        yield part([headed])
+        part = _table_part(replace(sheet, rows=partial(rows, block, lines - 1)), options)
+        yield Telemetry(part.lanes[len(again.lanes) :], part.skipped - again.skipped, part.warnings)
         lines += block.count("\n")
+
+
+def _table_part(sheet: Sheet, options: ReadOptions) -> Telemetry:
+    try:
+        lanes, skipped, warnings = parse_table([sheet], options)
+    except InputError:
+        # A stretch of ports that report nothing is no fault of the file.
+        table = table_from([sheet], _SPELLINGS, options, optional=_SPELLINGS)
+        empty = [table.blank(column).all() for column in _MEASURED if column in table]
+        if not (empty and all(empty)):
+            raise
+        lanes, skipped, warnings = [], table.skipped | {"no reading": len(table)}, []
+    return Telemetry(placed(lanes, Origin(), sheet.name), Counter(skipped), warnings)
 
 
 def _log_parts(name: str, blocks: Iterator[str], options: ReadOptions) -> Iterator[Telemetry]:
