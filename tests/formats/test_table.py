@@ -8,14 +8,9 @@ from hypothesis import strategies as st
 
 from lightloom import limits
 from lightloom.errors import InputError
-from lightloom.formats.table import (
-    ReadOptions,
-    parse_date,
-    read_grid,
-    read_json,
-    read_table,
-    read_text,
-)
+from lightloom.formats.demand import read_demand
+from lightloom.formats.documents import read_json, read_text
+from lightloom.formats.table import ReadOptions, parse_date, read_table
 
 MOMENT = datetime(2025, 4, 25, 13, 30, tzinfo=UTC).timestamp()
 
@@ -140,9 +135,7 @@ def test_rows_keep_their_numbers_past_quoted_line_breaks_and_skips(saved):
     "text", ["0,1.5\n\n2,3\n", "0;1,5\n;\n2;3\n", "  0  1.5\n\n  2  3\n", "0\t1,5\t\n\n2\t3\t\n"]
 )
 def test_a_grid_needs_no_header(saved, text):
-    grid = read_grid(saved(text))
-    assert grid.row_numbers == [1, 3]
-    assert grid.numbers(grid.rows[0] + grid.rows[1], str).tolist() == [0, 1.5, 2, 3]
+    assert read_demand(saved(text)).matrices.tolist() == [[[0, 1.5], [2, 3]]]
 
 
 @pytest.mark.parametrize("source", [7, {"x": "abc"}, {"x": [1], "y": []}, "absent.csv", ".", "\0"])

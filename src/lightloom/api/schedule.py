@@ -10,7 +10,7 @@ from lightloom.api.outputs import check_outputs
 from lightloom.arrays import Floats
 from lightloom.errors import InputError
 from lightloom.formats.cells import ReadOptions
-from lightloom.formats.demand import ENTRIES, Demand, DemandSource, read_demand
+from lightloom.formats.demand import ENTRIES, DemandSeries, DemandSource, read_demand
 from lightloom.formats.output import csv_text, write_file
 from lightloom.optics.guard import DEFAULT_EPSILON, by_reason
 from lightloom.optics.switching import traffic
@@ -269,7 +269,7 @@ def _switches(delay: str | float | None, preset: str | None, count: int, mode: s
 
 def _read_matrix(
     source: DemandSource, options: ReadOptions, index: int | None, rate: float
-) -> tuple[Demand, Floats]:
+) -> tuple[DemandSeries, Floats]:
     """What was read, and the chosen matrix of it in seconds."""
     demand = read_demand(source, options, index is not None)
     count, ports, _ = demand.matrices.shape
@@ -291,7 +291,7 @@ def _seconds(amounts: Floats, rate: float) -> Floats:
     return amounts / rate
 
 
-def _from_file(guesses: Demand, demand: Demand, rate: float) -> Forecast:
+def _from_file(guesses: DemandSeries, demand: DemandSeries, rate: float) -> Forecast:
     if guesses.matrices.shape != demand.matrices.shape or guesses.labels != demand.labels:
         raise InputError(
             f"{guesses.name}: a forecast needs the series' ports and one matrix for each of its "

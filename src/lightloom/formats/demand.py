@@ -9,7 +9,6 @@ import zlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from tokenize import TokenError
 from typing import Any
 from unicodedata import normalize
@@ -21,13 +20,12 @@ from lightloom import limits
 from lightloom.arrays import Floats
 from lightloom.errors import InputError
 from lightloom.formats.cells import DEFAULT_OPTIONS, ReadOptions, check_columns, refuse, shown
-from lightloom.formats.demand_grid import NEGATIVE, matrices_in
+from lightloom.formats.demand_grid import NEGATIVE, Grid, matrices_in, read_grid
 from lightloom.formats.documents import read_bytes, unpacked_name
-from lightloom.formats.grid import Grid, read_grid
 from lightloom.formats.headers import fold
 from lightloom.formats.numbers import is_number
 from lightloom.formats.sheets import HEAD_ROWS, Sheet
-from lightloom.formats.sources import Source
+from lightloom.formats.sources import Source, open_sheets
 from lightloom.formats.table import Table, table_from
 
 DemandSource = Source | NDArray[Any] | Sequence[Any]
@@ -47,7 +45,7 @@ COLUMNS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Demand:
+class DemandSeries:
     """One or more square matrices, stacked. `labels` names the ports, if the source does."""
 
     name: str
@@ -58,7 +56,7 @@ class Demand:
 
 def read_demand(
     source: DemandSource, options: ReadOptions = DEFAULT_OPTIONS, series: bool = False
-) -> Demand:
+) -> DemandSeries:
     """Read demand. `series` says that 64 lines of 64 numbers are 64 matrices, and not one."""
     check_columns(options, COLUMNS)
     if isinstance(source, str | os.PathLike):
@@ -66,10 +64,14 @@ def read_demand(
             return _from_array(str(source), _load_numpy(source), series)
     elif isinstance(source, np.ndarray | Sequence):
         return _from_array("the demand", source, series)
-    grid = read_grid(_rows_in_column_order(source), options, partial(_check_size, series=series))
-    if options.columns or any(map(_heads_a_list, grid.rows[:HEAD_ROWS])):
+    sheet, *others = open_sheets(_rows_in_column_order(source), options.decimal)
+    if others and not sheet.separator:
+        raise InputError(f"{source}: {len(others) + 1} sheets hold data; save one on its own")
+    _check_size(sheet, series)
+    grid = read_grid(sheet, options.decimal)
+    if options.columns or any(_heads_a_list(cells) for _, cells in grid.rows[:HEAD_ROWS]):
         return _from_list(grid, options)
-    return Demand(grid.name, *matrices_in(grid, series))
+    return DemandSeries(grid.name, *matrices_in(grid, series))
 
 
 def _check_size(sheet: Sheet, series: bool) -> None:
@@ -120,7 +122,7 @@ def _load_numpy(path: str | os.PathLike[str]) -> NDArray[Any]:
         raise InputError(f"{path}: not a whole NumPy file; write it with numpy.save") from None
 
 
-def _from_array(name: str, values: Any, series: bool) -> Demand:
+def _from_array(name: str, values: Any, series: bool) -> DemandSeries:
     try:
         array = np.asarray(values)
     except ValueError:
@@ -148,7 +150,7 @@ def _from_array(name: str, values: Any, series: bool) -> Demand:
         value = matrices[step, row, column]
         problem = NEGATIVE if value < 0 else "is not a finite number; write one, or 0"
         refuse(f"{name}, {which}row {row}, column {column} (from 0)", value, problem)
-    return Demand(name, matrices)
+    return DemandSeries(name, matrices)
 
 
 def _heads_a_list(cells: list[str]) -> bool:
@@ -156,11 +158,11 @@ def _heads_a_list(cells: list[str]) -> bool:
     return all(not names.isdisjoint(map(fold, (end, *COLUMNS[end]))) for end in ("src", "dst"))
 
 
-def _from_list(grid: Grid, options: ReadOptions) -> Demand:
+def _from_list(grid: Grid, options: ReadOptions) -> DemandSeries:
     """Rows for the same pair add up. Ports are numbers from 0, or names."""
-    width = max(map(len, grid.rows[:HEAD_ROWS]))
-    rows = [cells + [""] * (width - len(cells)) for cells in grid.rows]
-    sheet = Sheet(grid.name, lambda: zip(grid.row_numbers, rows, strict=True), grid.separator)
+    width = max(len(cells) for _, cells in grid.rows[:HEAD_ROWS])
+    rows = [(number, cells + [""] * (width - len(cells))) for number, cells in grid.rows]
+    sheet = Sheet(grid.name, lambda: iter(rows), grid.separator)
     table = table_from([sheet], COLUMNS, options, optional=["step"])
     table.require_rows("demands")
     sizes = table.numbers("bytes")
@@ -174,7 +176,9 @@ def _from_list(grid: Grid, options: ReadOptions) -> Demand:
     ENTRIES.check(count * ports**2, grid.name)
     flat = np.bincount((steps * ports + src) * ports + dst, sizes, count * ports**2)
     warnings = [f"{grid.name}: rows left out, {why}: {n:,}" for why, n in table.skipped.items()]
-    return Demand(grid.name, flat.reshape(-1, ports, ports).astype(np.float64), labels, warnings)
+    return DemandSeries(
+        grid.name, flat.reshape(-1, ports, ports).astype(np.float64), labels, warnings
+    )
 
 
 def _ports(table: Table) -> tuple[NDArray[np.int64], NDArray[np.int64], list[str] | None]:

@@ -2,18 +2,43 @@
 
 import math
 from collections import Counter
+from dataclasses import dataclass
 
 from lightloom import limits
 from lightloom.arrays import Floats
 from lightloom.errors import InputError
-from lightloom.formats.cells import BLANKS, refuse, shown
-from lightloom.formats.grid import Grid
+from lightloom.formats.cells import BLANKS, plain, refuse, shown
 from lightloom.formats.headers import fold
-from lightloom.formats.numbers import is_number
-from lightloom.formats.sheets import Row
+from lightloom.formats.numbers import is_number, parse_numbers
+from lightloom.formats.sheets import Row, Sheet
 
 NEGATIVE = "is negative; write a demand from 0 up"
 _TOTALS = frozenset(["total", "totals", "grandtotal", "sum"])
+
+
+@dataclass(frozen=True, slots=True)
+class Grid:
+    """Every row that is not empty, trimmed, without empty cells at its end. Rows may be ragged."""
+
+    name: str
+    rows: list[Row]
+    separator: str
+    decimal: str | None
+
+
+def read_grid(sheet: Sheet, decimal: str | None) -> Grid:
+    """The text cells of a sheet, with no header expected."""
+    rows = []
+    for number, raw in sheet.rows():
+        cells = list(map(str.strip, raw if "".join(raw).isascii() else map(plain, raw)))
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            limits.COLUMNS.check(len(cells), sheet.name)
+            rows.append((number, cells))
+    if not rows:
+        raise InputError(f"{sheet.name}: the file is empty; give one that holds data")
+    return Grid(sheet.name, rows, sheet.separator, decimal)
 
 
 def matrices_in(grid: Grid, series: bool) -> tuple[Floats, list[str] | None, list[str]]:
@@ -78,7 +103,7 @@ def _indent(cells: list[str]) -> int:
 def _sort_rows(grid: Grid) -> tuple[Row | None, list[Row], int]:
     """Return the last row of text above the numbers, the rows of numbers, and a count of others."""
     header, rows = None, []
-    for number, cells in zip(grid.row_numbers, grid.rows, strict=True):
+    for number, cells in grid.rows:
         filled = [cell for cell in cells[:64] if cell] or cells[-1:]
         if not _is_text(filled[0]):
             rows.append((number, cells))
@@ -122,7 +147,7 @@ def _values(grid: Grid, rows: list[Row], indent: int, width: int) -> Floats:
         return f"{grid.name}, row {rows[index // width][0]}, column {indent + index % width + 1}"
 
     flat = [cell for _, cells in rows for cell in cells[indent:]]
-    values = grid.numbers(flat, place)
+    values = parse_numbers(flat, place, grid.decimal, separator=grid.separator)
     if (values < 0).any():
         refuse(place(index := int((values < 0).argmax())), flat[index], NEGATIVE)
     return values.reshape(len(rows), width)

@@ -1,8 +1,8 @@
 """Failure logs, and the fleet tables that say what was watched."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -10,17 +10,11 @@ from numpy.typing import NDArray
 
 from lightloom.arrays import Counts
 from lightloom.errors import InputError
-from lightloom.formats.table import (
-    DEFAULT_OPTIONS,
-    ReadOptions,
-    Source,
-    Table,
-    read_table,
-)
+from lightloom.formats.headers import Wanted, for_either_file
+from lightloom.formats.table import DEFAULT_OPTIONS, ReadOptions, Source, Table, read_table
 from lightloom.optics.lasers.history import FITTED_UNITS, POOLS, FailureLog, Fleet, Tally
 
 Unit = Literal["laser", "module"]
-Spellings = Mapping[str, Sequence[str]]
 
 _POOL = ("pool_id", "pool_name")
 _LOG_SPELLINGS = {
@@ -91,7 +85,9 @@ def read_fleet(
     source: Source, options: ReadOptions = DEFAULT_OPTIONS, module_size: int | None = None
 ) -> FleetTable:
     """Read each pool's size and dates in service. Sizes must be multiples of `module_size`."""
-    table = read_table(source, *_either_pool(_FLEET_SPELLINGS, options), ["start", "end"])
+    table = read_table(
+        source, *for_either_file(_FLEET_SPELLINGS, options, "pool"), ["start", "end"]
+    )
     table.require_rows("pools")
     POOLS.check(len(table), table.name)
     names = _names(table, "pool")
@@ -135,9 +131,9 @@ def read_failure_log(
     `module_size` asks for each laser's module.
     """
     optional = ["unit"] if module_size else ["unit", "module"]
-    wanted: Spellings = _LOG_SPELLINGS
+    wanted: Wanted = _LOG_SPELLINGS
     if isinstance(fleet, FleetTable):
-        wanted, options = _either_pool(wanted, options)
+        wanted, options = for_either_file(wanted, options, "pool")
     table = read_table(source, wanted, options, optional)
     if not len(table):
         none = np.zeros(0, dtype=np.int64)
@@ -176,13 +172,6 @@ def read_failure_log(
     log = FailureLog(times.seconds, pools, units, modules, times.dated)
     pool_names = dict(zip(pools.tolist(), table.text("pool").tolist(), strict=True))
     return LogTable(log, table.name, pool_names, column in table, table.skipped)
-
-
-def _either_pool(wanted: Spellings, options: ReadOptions) -> tuple[Spellings, ReadOptions]:
-    """Both files have a pool column, so `--column pool=NAME` may be meant for only one."""
-    others = dict(options.columns)
-    named = [others.pop("pool")] if "pool" in others else []
-    return {**wanted, "pool": (*named, *_POOL)}, replace(options, columns=others)
 
 
 def _pools(table: Table, fleet: Fleet | FleetTable) -> Counts:

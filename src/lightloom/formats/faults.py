@@ -14,12 +14,13 @@ from lightloom.formats.documents import is_json, parse_json
 from lightloom.formats.fault_events import fault_kind, faults_from_events, spelt_alike
 from lightloom.formats.headers import find_header, fold
 from lightloom.formats.hostlist import expand_hosts
+from lightloom.formats.numbers import is_number
 from lightloom.formats.sheets import Sheet
 from lightloom.formats.slurm import sacct
 from lightloom.formats.slurm.export import find_export, slurm_table
 from lightloom.formats.sources import Source, open_sheets
-from lightloom.formats.table import Table, is_number, table_from
-from lightloom.records import Fault, FaultKind, FaultTrace
+from lightloom.formats.table import Table, table_from
+from lightloom.records import Fault, FaultTrace
 from lightloom.units import MINUTE_S, YEAR_S
 
 _SPELLINGS = {
@@ -169,12 +170,8 @@ def _from_table(table: Table) -> tuple[list[Fault], bool]:
         table.require((given >= 0) | table.blank("chip"), "chip", problem)
         chips = [None if chip < 0 else chip for chip in given.tolist()]
     rows, servers = _servers(table)
-    kinds: list[FaultKind | None] = [None] * len(table)
-    if "class" in table:
-        kinds = list(map(fault_kind, table.text("class")))
-    if "xid" in table:
-        pairs = zip(kinds, table.blank("xid"), strict=True)
-        kinds = [kind if blank else "gpu" for kind, blank in pairs]
+    pairs = zip(table.names("class"), table.names("xid"), strict=True)
+    kinds = [fault_kind("xid" if xid else label) for label, xid in pairs]
     spans = start.seconds[rows].tolist(), ends_s[rows].tolist()
     details = (map(column.__getitem__, rows) for column in (chips, kinds))
     return list(map(Fault, spelt_alike(servers), *spans, *details)), start.dated
@@ -183,11 +180,8 @@ def _from_table(table: Table) -> tuple[list[Fault], bool]:
 def _downtimes(table: Table) -> Floats | float:
     if "downtime" in table:
         return table.durations("downtime", missing=math.inf)
-    if "event" in table:
-        fails = np.array([cell.lower() not in _REPAIRS for cell in table.text("event")])
-        table.require(
-            fails, "event", "is a repair; give each fault one row, with a start and an end"
-        )
+    fails = np.array([cell.lower() not in _REPAIRS for cell in table.names("event")])
+    table.require(fails, "event", "is a repair; give each fault one row, with a start and an end")
     return math.inf
 
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 from lightloom import limits
@@ -49,6 +49,15 @@ def split_unit(heading: str) -> tuple[str, float | None]:
         return match[1] or match[3], parse_duration(f"1{unit}") if unit.isalpha() else None
     except InputError:
         return match[1] or heading, None
+
+
+def for_either_file(
+    wanted: Wanted, options: ReadOptions, *columns: str
+) -> tuple[dict[str, Sequence[str]], ReadOptions]:
+    """Two files of a command have these columns, so `--column` gives only a first spelling."""
+    chosen = dict(options.columns)
+    named = {ours: (chosen.pop(ours), *wanted[ours]) for ours in columns if ours in chosen}
+    return {**wanted, **named}, replace(options, columns=chosen)
 
 
 def find_header(

@@ -10,7 +10,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from lightloom.formats.cells import shown
-from lightloom.formats.table import DEFAULT_OPTIONS, ReadOptions, Source, Table, read_table
+from lightloom.formats.table import DEFAULT_OPTIONS, ReadOptions, Source, read_table
 from lightloom.records import Lane
 
 _SPELLINGS = {
@@ -67,7 +67,7 @@ def read_inventory(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> In
     """Read an inventory, refusing one that gives a host, a port or a module to two servers."""
     table = read_table(source, _SPELLINGS, options, optional=["port", "module", "serial"])
     table.require_rows("servers")
-    servers, hosts, ports, modules, serials = (_names(table, column) for column in _SPELLINGS)
+    servers, hosts, ports, modules, serials = map(table.names, _SPELLINGS)
     owners: dict[Key, str] = {}
     own_hosts: dict[str, str] = {}
     users: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
@@ -111,10 +111,3 @@ def read_inventory(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> In
             [(folded, own_hosts[server])] = names.items()
             owners["host", "", folded] = server
     return Inventory(tuple(dict.fromkeys(servers)), own_hosts, owners, table.skipped)
-
-
-def _names(table: Table, column: str) -> list[str]:
-    if column not in table:
-        return [""] * len(table)
-    cells = zip(table.text(column), table.blank(column), strict=True)
-    return ["" if blank else cell for cell, blank in cells]

@@ -8,20 +8,18 @@ from numpy.typing import NDArray
 
 from lightloom.arrays import Floats
 from lightloom.errors import InputError
-from lightloom.formats import swf
+from lightloom.formats import job_columns, swf
 from lightloom.formats.bad_records import BadRecords
 from lightloom.formats.cells import DEFAULT_OPTIONS, ReadOptions
 from lightloom.formats.documents import is_json
-from lightloom.formats.headers import find_header, fold, missing_column
-from lightloom.formats.job_plans import PLAN_COLUMNS, job_plans, unused_plans
-from lightloom.formats.job_policies import PRIORITY_COLUMNS, min_chips, preemptible, priorities
+from lightloom.formats.headers import find_header, fold, for_either_file, missing_column
+from lightloom.formats.job_columns import PLAN_COLUMNS, PRIORITY_COLUMNS
 from lightloom.formats.run_times import run_times, skip_unmeasured
 from lightloom.formats.slurm import sacct
 from lightloom.formats.slurm.export import find_export, slurm_table
 from lightloom.formats.slurm.resources import chip_counts, split_choice
 from lightloom.formats.sources import Source, open_sheets
 from lightloom.formats.table import Table
-from lightloom.formats.unused_columns import unused_columns, unused_priorities
 from lightloom.machine.shapes import Shape
 from lightloom.records import Job, JobTrace
 
@@ -99,16 +97,20 @@ def read_jobs(
             "replay; if another column holds it, pass --column duration=NAME"
         )
     columns = (submit_s, durations_s, scaled.astype(np.int64), shapes[kept], shares)
-    plans = job_plans(table, size_scale != 1)
+    plans = job_columns.job_plans(table, size_scale != 1)
     fields = [*columns, plans]
     if any(name in table for name in ("min_chips", *PRIORITY_COLUMNS)):
-        least = _scaled(min_chips(table, sizes[kept]), size_scale).astype(np.int64)
-        fields += [priorities(table), preemptible(table), np.where(least < scaled, least, 0)]
+        least = _scaled(job_columns.min_chips(table, sizes[kept]), size_scale).astype(np.int64)
+        fields += [
+            job_columns.priorities(table),
+            job_columns.preemptible(table),
+            np.where(least < scaled, least, 0),
+        ]
     jobs = list(map(Job, *(column[order].tolist() for column in fields)))
-    unused = unused_columns(table.header, _SPELLINGS, _OF_A_JOB)
+    unused = job_columns.unused_columns(table.header, _SPELLINGS, _OF_A_JOB)
     if not by_priority:
-        unused |= unused_priorities(table.header, options)
-    unused |= unused_plans(table, size_scale != 1)
+        unused |= job_columns.unused_priorities(table.header, options)
+    unused |= job_columns.unused_plans(table, size_scale != 1)
     if size_scale != 1:
         for job in jobs:
             if job.shape and job.shape.chips != job.chips:
@@ -127,9 +129,8 @@ def _scaled(sizes: Floats | NDArray[np.int64], size_scale: float) -> Floats:
 
 def _job_table(source: Source, options: ReadOptions, by_priority: bool) -> Table:
     sheets = open_sheets(source, options.decimal)
-    chosen = dict(options.columns)
     if swf.is_swf(sheets[0]):
-        for ours in chosen.keys() & _OF_A_JOB:
+        for ours in options.columns.keys() & _OF_A_JOB:
             raise InputError(f"{sheets[0].name}: SWF has fixed fields; leave out --column {ours}")
         return swf.swf_table(sheets[0])
     bad, export = None, None
@@ -143,9 +144,7 @@ def _job_table(source: Source, options: ReadOptions, by_priority: bool) -> Table
             )
         sheets = [export.header_sheet()]
     # A fault table has a start and an end too, and a name given for those may be meant for it.
-    shared = {ours: chosen.pop(ours) for ours in ("start", "end") if ours in chosen}
-    spellings = _SPELLINGS | {ours: (name, *_SPELLINGS[ours]) for ours, name in shared.items()}
-    options = replace(options, columns=chosen)
+    spellings, options = for_either_file(_SPELLINGS, options, "start", "end")
     if by_priority:
         spellings |= PRIORITY_COLUMNS
     spellings |= sacct.OWN_COLUMNS if bad or export else {"state": ()}

@@ -1,7 +1,6 @@
 """Rows of text cells with their row numbers, and how text is split into them. None is dropped."""
 
 import csv
-import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -15,7 +14,8 @@ from lightloom.formats.foreign import refuse_foreign_text
 Row = tuple[int, list[str]]
 
 HEAD_ROWS = 100
-_BLOCK_CHARACTERS = 2**20
+_SAMPLE_CHARACTERS = 2**20
+_LINE = re.compile(r".*\n|.+")
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 
 
@@ -53,7 +53,7 @@ def text_sheets(name: str, text: str, decimal: str | None) -> list[Sheet]:
         separators, text = stated[1], text[stated.end() - 1 :]
     else:
         separators = "\t;| ," if decimal == "," else "\t;|, "
-    sample = text[:_BLOCK_CHARACTERS]
+    sample = text[:_SAMPLE_CHARACTERS]
     sheets = [
         Sheet(name, partial(_split, name, text, separator), separator, text)
         for separator in [mark for mark in separators if mark in sample and mark != '"'] or ","
@@ -71,14 +71,7 @@ def _leaves_most_rows_whole(sheet: Sheet) -> bool:
 
 def lines(text: str) -> Iterator[str]:
     """Yield the lines of `text` with their ends, without copying all of it."""
-    at = 0
-    while at < len(text):
-        if end := text.rfind("\n", at, at + _BLOCK_CHARACTERS) + 1:
-            yield from io.StringIO(text[at:end])
-        else:
-            end = text.find("\n", at) + 1 or len(text)
-            yield text[at:end]
-        at = end
+    return map(re.Match.group, _LINE.finditer(text))
 
 
 def _split(name: str, text: str, separator: str) -> Iterator[Row]:

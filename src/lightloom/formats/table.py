@@ -1,10 +1,8 @@
 """The one table reader: named columns as typed arrays, with every row accounted for.
 
-    table = read_table(path, {"time": ("timestamp",), "sensor": ()}, options, optional=["sensor"])
-    table.skip(table.blank("time"), "no time")
-    seconds = table.times("time").seconds
-
-This module also exports the layers below, so that a reader needs no other import.
+table = read_table(path, {"time": ("timestamp",), "sensor": ()}, options, optional=["sensor"])
+table.skip(table.blank("time"), "no time")
+seconds = table.times("time").seconds
 """
 
 import re
@@ -30,8 +28,6 @@ from lightloom.formats.cells import (
     refuse,
     shown,
 )
-from lightloom.formats.documents import parse_json, read_json, read_text
-from lightloom.formats.grid import Grid, read_grid
 from lightloom.formats.headers import Header, Wanted, find_header, split_unit
 from lightloom.formats.numbers import is_number, parse_numbers
 from lightloom.formats.rows import Collected, collect_rows
@@ -39,23 +35,7 @@ from lightloom.formats.sheets import Sheet
 from lightloom.formats.sources import Source, open_sheets
 from lightloom.formats.times import parse_date, parse_dates, parse_length
 
-__all__ = [
-    "DEFAULT_OPTIONS",
-    "Grid",
-    "ReadOptions",
-    "Source",
-    "Table",
-    "Times",
-    "check_columns",
-    "is_number",
-    "parse_date",
-    "parse_json",
-    "parse_numbers",
-    "read_grid",
-    "read_json",
-    "read_table",
-    "read_text",
-]
+__all__ = ["DEFAULT_OPTIONS", "ReadOptions", "Source", "Table", "check_columns", "parse_date"]
 
 Mask = NDArray[np.bool_]
 
@@ -175,6 +155,12 @@ class Table:
         if not all(map(str.isascii, cells)):
             cells = [plain(cell).strip() for cell in cells]
         return np.array(cells, dtype=object)
+
+    def names(self, column: str) -> list[str]:
+        """The text, which is empty for a blank cell, or for all if the column is not there."""
+        if column not in self:
+            return [""] * len(self)
+        return ["" if cell in BLANKS else cell for cell in self.text(column)]
 
     def numbers(self, column: str, missing: float | None = None) -> Floats:
         """Finite numbers."""

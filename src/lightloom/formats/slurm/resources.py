@@ -30,7 +30,7 @@ def split_choice(theirs: str) -> tuple[str, frozenset[int]]:
 
 def chip_counts(table: Table, chosen: frozenset[int]) -> NDArray[np.int64]:
     """The column of chips, which may hold lists or Slurm's short numbers. 0 if it is blank."""
-    cells = np.where(table.blank("chips"), "", table.text("chips")).tolist()
+    cells = table.names("chips")
     first = next(filter(None, cells), "")
     if chosen or _NUMBERED.match(first):
         counts = _numbered(table, cells, chosen)

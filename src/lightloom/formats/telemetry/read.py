@@ -18,15 +18,16 @@ from lightloom.errors import InputError
 from lightloom.formats.bad_records import BadRecords
 from lightloom.formats.cells import DEFAULT_OPTIONS, ReadOptions, plain, refuse, shown
 from lightloom.formats.documents import is_json, parse_json_stream
+from lightloom.formats.numbers import is_number
 from lightloom.formats.sheets import Sheet, text_sheets
 from lightloom.formats.sources import Source, open_sheets
-from lightloom.formats.table import is_number, parse_date
 from lightloom.formats.telemetry import ethtool, mlxlink, sonic, switches
 from lightloom.formats.telemetry.openconfig import parse_openconfig
 from lightloom.formats.telemetry.ports import shut_in_json, shut_in_text, switch_off
 from lightloom.formats.telemetry.sensors import Capture, Origin, placed
 from lightloom.formats.telemetry.status import judge
 from lightloom.formats.telemetry.tables import has_readings, parse_table
+from lightloom.formats.times import parse_date
 from lightloom.records import Lane
 from lightloom.units import parse_duration
 
@@ -85,7 +86,7 @@ def parse_telemetry(
 ) -> Telemetry:
     """Read text of any format. `where` names it in messages."""
     limits.DOCUMENT_BYTES.check(len(text), where)
-    text = plain(_COLOUR.sub("", text)).replace("\r\n", "\n").replace("\r", "\n")
+    text = plain(_COLOUR.sub("", text))
     blocks = list(_blocks(text, where, origin, options))
     if not blocks:
         raise InputError(f"{where}: empty; give a capture or a table of readings")

@@ -4,11 +4,9 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping
-from datetime import UTC, datetime
 
 from lightloom.errors import InputError
 from lightloom.formats.cells import BLANKS, shown
-from lightloom.formats.table import parse_date
 from lightloom.formats.telemetry.sensors import (
     WHOLE_MODULE,
     Bound,
@@ -20,6 +18,7 @@ from lightloom.formats.telemetry.sensors import (
     serial_number,
 )
 from lightloom.formats.telemetry.status import judge
+from lightloom.formats.times import parse_date
 from lightloom.records import EXTERNAL_LASER, LaneStatus
 
 PREFIX = "TRANSCEIVER_"
@@ -74,7 +73,6 @@ _LABELS = {
     "lanepower": "txpower",
 }
 _LABEL_LANE = re.compile(r"(?:\(lane|on(?:media|host)?lane)?(\d+)\)?")
-_TIME_FORMAT = "%a %b %d %H:%M:%S %Y"
 
 
 def parse_sonic(document: Mapping[str, object], where: str) -> list[Capture]:
@@ -244,7 +242,4 @@ def _time(sensors: Row, place: str) -> float | None:
     if written in BLANKS:
         dumped = sensors.get("dumped")
         return dumped if isinstance(dumped, float) and math.isfinite(dumped) else None
-    try:
-        return datetime.strptime(written, _TIME_FORMAT).replace(tzinfo=UTC).timestamp()
-    except ValueError:
-        return parse_date(written, f"{place}, last_update_time")
+    return parse_date(written, f"{place}, last_update_time")

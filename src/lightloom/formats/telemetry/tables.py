@@ -11,8 +11,9 @@ import numpy as np
 from lightloom.errors import InputError
 from lightloom.formats.cells import BLANKS, ReadOptions, shown
 from lightloom.formats.headers import find_header, fold, missing_column
+from lightloom.formats.numbers import parse_numbers
 from lightloom.formats.sheets import Sheet
-from lightloom.formats.table import Table, parse_numbers
+from lightloom.formats.table import Table
 from lightloom.formats.telemetry.sensors import (
     LANES,
     OF_LINK,
@@ -168,13 +169,8 @@ def _as_judged(table: Table, lanes: list[Lane]) -> list[Lane]:
 
 
 def _names(table: Table, column: str) -> list[str | None]:
-    if column not in table:
-        return [None] * len(table)
     # A column of numbered units comes out of a data frame as 101.0.
-    return [
-        None if cell in BLANKS else re.sub(r"^(\d+)[.,]0$", r"\1", cell)
-        for cell in table.text(column)
-    ]
+    return [re.sub(r"^(\d+)[.,]0$", r"\1", cell) or None for cell in table.names(column)]
 
 
 def _of_link(table: Table, column: Quantity) -> list[float | None]:
