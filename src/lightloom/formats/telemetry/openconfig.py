@@ -2,12 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
 
 from lightloom.formats.cells import refuse, shown
+from lightloom.formats.telemetry.gnmi_paths import Leaf, message_leaves
 from lightloom.formats.telemetry.sensors import (
     OF_LINK,
     WHOLE_MODULE,
@@ -51,50 +50,13 @@ _FAULTS = {
 _STATES = (*_FAULTS, "tx-laser", "enabled", "rx-los", "up")
 _SHUT = ("DOWN", "FALSE")
 _STATISTICS = ("avg", "min", "max", "latest-value")
-_LIST_KEYS = {"component": "name", "channel": "index", "threshold": "severity", "interface": "name"}
-# A step of a gNMI path. A key may hold slashes, as in `component[name=Ethernet1/1]`.
-_STEP = re.compile(r"([^/\[\]]+)(?:\[[^=\[\]]*=([^\[\]]*)\])?")
 # gNMI counts time in nanoseconds.
 _NANOSECONDS = 1e9
 # Subscriptions are sampled apart, so the messages of one round have times up to this far apart.
 _ROUND_S = 60
 
 
-@dataclass(frozen=True, slots=True)
-class _Path:
-    """Where a value lies: the containers above it, and the key of each list on the way."""
-
-    steps: tuple[str, ...] = ()
-    keys: dict[str, str] = field(default_factory=dict)
-
-    def down(self, step: str, key: object = None) -> "_Path":
-        step = step.rpartition(":")[2]
-        keys = self.keys if key is None else {**self.keys, step: str(key)}
-        return _Path((*self.steps, step), keys)
-
-    def ending_in(self, value: object) -> "_Leaf":
-        parent, leaf = ("", *self.steps)[-2:]
-        if leaf in _COUNTERS:
-            parent, leaf = leaf, "instant"
-        channel, threshold = self.keys.get("channel"), self.keys.get("threshold", "")
-        holder = next((step for step in self.steps if step in _HOLDERS), "")
-        return channel, threshold, holder, parent, leaf, value
-
-    def is_of_a_port(self) -> bool:
-        """Protocols such as LLDP have lists of interfaces too, and subinterfaces have states."""
-        steps = [step for step in self.steps if step not in ("", "data", "interfaces")]
-        if "interface" not in self.keys or steps[0] != "interface":
-            return False
-        return steps[1:2] in (["state"], ["config"]) or (
-            steps[1:3] == ["ethernet", "state"] and steps[-1] != "enabled"
-        )
-
-
-_HOLDERS = ("transceiver", "optical-channel", "interface")
-# Channel, threshold, which of _HOLDERS it is in, the last two steps, and the value. A plain tuple,
-# since the garbage collector would scan every kept path again and again.
-_Leaf = tuple[str | None, str, str, str, str, object]
-Leaves = list[_Leaf]
+Leaves = list[Leaf]
 Messages = list[tuple[float | None, Leaves]]
 States = dict[tuple[int, str, str], bool]
 """By lane, leaf, and the interface whose leaf it is."""
@@ -117,11 +79,11 @@ def parse_openconfig(messages: list[object], where: str) -> list[Capture]:
         if stamp is not None and not 1e17 < stamp < 1e20:
             refuse(f"{where}, timestamp", stamp, "is not nanoseconds since 1970; export it again")
         found: defaultdict[tuple[bool, str], Leaves] = defaultdict(list)
-        for path, value in _message_leaves(message):
+        for path, value in message_leaves(message):
             if "component" in path.keys:
-                found[False, path.keys["component"]].append(path.ending_in(value))
+                found[False, path.keys["component"]].append(path.ending_in(value, _COUNTERS))
             elif path.is_of_a_port():
-                found[True, path.keys["interface"]].append(path.ending_in(value))
+                found[True, path.keys["interface"]].append(path.ending_in(value, _COUNTERS))
         for (of_port, name), leaves in found.items():
             named = interfaces if of_port else components
             named[host, name].append((stamp and stamp / _NANOSECONDS, leaves))
@@ -211,49 +173,6 @@ def _join_optical_channels(components: Named) -> None:
                     for time, leaves in components.pop((host, name))
                 ]
                 components[host, owner].sort(key=lambda message: message[0] or 0)
-
-
-def _message_leaves(message: dict[str, object]) -> Iterator[tuple[_Path, object]]:
-    updates, tags, values = (message.get(key) for key in ("updates", "tags", "values"))
-    if isinstance(tags, dict) and isinstance(values, dict):
-        # An event has the keys of its path in tags such as `component_name`.
-        for name, value in values.items():
-            path = _Path()
-            for step in name.split("/"):
-                bare = step.rpartition(":")[2]
-                path = path.down(step, tags.get(f"{bare}_{_LIST_KEYS.get(bare)}"))
-            yield from _leaves(value, path)
-        return
-    if not isinstance(updates, list):
-        yield from _leaves(message, _Path())
-        return
-    for update in updates:
-        if isinstance(update, dict) and isinstance(update.get("values"), dict):
-            path = _Path()
-            for step, key in _STEP.findall(f"{message.get('prefix', '')}/{update.get('Path', '')}"):
-                path = path.down(step, key or None)
-            for value in update["values"].values():
-                yield from _leaves(value, path)
-
-
-def _leaves(node: object, path: _Path) -> Iterator[tuple[_Path, object]]:
-    if not isinstance(node, dict):
-        yield path, node
-        return
-    if (node or path.steps[-1:] == ("instant",)) and node.keys() <= {"digits", "precision"}:
-        # gNMI's Decimal64, from which a part that is 0 is left out.
-        yield path, f"{node.get('digits', 0)}e-{node.get('precision', 0)}"
-        return
-    for name, child in node.items():
-        key = _LIST_KEYS.get(name.rpartition(":")[2])
-        for item in child if isinstance(child, list) else [child]:
-            label = None
-            if key and isinstance(item, dict):
-                holders = (item, item.get("state"), item.get("config"))
-                label = next(
-                    (at[key] for at in holders if isinstance(at, dict) and key in at), None
-                )
-            yield from _leaves(item, path.down(name, label))
 
 
 def _captures(host: str | None, name: str, messages: Messages, place: str) -> list[Capture]:
