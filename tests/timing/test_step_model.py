@@ -16,12 +16,12 @@ from lightloom.machine.chips import CHIPS
 from lightloom.machine.networks import Switch, Tiers, Torus
 from lightloom.timing.constants import CONSTANTS, constants_for
 from lightloom.timing.memory import memory_bytes
-from lightloom.timing.models import MODELS, Model
+from lightloom.timing.models import MODELS, transformer
 from lightloom.timing.plans import Columns, Recompute, Sharding
 from lightloom.timing.runs import Stated, Timed, run_of
 
-GPT = Model(layers=8, hidden=1024, heads=16, vocab=32_000)
-EXPERTS = replace(GPT, experts=8, top_k=2, moe_ffn=512)
+GPT = transformer(layers=8, hidden=1024, heads=16, vocab=32_000)
+EXPERTS = transformer(8, 1024, 16, vocab=32_000, experts=8, top_k=2, moe_ffn=512)
 
 
 def one_run(model=GPT, chip="H100", chips=8, seq_len=2048, global_batch=32, **said):
@@ -113,7 +113,7 @@ def test_bytes_moved_are_those_of_a_count_by_hand(part, said, count):
 
 @pytest.mark.parametrize("vp", [1, 2])
 def test_the_bubble_is_the_share_of_narayanan_and_others(vp):
-    run = one_run(Model(8, 8192, 64, vocab=1), chips=4, global_batch=512, pp=4, vp=vp)
+    run = one_run(transformer(8, 8192, 64, vocab=1), chips=4, global_batch=512, pp=4, vp=vp)
     time, _ = Timed([run]).predict()
     assert time.bubble / time.compute == pytest.approx(3 / (512 * vp), rel=0.05)
 

@@ -17,6 +17,7 @@ from lightloom.formats.table import ReadOptions, Source, check_columns
 from lightloom.machine.networks import Network
 from lightloom.scenario import Scenario
 from lightloom.studies.designs import choose_designs
+from lightloom.timing.arguments import arguments, layout
 from lightloom.timing.models import Model
 from lightloom.timing.plans import MODELLED_CHIPS
 from lightloom.timing.runs import Run, Timed, corrections
@@ -48,7 +49,11 @@ class StepPredictions:
 
 @dataclass(frozen=True, slots=True)
 class StepPlan:
-    """`seconds` says where the step's time goes, and `shape` which slice of a torus it needs."""
+    """`seconds` says where the step's time goes, and `shape` which slice of a torus it needs.
+
+    `layout` is Megatron's text for the stages, where they are uneven. `arguments` are the words
+    that give the plan to its framework.
+    """
 
     tp: int
     pp: int
@@ -66,6 +71,9 @@ class StepPlan:
     shape: str | None
     memory_gb: float
     seconds: dict[str, float]
+    global_batch: int
+    layout: str | None
+    arguments: list[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +83,9 @@ class StepPlans:
     plans: list[StepPlan]
     model: str
     params: float
+    active_params: float
+    flops_per_token: float
+    framework: str
     chip: str
     chips: int
     design: str | None
@@ -186,17 +197,26 @@ def plan_steps(
     plans = plans_of(job)
     plans.require_fit(fspath(model))
     found = [
-        _described(job, timed, shape)
+        _described(job, timed, shape, network)
         for shape, network in networks.items()
         for timed in plans.best(network, top)
     ]
     best: dict[tuple[int, ...], StepPlan] = {}
     for plan in sorted(found, key=lambda plan: plan.step_s):
         best.setdefault((plan.tp, plan.pp, plan.dp, plan.cp, plan.ep), plan)
+    shown = list(best.values())[:top]
+    if any(plan.global_batch != job.global_batch for plan in shown):
+        warnings.append(
+            f"no plan that fits divides {job.global_batch:,} sequences among its replicas, so the"
+            f" batch is rounded up, to {shown[0].global_batch:,} in the first plan"
+        )
     return StepPlans(
-        plans=list(best.values())[:top],
+        plans=shown,
         model=fspath(model),
         params=job.model.params,
+        active_params=job.model.active_params,
+        flops_per_token=job.model.flops_per_token(job.seq_len),
+        framework=job.framework,
         chip=base.training.chip,
         chips=chips,
         design=design and design.lower(),
@@ -229,9 +249,9 @@ def _slices(base: Scenario, name: str, chips: int) -> tuple[Scenario, dict[str |
     return design.scenario, named
 
 
-def _described(job: Training, timed: TimedPlan, shape: str | None) -> StepPlan:
+def _described(job: Training, timed: TimedPlan, shape: str | None, network: Network) -> StepPlan:
     plan, split = timed.plan, timed.plan.split
-    flops = job.global_batch * job.seq_len * job.model.flops_per_token(job.seq_len)
+    flops = plan.global_batch * job.seq_len * job.model.flops_per_token(job.seq_len)
     return StepPlan(
         *(split.tp, split.pp, split.dp, split.cp, split.ep, timed.step_s, timed.exposed_share),
         mfu=flops / (timed.step_s * job.chips * 1e12 * job.chip.tflops(job.bits)),
@@ -243,4 +263,7 @@ def _described(job: Training, timed: TimedPlan, shape: str | None) -> StepPlan:
         shape=shape,
         memory_gb=timed.memory_bytes / 1e9,
         seconds=timed.seconds,
+        global_batch=plan.global_batch,
+        layout=layout(job.model, plan),
+        arguments=arguments(job, plan, network),
     )

@@ -1,5 +1,7 @@
 """`lightloom step`."""
 
+import re
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -100,11 +102,14 @@ def _print_predictions(result: "StepPredictions") -> None:
 
 
 def _print_plans(result: "StepPlans") -> None:
-    from lightloom.report.console import print_table, say
+    from lightloom.report.console import print_table, print_text, say
 
     where = f"design {result.design}" if result.design else "the machine that they are sold in"
+    weights = f"{result.params / 1e9:,.1f}B weights"
+    if result.active_params < result.params:
+        weights += f", {result.active_params / 1e9:,.1f}B active"
     say(
-        f"{result.model} ({result.params / 1e9:,.1f}B weights) on {result.chips:,} x {result.chip},"
+        f"{result.model} ({weights}) on {result.chips:,} x {result.chip},"
         f" in {where}. A step is {result.global_batch:,} sequences of {result.seq_len:,} tokens."
         f" Of {result.considered:,} plans, {result.fitting:,} fit in memory."
     )
@@ -128,3 +133,8 @@ def _print_plans(result: "StepPlans") -> None:
         if each
     ]
     print_table(("the first plan's step", "time", "share"), parts)
+    if best.arguments:
+        say()
+        say(f"The first plan, as arguments for {result.framework}:")
+        # Not wrapped, so that it can be pasted into a script.
+        print_text("  " + re.sub(r" (?=--|\w+=)", " \\\\\n  ", shlex.join(best.arguments)) + "\n")

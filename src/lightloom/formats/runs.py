@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,9 @@ from lightloom.formats.table import DEFAULT_OPTIONS, ReadOptions, Source, Table,
 from lightloom.machine.catalogue import folded
 from lightloom.machine.chips import Chip, find_chip
 from lightloom.machine.shapes import Shape
-from lightloom.timing.models import Model
-from lightloom.timing.plans import LARGEST, MODELLED_CHIPS, PRECISION_BITS, Recompute, Sharding
+from lightloom.timing.layers import LARGEST
+from lightloom.timing.models import transformer
+from lightloom.timing.plans import MODELLED_CHIPS, PRECISION_BITS, Recompute, Sharding
 from lightloom.timing.runs import Run, Stated, fit_to_memory, run_of
 
 RUNS = limits.Limit("training runs in a table", 100_000)
@@ -38,7 +40,7 @@ _PARTIAL = (
 _WORDS: dict[str, Mapping[str, object]] = {
     "gated_mlp": _YES_OR_NO,
     "seq_parallel": _YES_OR_NO,
-    "precision": PRECISION_BITS,
+    "precision": {name: name for name in PRECISION_BITS},
     "dp_sharding": {**Sharding.__members__, "fsdp": Sharding.zero3, "ddp": Sharding.none},
     "recompute": {
         **Recompute.__members__,
@@ -50,6 +52,7 @@ RUN_COLUMNS = (
     *("id", "accelerator", "model", "framework", "slice_shape", "scaleout_gbps_per_chip", "step_s"),
     *(*_OF_THE_MODEL, *_COUNTS, *_WORDS),
 )
+_transformer = lru_cache(maxsize=1024)(transformer)
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,11 +87,12 @@ def read_runs(
 
 
 def _run(row: dict[str, Any], chip: Chip) -> Run:
-    model = Model(**{name: row[name] for name in (*_OF_THE_MODEL, "gated_mlp") if name in row})
+    model = _transformer(**{key: row[key] for key in (*_OF_THE_MODEL, "gated_mlp") if key in row})
     if "slice_shape" in row:
         row["slice_shape"] = Shape.parse(row["slice_shape"][:80])
     said = {name: row[name] for name in Stated.__dataclass_fields__ if name in row}
-    stated = Stated(**said, bits=row.get("precision"))
+    precision = row.get("precision", "")
+    stated = Stated(**said, bits=PRECISION_BITS.get(precision), integers=precision == "int8")
     return run_of(row["id"], row.get("model", ""), model, chip, stated, row.get("step_s"))
 
 

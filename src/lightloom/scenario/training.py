@@ -9,9 +9,10 @@ from pydantic import BeforeValidator, Field, StringConstraints, ValidationInfo, 
 from lightloom.machine.chips import Chip, find_chip
 from lightloom.scenario.models import OwnModel
 from lightloom.scenario.section import ASSUMED, Section, entries, setting
+from lightloom.timing.layers import LARGEST
 from lightloom.timing.models import Model, find_model
-from lightloom.timing.plans import LARGEST, PRECISION_BITS
-from lightloom.timing.search import Training
+from lightloom.timing.plans import PRECISION_BITS
+from lightloom.timing.search import Training, even_batch
 
 _Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+-]{0,62}$")]
 _Size = Annotated[int, Field(ge=1, le=LARGEST)]
@@ -126,7 +127,7 @@ class TrainingSettings(Section):
         """What so many chips are taken to do with this model."""
         tokens = min(self.batch_tokens, chips * self.most_tokens_per_chip)
         tokens = max(tokens, chips * self.least_tokens_per_chip)
-        batch = self.global_batch or ceil(tokens / self.seq_len)
+        batch = self.global_batch or even_batch(ceil(tokens / self.seq_len), chips)
         chip, bits = find_chip(self.chip, self.own_chips), PRECISION_BITS[self.precision]
         return Training(model, chip, chips, self.framework, self.seq_len, batch, bits)
 

@@ -5,7 +5,6 @@ Each has a pooled value. Some also differ by the chip's family, or by the framew
 """
 
 import json
-from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib.resources import files
 from typing import NamedTuple
@@ -13,10 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lightloom.arrays import Floats
-from lightloom.machine.catalogue import folded
-from lightloom.machine.chips import Chip
-from lightloom.timing.models import Model
-from lightloom.timing.plans import Columns, Sharding
+from lightloom.timing.plans import Columns
 
 
 class Constant(NamedTuple):
@@ -78,55 +74,6 @@ EXPERT_CONSTANTS = {
 """Fitted last, to the steps of mixtures of experts, which scatter far more."""
 
 CONSTANTS = LINK_CONSTANTS | DENSE_CONSTANTS | EXPERT_CONSTANTS
-
-
-@dataclass(frozen=True, slots=True)
-class Engine:
-    """What a framework's code does, and what its runs are taken to use where they do not say."""
-
-    name: str = ""
-    """Whose fitted constants it takes. `a/b` refines `a`."""
-    fused_attention: bool = True
-    compiled: bool = False
-    """Whether a step is one program, which the host launches once."""
-    recomputes_last: bool = False
-    """Whether recomputing a layer repeats its last product, whose result nothing needs."""
-    offloads: bool = False
-    """Whether activations that do not fit go to the host, unless a run says that it recomputes."""
-    gradient_bytes: int = 2
-    sharding: Sharding = Sharding.zero1
-    seq_parallel: bool = True
-    most_vp: int = 1
-
-
-_POOLED = Engine(most_vp=4)
-_POOLED_ON_TPU = Engine(compiled=True, sharding=Sharding.zero3)
-_MEGATRON = Engine("megatron/core", recomputes_last=True, offloads=True, most_vp=4)
-_MEGATRON_2022 = Engine(
-    "megatron/2022", False, recomputes_last=True, sharding=Sharding.none, seq_parallel=False
-)
-_COMPOSER = Engine("fsdp/composer", sharding=Sharding.zero3)
-_ENGINES = {
-    "megatron": _MEGATRON,
-    "nemo": _MEGATRON,
-    "megascale": replace(_MEGATRON, name="megatron/core/megascale"),
-    "composer": _COMPOSER,
-    "llmfoundry": _COMPOSER,
-    "torchtitan": Engine("fsdp/torchtitan", gradient_bytes=4, sharding=Sharding.zero3),
-    "maxtext": Engine("maxtext", compiled=True, sharding=Sharding.zero3),
-    "nanotron": Engine("nanotron", gradient_bytes=4),
-}
-
-
-def engine_of(framework: str, chip: Chip, model: Model) -> Engine:
-    """A release's number is ignored. A framework that is not known gets the pooled constants."""
-    name = folded(framework)
-    # Megatron got fused attention and gated MLPs in 2023, along with the H100.
-    early = chip.family == "A100" and not model.gated_mlp
-    if early and name.startswith(("megatronlm", "megatrondeepspeed")):
-        return _MEGATRON_2022
-    pooled = _POOLED_ON_TPU if chip.family.startswith("TPU") else _POOLED
-    return next((engine for start, engine in _ENGINES.items() if name.startswith(start)), pooled)
 
 
 def natural(constant: Constant, offset: Floats) -> Floats:

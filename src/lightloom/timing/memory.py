@@ -9,25 +9,27 @@ from lightloom.timing.step import VALUE_BYTES, Steps
 USABLE = 0.92
 """The share of memory left by the runtime, the buffers of collectives and fragmentation."""
 
-_OPTIMIZER_BYTES = 12
-"""Adam keeps a copy of each weight and two moments, in 32 bits."""
 
+def memory_bytes(steps: Steps, crowding: Floats | float = 1.0) -> Floats:
+    """Activations are counted as by Korthikanti and others (MLSys 2023), section 4.
 
-def memory_bytes(steps: Steps) -> Floats:
-    """Activations are counted as by Korthikanti and others (MLSys 2023), section 4."""
+    `crowding` is the experts' weights on the fullest stage, over those of as many mean layers.
+    """
     model, plan, sizes, layers = steps.model, steps.plan, steps.messages, steps.stage_layers
-    whole = sizes.dense_weights + sizes.expert_weights
-    shard = sizes.dense_weights / plan.shards + sizes.expert_weights / plan.expert_shards
+    engine, experts = steps.engine, crowding * sizes.expert_weights
+    whole = sizes.dense_weights + experts
+    shard = sizes.dense_weights / plan.shards + experts / plan.expert_shards
     gathered = np.minimum(whole, shard + 2 * whole / layers)
     weights = np.where(steps.streams(Sharding.zero3), gathered, whole)
     gradients = np.where(steps.streams(Sharding.zero2), gathered, whole)
-    state = weights + gradients + shard * _OPTIMIZER_BYTES / VALUE_BYTES
+    state = (
+        weights + (gradients * engine.gradient_bytes + shard * engine.optimizer_bytes) / VALUE_BYTES
+    )
 
-    width = model.dense_width + model.routes * model.moe_ffn
-    inside = 2 * (model.query_width + model.key_width) + model.mlp_matrices * width
-    inside = VALUE_BYTES * (inside + model.routes * model.hidden) / plan.tp
-    token = 10 * model.hidden / steps.outside_split + inside
-    scores = 5 * model.heads * plan.seq_len / plan.tp * (1 - steps.engine.fused_attention)
+    inside = 2 * model.head_width + model.mlp_matrices * (model.dense_width + model.routed_width)
+    inside = VALUE_BYTES * (inside + model.routed_hidden) / plan.tp
+    token = 10 * model.size * model.hidden / steps.outside_split + inside
+    scores = 5 * model.scores / plan.tp * (1 - engine.fused_attention)
     kept = np.select(
         [plan.recompute == level for level in (Recompute.none, Recompute.selective)]
         + [plan.recompute == Recompute.partial],

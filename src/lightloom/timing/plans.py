@@ -13,8 +13,6 @@ from lightloom.arrays import Floats
 from lightloom.machine.networks import Collective, Cost, Network
 
 MODELLED_CHIPS = limits.Limit("chips that train one model", 2**20)
-LARGEST = 2**26
-"""The most of any size of a model or a plan."""
 
 PRECISION_BITS = {
     **dict.fromkeys(("bf16", "fp16", "bfloat16", "float16", "ampbf16", "ampfp16"), 16),
@@ -82,6 +80,17 @@ class Plan:
         return int(getattr(self.split, name))
 
 
+def chunk_layers(layers: int, pp: int, vp: int) -> list[int]:
+    """The layers in each chunk of a pipeline. Chunk `i` is on stage `i % pp`.
+
+    Where they do not divide, the last chunk gives up layers for the logits, then the first ones.
+    """
+    most = -(-layers // (pp * vp))
+    spare = most * pp * vp - layers
+    last = min(spare, most)
+    return [most - (index < spare - last) for index in range(pp * vp - 1)] + [most - last]
+
+
 FLOWS: dict[str, Collective] = {
     "tensor_reduce": "all_reduce",
     "tensor_gather": "gather",
@@ -95,24 +104,38 @@ FLOWS: dict[str, Collective] = {
 }
 
 
-def flow_costs(network: Network, split: Split, layout: int, devices_per_chip: int = 1) -> Floats:
-    """A row for each of `FLOWS`, with the fields of its `Cost`."""
+def flow_costs(network: Network, splits: Sequence[Split], devices_per_chip: int = 1) -> Floats:
+    """For each split and each of the network's layouts, the `Cost` of each of `FLOWS`."""
+    # Splits have most of their groups in common, so the network is asked once about each.
+    groups: dict[tuple[Collective, tuple[int, int]], int] = {}
+    rows = [
+        [
+            groups.setdefault(group, len(groups))
+            for group in zip(FLOWS.values(), _groups(split), strict=True)
+        ]
+        for split in splits
+    ]
+    costs = np.empty((len(groups), network.layouts, len(Cost._fields)))
+    for row, (collective, (size, stride)) in enumerate(groups):
+        # The devices of one chip share its links, unless they want the same data.
+        sharing = gcd(stride, devices_per_chip)
+        together = gcd(size, devices_per_chip // sharing)
+        chips, apart = max(size // together, 1), stride // sharing
+        costs[row] = [network.cost(collective, chips, apart, at) for at in range(network.layouts)]
+        if devices_per_chip > 1:
+            costs[row, :, [0, 2]] *= sharing * (together if collective == "all_to_all" else 1)
+    return np.take(costs, rows, axis=0).swapaxes(1, 2)
+
+
+def _groups(split: Split) -> tuple[tuple[int, int], ...]:
+    """The size and the stride of the groups of each of `FLOWS`."""
     tp, cp, dp, pp, ep, shards = split
     stage, experts, expert_shards = tp * cp * dp, split.expert_split, split.expert_shards
-    groups = (
+    return (
         *((tp, 1), (tp, 1), (cp, tp), (ep, experts // ep), (pp, stage)),
         *((shards, tp), (cp * dp // shards, tp * shards)),
         *((expert_shards, experts), (stage // experts // expert_shards, experts * expert_shards)),
     )
-    costs = np.empty((len(FLOWS), len(Cost._fields)))
-    for row, (collective, (size, stride)) in enumerate(zip(FLOWS.values(), groups, strict=True)):
-        # The devices of one chip share its links, unless they want the same data.
-        sharing = gcd(stride, devices_per_chip)
-        together = gcd(size, devices_per_chip // sharing)
-        costs[row] = network.cost(collective, max(size // together, 1), stride // sharing, layout)
-        if devices_per_chip > 1:
-            costs[row, [0, 2]] *= sharing * (together if collective == "all_to_all" else 1)
-    return costs
 
 
 class Columns:

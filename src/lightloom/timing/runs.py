@@ -14,7 +14,9 @@ from lightloom.machine.catalogue import folded
 from lightloom.machine.chips import Chip
 from lightloom.machine.networks import Network, divisors
 from lightloom.machine.shapes import Shape
-from lightloom.timing.constants import Engine, constants_for, engine_of
+from lightloom.timing.constants import constants_for
+from lightloom.timing.frameworks import Engine, engine_of
+from lightloom.timing.mean_layer import mean_layer
 from lightloom.timing.memory import memory_bytes
 from lightloom.timing.models import Model
 from lightloom.timing.plans import Columns, Plan, Recompute, Sharding, Split, flow_costs
@@ -54,6 +56,8 @@ class Stated:
     seq_parallel: bool | None = None
     recompute: Recompute | None = None
     bits: int | None = None
+    integers: bool = False
+    """Whether its 8 bits are int8, which some chips multiply faster than FP8."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +84,8 @@ class Run:
 
     @property
     def narrow_flops(self) -> float:
-        return 1e12 * self.chip.tflops(self.plan.bits) / self.devices_per_chip
+        own = self.stated.integers and self.chip.int8_tops
+        return 1e12 * (own or self.chip.tflops(self.plan.bits)) / self.devices_per_chip
 
     @property
     def memory_bytes(self) -> float:
@@ -218,14 +223,13 @@ class Timed:
         self.engines = [runs[row].engine.name for row in rows.tolist()]
         self._firsts = np.cumsum(counts) - counts
         costs = [
-            flow_costs(run.network, run.plan.split, layout, run.devices_per_chip)
-            for run, count in zip(runs, counts, strict=True)
-            for layout in range(count * layouts)
+            cost
+            for run in (runs if layouts else ())
+            for cost in flow_costs(run.network, [run.plan.split], run.devices_per_chip)[0]
         ]
-        model, plan, engine = (
-            Columns([getattr(run, part) for run in runs], rows)
-            for part in ("model", "plan", "engine")
-        )
+        model = Columns([mean_layer(run.model, run.plan.seq_len) for run in runs], rows)
+        plan = Columns([run.plan for run in runs], rows)
+        engine = Columns([run.engine for run in runs], rows)
         self.steps = Steps(model, plan, engine, Columns(runs, rows), np.array(costs))
 
     def best_rows(self, total_s: Floats) -> NDArray[np.intp]:

@@ -52,7 +52,7 @@ class Messages(NamedTuple):
 
 @dataclass(frozen=True)
 class Steps:
-    """Steps to time. `device` has the rates of one device, and `costs` its `flow_costs`."""
+    """Steps to time: a `MeanLayer`, a plan, an engine, a device's rates and its `flow_costs`."""
 
     model: Columns
     plan: Columns
@@ -84,11 +84,14 @@ class Steps:
         model, plan = self.model, self.plan
         activations = VALUE_BYTES * self.tokens * model.hidden
         keys = 2 * VALUE_BYTES * model.key_width / np.minimum(plan.tp, model.kv_heads)
-        embeddings = np.where(plan.pp > 1, model.vocab * model.hidden, model.embedding_weights)
+        # A recurrence trades its share of the sequence for a share of the heads, and back.
+        context = keys * plan.cp + VALUE_BYTES * model.scan_width / plan.tp
+        first_stage = model.vocab * model.hidden + model.table_weights
+        embeddings = np.where(plan.pp > 1, first_stage, model.embedding_weights)
         return Messages(
             tensor=activations,
-            context=keys * self.tokens * plan.cp,
-            expert=activations * model.routes / plan.tp,
+            context=context * self.tokens,
+            expert=VALUE_BYTES * self.tokens * model.routed_hidden / plan.tp,
             pipeline=activations / plan.tp,
             dense_weights=VALUE_BYTES
             * (self.stage_layers * model.dense_weights + embeddings)
@@ -124,7 +127,7 @@ class Steps:
             (4 * passes + 2) * wire_s("tensor_gather", sizes.tensor),
             2 * passes * wire_s("tensor_reduce", sizes.tensor),
         )
-        tensor_s = _exposed(tensor_s, products_s, fitted.tensor_overlap)
+        tensor_s = _exposed(model.size * tensor_s, products_s, fitted.tensor_overlap)
         # Keys and values go round in each pass, and their gradients come back.
         context_s = (passes + 1) * wire_s("context", sizes.context)
         context_s = _exposed(context_s, attention_s, fitted.stream_overlap)
@@ -132,7 +135,7 @@ class Steps:
         expert_s = _exposed(expert_s, layer_s, fitted.expert_overlap)
 
         # Where the host launches work more slowly than the device does it, the device waits.
-        launch_s = fitted.host_s + fitted.host_tensor_s * (plan.tp > 1)
+        launch_s = model.size * (fitted.host_s + fitted.host_tensor_s * (plan.tp > 1))
         launch_s = launch_s + fitted.host_expert_s * model.expert_share
         launch_s = (3 + again) * launch_s * (1 - self.engine.compiled)
         busy_s = layer_s + tensor_s + context_s + expert_s
@@ -140,7 +143,7 @@ class Steps:
 
         # The last stage also has the logits. Where layers do not divide evenly, it gets fewer.
         head_s = self._head_s(fitted)
-        spare_layers = np.minimum(layers * plan.pp - model.layers, layers)
+        spare_layers = np.minimum(layers * plan.pp - model.layers, np.ceil(layers / plan.vp))
         stage_s = layers * layer_s + np.maximum(head_s - spare_layers * layer_s, 0)
         work_s = layers * layer_s + head_s
         pipeline_s = 2 * plan.vp * wire_s("pipeline", sizes.pipeline)
@@ -176,32 +179,37 @@ class Steps:
         uneven = (
             1 + fitted.narrow_expert / np.maximum(model.moe_ffn, 1)
         ) / fitted.expert_efficiency
-        routed = tokens * model.routes * model.weights_of_an_expert * uneven
+        routed = tokens * model.routed_weights * uneven
         flops = 2 * (tokens * model.dense_weights + routed) / plan.tp
         # Small matrices lose by reading and writing their operands, and by each start.
-        inner = (model.mlp_matrices * (model.dense_width + model.routes * model.moe_ffn)) / plan.tp
-        heads = 2 * (model.query_width + model.key_width) / plan.tp
-        operands = tokens * (inner + heads + model.hidden * (4 + 2 * model.routes / plan.tp))
+        inner = model.mlp_matrices * (model.dense_width + model.routed_width) / plan.tp
+        outer = (
+            4 * model.size * model.hidden + 2 * (model.head_width + model.routed_hidden) / plan.tp
+        )
+        operands = tokens * (inner + outer)
         operands = operands + model.dense_weights / plan.tp
         operands = operands + model.expert_weights / plan.expert_split
         pass_s = flops / rate + VALUE_BYTES * operands * fitted.matrix_traffic / memory
-        last = model.hidden * (model.dense_width + model.routes * model.moe_ffn)
-        last = last / (model.dense_weights + model.routes * model.weights_of_an_expert)
+        last = model.hidden * model.dense_width + model.routed_weights / model.mlp_matrices
+        last = last / (model.dense_weights + model.routed_weights)
         repeated = again * (1 - last * (1 - self.engine.recomputes_last))
-        products_s = (3 + repeated) * (pass_s + 4 * fitted.kernel_s)
+        products_s = (3 + repeated) * (pass_s + 4 * model.size * fitted.kernel_s)
 
         # Fused attention skips the masked half, and always works its scores out again.
-        scores = tokens * plan.seq_len * model.heads / plan.tp
-        core_s = 4 * scores * model.head_dim / (device.flops * fitted.attention_efficiency)
+        scores = tokens * model.scores / plan.tp
+        core_s = (
+            tokens * model.mixing_flops / (plan.tp * device.flops * fitted.attention_efficiency)
+        )
         recomputed = plan.recompute > np.where(fused, Recompute.selective, Recompute.none)
         attention_s = np.where(
             fused,
-            core_s / 2 * (3.5 + recomputed * again),
-            (core_s + scores * fitted.score_bytes / memory) * (3 + recomputed),
+            core_s * (3.5 + recomputed * again),
+            (2 * core_s + scores * fitted.score_bytes / memory) * (3 + recomputed),
         )
 
-        moved = model.hidden * fitted.hidden_bytes / self.outside_split + inner * fitted.mlp_bytes
-        moved = moved + model.hidden * model.routes * fitted.routing_bytes / plan.tp
+        moved = model.size * model.hidden * fitted.hidden_bytes / self.outside_split
+        moved = moved + (inner + model.scan_width / plan.tp) * fitted.mlp_bytes
+        moved = moved + model.routed_hidden * fitted.routing_bytes / plan.tp
         return products_s, attention_s, (3 + again) * tokens * moved / memory
 
     def _head_s(self, fitted: Columns) -> Floats:
@@ -231,7 +239,8 @@ class Steps:
         # An interleaved stage finishes its chunks' gradients over a whole round of the pipeline.
         rounds = 1 + (np.minimum(plan.pp, self.micro_batches) - 1) * (1 - 1 / plan.vp)
         streaming_s = self.micro_batches * _exposed(each_s, work_s, fitted.stream_overlap)
-        return streaming_s + _exposed(once_s, work_s * rounds, fitted.data_overlap)
+        overlap = fitted.data_overlap * self.engine.overlaps_data
+        return streaming_s + _exposed(once_s, work_s * rounds, overlap)
 
     def _wire_s(self, fitted: Columns, flow: str, size: Floats, pieces: Floats | float) -> Floats:
         cost = self.costs[:, _ROWS[flow]].T
