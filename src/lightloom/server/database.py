@@ -142,12 +142,15 @@ class Database:
             # Now that it has tables, the next connection gives it a write-ahead log.
             self._disconnect()
 
-    def tend(self, connection: Connection) -> None:
-        """For the start of a transaction, about once a second."""
-        if self.path:
-            # A reader, such as a backup, may have kept the last commit out of the file itself.
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").close()
-        # A pooler may hand our session, and with it the lock, to someone else.
+    def checkpoint(self) -> None:
+        """Bring SQLite's own file up to date with its log, so that a plain copy of it is whole."""
+        if self.path and self._connection:
+            # The log holds the commits whatever happens here, and the next call tries again.
+            with suppress(sqlite3.Error):
+                self._connection.connection.execute("PRAGMA wal_checkpoint(PASSIVE)").close()
+
+    def check_lock(self, connection: Connection) -> None:
+        """A pooler may hand our PostgreSQL session, and with it the lock, to someone else."""
         if self._postgres and not connection.scalar(_HAS_LOCK):
             raise SQLAlchemyError("this session does not hold the lock: connect with no pooler")
 
@@ -230,5 +233,3 @@ def _make_durable(connection: sqlite3.Connection, _: object) -> None:
     if connection.execute("SELECT 1 FROM sqlite_master").fetchall():
         connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = FULL")
-    # Each commit goes on into the file itself, so that a plain copy of that is whole.
-    connection.execute("PRAGMA wal_autocheckpoint = 1")

@@ -17,6 +17,7 @@ from lightloom.server.memo import ByLayout
 from lightloom.server.names import Names
 from lightloom.server.schema import drains, faults, header, predictors, site, slices
 from lightloom.server.state import (
+    PENDING,
     Announcement,
     Batch,
     HeldSlice,
@@ -88,12 +89,13 @@ class Store:
     def revision(self) -> int:
         """Read the revision, having waited for every table as a commit would."""
         with self.database.transaction() as connection:
-            self.database.tend(connection)
+            self.database.check_lock(connection)
             for probe in _PROBES:
                 connection.execute(probe)
             row = connection.execute(select(header.c.owner, header.c.revision)).first()
         if row is None or row.owner != self.owner:
             raise StoreError(f"{self.database.name} is now another store: put ours back")
+        self.database.checkpoint()
         return int(row.revision)
 
     def load(self) -> State:
@@ -140,6 +142,10 @@ class Store:
         with self.database.transaction() as connection:
             self._write(connection, batch, revision)
         self._log.committed(batch.events)
+        # Those who asked are still waiting for the devices, so the next commit will do for both.
+        pending = [held and held.record.state in PENDING for held in batch.slices.values()]
+        if not (pending and all(pending)):
+            self.database.checkpoint()
 
     def events(
         self, tenant: str | None, after: int | None, newest_first: bool, count: int
