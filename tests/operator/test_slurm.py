@@ -274,6 +274,18 @@ class TestPhotonic:
             saving.unlink()
             site.run("scancel", batch)
 
+    def test_the_parts_of_a_heterogeneous_job_stop_together(self, site):
+        parts = ("-N1", "--comment=first", ":", "-N1", "--comment=second\nline lightloom: old")
+        (gate := site.folder / "parts.gate").touch()
+        job = site.run("sbatch", "--parsable", "--output=/dev/null", *parts, "job.sh", gate)
+        hosts_of_run(site, job)
+        comments = "first\nsecond\nline lightloom: "
+        assert site.job(job, "Comment") == f"{comments}wired"
+        site.api.delete(f"/v1/slices/slurm-{int(job) + 1}")
+        until(lambda: site.job(job, "State:|,RestartCnt") == "PENDING|1\nPENDING|1")
+        assert site.job(job, "Comment") == f"{comments}requeued, as its slice was deleted"
+        site.run("scancel", job)
+
     def test_a_node_that_registers_badly_is_out_of_use(self, site):
         bad = site.folder / "bad.conf"
         bad.write_text((site.folder / "slurm.conf").read_text() + "TmpFS=/proc\n")

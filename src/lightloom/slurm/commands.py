@@ -127,7 +127,9 @@ def release(address: str) -> bool:
 
 
 def _comment(address: str) -> str:
-    text = _run("squeue", "--noheader", f"--jobs={address}", "--format=%k").rstrip("\n")
+    """`squeue` lists every part of a heterogeneous job, and a comment may have several lines."""
+    listed = _run("squeue", "--all", "--noheader", f"--jobs={address}", "--format=\x1e%i=%k\x1e")
+    text = listed.partition(f"\x1e{address}=")[2].partition("\x1e")[0]
     return "" if text == "(null)" else text
 
 
