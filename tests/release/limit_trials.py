@@ -26,7 +26,10 @@ from lightloom.limits import Limit
 MEMORY_BYTES = 3 * 2**29
 JOBS = "submit,duration,chips\n"
 RUNS = "id,accelerator,chips,layers,hidden,heads,seq_len,global_batch\n"
-DIVISIBLE = '{"n_layer": 720720, "n_embd": 720720, "n_head": 720720, "num_experts": 720720}'
+DIVISIBLE = (
+    '{"model_type": "mixtral", "n_layer": 4096, "n_embd": 720720, "n_head": 720720, '
+    '"num_key_value_heads": 720720, "intermediate_size": 720720, "num_experts": 720720}'
+)
 LOG = "time,pool,module,unit\n0,a,m,1\n1,b,m,1\n"
 SIZE = "lasers size --p 0.01 --rho 0.1 --target 0.9"
 PLAN = "schedule plan --rate 1 --delay 1ms"
@@ -225,7 +228,13 @@ TRIALS = [
             ("text", lambda n: "step predict " + saved(RUNS + "a,H100,1,1,8,1,8,1\n" * n))
         ],
         "ways to split one job over its chips": [
-            ("config", lambda _: "step plan --chips 720720 --model " + saved(DIVISIBLE, "c.json"))
+            (
+                "config",
+                lambda _: (
+                    "step plan --chips 720720 --seq-len 1441440 --model "
+                    + saved(DIVISIBLE, "c.json")
+                ),
+            )
         ],
         "designs in a scenario": [
             (

@@ -50,7 +50,7 @@ def _config(document: Any, chosen: Mapping[str, Any]) -> ModelConfig:
     name = keys.get("model_type") or outer.get("model_type")
     if not name:
         raise InputError(f"it has no model_type; pass a model's config.json, or {_REMEDY}")
-    if not (family := FAMILIES.get(str(name).removesuffix("_text"))):
+    if not (family := FAMILIES.get(str(name).strip().lower().removesuffix("_text"))):
         raise InputError(f"model_type {str(name)[:40]!r} is not a known family; {_REMEDY}")
     tied = {key: outer[key] for key in ("tie_word_embeddings",) if key in outer}
     c = ModelConfig(tied | keys, family, chosen)
