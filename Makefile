@@ -4,7 +4,7 @@ UV := $(or $(shell command -v uv),.tools/bin/uv)
 .PHONY: run test lint
 
 run: | $(UV)
-	$(UV) run --locked --no-dev --extra cluster lightloom compare
+	$(UV) run --locked --no-dev lightloom compare
 
 # The chip tools compile themselves on first use, which takes minutes, into a cache that is not
 # safe for two writers. So they go before the tests, which run side by side.

@@ -27,10 +27,10 @@ from lightloom.machine.parts import Part
 from lightloom.machine.spec import ClusterSpec
 from lightloom.scenario import Scenario
 from lightloom.seeds import stream
-from lightloom.twin.replay import Workload, replay
 from lightloom.twin.synthetic import random_faults, synthetic_jobs
 from lightloom.units import DAY_S
 from tests.control.histories import SMALL_RACKS, verdicts
+from tests.twin.helpers import run
 
 RACKS = 64
 CREATIONS = 50
@@ -143,11 +143,10 @@ def racks() -> bool:
 
 
 def _replay(rack_shape: str, count: int) -> float:
-    scenario = Scenario().changed({"cluster.racks": count, "cluster.rack_shape": rack_shape})
-    jobs = synthetic_jobs(scenario.synthetic, 1024, 1).jobs
+    jobs = synthetic_jobs(Scenario().synthetic, 1024, 1).jobs
     faults = random_faults(0.02, DAY_S, stream(0, "faults"))
     start_s = time.process_time()
-    replay(scenario, Workload(jobs, faults), "photonic")
+    run("photonic", jobs, faults, count, {"cluster.rack_shape": rack_shape})
     return time.process_time() - start_s
 
 

@@ -19,19 +19,21 @@ from pathlib import Path
 
 import simpy
 
-from lightloom.api.workload import load_workload
 from lightloom.fabrics import FABRICS
 from lightloom.formats.faults import read_faults
 from lightloom.formats.jobs import read_jobs
 from lightloom.records import Fault, FaultTrace, Job
 from lightloom.scenario import Scenario
+from lightloom.seeds import stream
 from lightloom.studies.capacity import chip_s
-from lightloom.twin.replay import Workload, replay
-from lightloom.twin.synthetic import SLICE_MIX
+from lightloom.twin.synthetic import SLICE_MIX, random_faults
 from lightloom.units import DAY_S
+from tests.twin.helpers import run
 
 RACKS, LARGE_RACKS = 8, 128
 ROUNDS = 3
+
+Traces = tuple[list[Job], FaultTrace]
 
 
 def bare_simpy(jobs: list[Job]) -> None:
@@ -53,11 +55,11 @@ def bare_simpy(jobs: list[Job]) -> None:
     world.run()
 
 
-def twin(workload: Workload, racks: int, fabric: str = "photonic") -> None:
-    replay(Scenario().changed({"cluster.racks": racks}), workload, fabric)
+def twin(traces: Traces, racks: int, fabric: str = "photonic") -> None:
+    run(fabric, *traces, racks)
 
 
-def large_jobs(sizes: Mapping[int, float]) -> Workload:
+def large_jobs(sizes: Mapping[int, float]) -> Traces:
     """Jobs of 8 to 2,048 chips by these weights, and otherwise the synthetic scenario's."""
     scenario, draw = Scenario().changed({"cluster.racks": LARGE_RACKS}), random.Random(0)
     weights = {chips: weight for chips, weight in sizes.items() if 8 <= chips <= 2_048}
@@ -67,7 +69,8 @@ def large_jobs(sizes: Mapping[int, float]) -> Workload:
     span_s = chip_s(jobs) / (scenario.synthetic.load * 64 * LARGE_RACKS)
     for job, submit_s in zip(jobs, sorted(draw.uniform(0, span_s) for _ in jobs), strict=True):
         job.submit_s = submit_s
-    return replace(load_workload(scenario).workload, jobs=jobs)
+    rates = scenario.synthetic.server_rate_per_day, scenario.synthetic.server_repair
+    return jobs, random_faults(*rates, stream(0, "synthetic faults"))
 
 
 def over_ocs(mix: str, sizes: Mapping[int, float]) -> list[tuple[str, float, int]]:
@@ -82,7 +85,7 @@ def over_ocs(mix: str, sizes: Mapping[int, float]) -> list[tuple[str, float, int
 def open_faults(count: int) -> None:
     """One job on 8 racks, while so many faults of the same 64 servers begin and none ends."""
     faults = [Fault(f"n{at % 64}", at, 1e8) for at in range(count)]
-    twin(Workload([Job(0, 30_000, 1)], FaultTrace(faults, 128, 0, 1e9)), RACKS)
+    twin(([Job(0, 30_000, 1)], FaultTrace(faults, 128, 0, 1e9)), RACKS)
 
 
 def tenfold(jobs: list[Job]) -> list[Job]:
@@ -110,13 +113,13 @@ def cold(work: Callable[..., None], *given: object, rounds: int = ROUNDS) -> tup
 
 def main(data: Path) -> int:
     jobs = read_jobs(data / "jobs/philly.csv").jobs
-    philly = Workload(jobs, read_faults(data / "faults/infinitehbd.json", population=400))
+    philly = (jobs, read_faults(data / "faults/infinitehbd.json", population=400))
     (twin_s, peak_mib), (simpy_s, _) = cold(twin, philly, RACKS), cold(bare_simpy, jobs)
-    large_s, _ = cold(twin, replace(philly, jobs=tenfold(jobs)), 10 * RACKS, rounds=1)
+    large_s, _ = cold(twin, (tenfold(jobs), philly[1]), 10 * RACKS, rounds=1)
     few_s, many_s = (cold(open_faults, count)[0] for count in (8_000, 20_000))
     print(f"twin {twin_s:.2f} s, SimPy {simpy_s:.2f} s, twin at ten times the size {large_s:.1f} s")
     figures = [
-        ("twin over SimPy", twin_s / simpy_s, 3),
+        ("twin over SimPy", twin_s / simpy_s, 2.5),
         ("peak memory on Philly, MiB", peak_mib, 1024),
         ("ten times the jobs and racks, over Philly", large_s / twin_s, 12),
         *over_ocs("powers of two", {8 << power: 1 for power in range(9)}),

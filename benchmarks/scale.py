@@ -13,6 +13,7 @@ import time
 
 from lightloom.api.workload import load_workload
 from lightloom.scenario import Scenario
+from lightloom.scenario.setups import recording_of, set_up
 from lightloom.twin.replay import replay
 from lightloom.twin.synthetic import SLICE_MIX
 from lightloom.units import DAY_S, YEAR_S
@@ -38,9 +39,12 @@ def scenario_of(pods: int, share: float) -> Scenario:
 
 def event_cost_s(pods: int, share: float) -> float:
     scenario = scenario_of(pods, share)
-    workload = load_workload(scenario).workload
+    setup = set_up(scenario, "photonic")
+    workload = load_workload(
+        scenario, [setup], recording_of(scenario), {"faults": "synthetic"}
+    ).workload
     start_s = time.process_time()
-    run = replay(scenario, workload, "photonic", "predictive")
+    run = replay(setup, workload, "predictive")
     cpu_s = time.process_time() - start_s
     events = 2 * (len(workload.jobs) + run.faults)
     print(

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from lightloom.fabrics import build_fabric
+from lightloom.machine.networks import Switch, Torus, allreduce_s
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
@@ -28,3 +29,11 @@ def program(name):
 
 def geometry_of(spec):
     return build_fabric(spec).geometry
+
+
+def slowdown(dims, lit, message_bytes=4e9):
+    """Of an AllReduce on these lit ports, against one with all six at work."""
+    links = Torus(dims, lit, 50e9)
+    return allreduce_s(links, message_bytes) / allreduce_s(
+        Switch(links.chips, 300e9), message_bytes
+    )

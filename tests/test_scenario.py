@@ -10,7 +10,7 @@ from lightloom.scenario import Cluster, Scenario
 
 
 def test_cluster_settings_are_the_fields_of_a_spec_with_the_same_defaults():
-    assert set(Cluster.model_fields) | {"packets", "detours", "span_pods"} == {
+    assert set(Cluster.model_fields) | {"rates", "detours", "span_pods"} == {
         field.name for field in fields(ClusterSpec)
     }
     assert Scenario().spec() == ClusterSpec()
@@ -85,7 +85,7 @@ def test_init_writes_every_setting_and_reads_back_as_the_defaults(cli, tmp_path)
     path = tmp_path / "scenario.toml"
     assert cli("init", path).status == 0
     text = path.read_text()
-    assert tomllib.loads(text)["version"] == 1
+    assert tomllib.loads(text)["version"] == 2
     assert all(f"{entry.key.split('.')[1]} = " in text for entry in Scenario().settings())
     assert read_scenario(path) == Scenario()
 
@@ -110,7 +110,7 @@ def test_files_are_found_from_the_folder_of_the_scenario(tmp_path):
     ("text", "named"),
     [
         ("", "no settings"),
-        ("version = 2", "version 2"),
+        ("version = 3", "version 3"),
         ("[cluster]\nrack = 3", "cluster.racks"),
         ("[cluster]\nracks = -3", "-3"),
         ("submit,duration,chips\n0,1,1", "line 1"),

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from lightloom.api.compare import compare as compare
+    from lightloom.api.designs import DesignList as DesignList
+    from lightloom.api.designs import list_designs as list_designs
     from lightloom.api.export import Export as Export
     from lightloom.api.export import export_gke as export_gke
     from lightloom.api.export import export_slurm as export_slurm
@@ -86,13 +88,13 @@ if TYPE_CHECKING:
     from lightloom.optics.switching.results import SchedulePlan as SchedulePlan
     from lightloom.optics.switching.results import ScheduleReplay as ScheduleReplay
     from lightloom.optics.triage.coverage import Backtest as Backtest
-    from lightloom.studies.results import Findings as Findings
     from lightloom.studies.results import Purchase as Purchase
     from lightloom.studies.sweep import Sweep as Sweep
     from lightloom.twin.results import Comparison as Comparison
 
 _NAMES = {
     "api.compare": "compare",
+    "api.designs": "DesignList list_designs",
     "api.export": "Export export_gke export_slurm",
     "api.hardware": (
         "AsicTiming CircuitLayout CircuitProofs ExportedCircuit FpgaTiming "
@@ -123,7 +125,7 @@ _NAMES = {
     "errors": "InputError LightloomError MissingExtraError",
     "optics.lasers.results": "LaserCosts LaserFit LaserSizing",
     "optics.triage.coverage": "Backtest",
-    "studies.results": "Findings Purchase",
+    "studies.results": "Purchase",
     "studies.sweep": "Sweep",
     "optics.switching.results": "FoldedSchedule SchedulePlan ScheduleReplay",
     "twin.results": "Comparison",

@@ -15,10 +15,11 @@ from lightloom.control import events
 from lightloom.control.audit import audit
 from lightloom.control.controller import Controller
 from lightloom.control.snapshot import SavedCluster, SliceRecord
+from lightloom.machine.fat_tree import FatTree
 from lightloom.machine.parts import Part
 from lightloom.machine.rack import bits
 from lightloom.machine.shapes import Shape
-from lightloom.machine.spec import ClusterSpec, PacketSpec
+from lightloom.machine.spec import ClusterSpec, DomainSpec, LinkRates
 from tests.support import FABRICS
 
 SIZES = [1, 1, 2, 3, 4, 4, 8, 8, 12, 16, 24, 32, 48, 64, 128]
@@ -45,7 +46,9 @@ class Cluster(RuleBasedStateMachine):
         super().__init__()
         self.spec = spec
         self.controller = Controller(spec)
-        self.switches = self.controller.fabric.fallible_switches()
+        fabric = self.controller.fabric
+        tree = FatTree(fabric.nics, 8, rails=4) if fabric.nics else None
+        self.switches = fabric.fallible_switches(tree)
         self.restored = None
         self.owed = []
         self.count = 0
@@ -188,9 +191,9 @@ SPECS = [
     ClusterSpec("photonic", racks=2, pods=2, spare_servers=2, max_hops=3, fibers_per_pair=6),
     ClusterSpec("photonic", racks=2, rack_shape=(4, 2, 4), turn_ports=False),
     ClusterSpec("static", racks=4, pods=2),
-    ClusterSpec("domains", racks=4),
-    ClusterSpec("domains", racks=3, packets=PacketSpec(8, 8, rails=8, radix=8)),
-    ClusterSpec("domains", racks=2, packets=PacketSpec(16, scale_out_gbps=2_400, radix=8)),
+    DomainSpec(4, 72, 4),
+    DomainSpec(24, 8, 8),
+    DomainSpec(8, 16, 4, LinkRates(outer_bytes_per_s=300e9)),
     *(
         ClusterSpec(fabric, 1 + (fabric == "ocs"), 3, span_pods=True, detours=True)
         for fabric in FABRICS[1:]
@@ -198,7 +201,7 @@ SPECS = [
 ]
 
 
-@pytest.mark.parametrize("spec", SPECS, ids=lambda spec: f"{spec.fabric}-{spec.racks}x{spec.pods}")
+@pytest.mark.parametrize("spec", SPECS, ids=lambda spec: f"{spec.fabric}-{spec.chips}")
 def test_no_sequence_of_events_breaks_a_rule(spec):
     run_state_machine_as_test(
         lambda: Cluster(spec),

@@ -180,7 +180,7 @@ def test_a_damaged_scenario_is_sound_or_refused(folder, edits):
         (parse_date, b"25 Apr 2025 1:30 PM +02:00", math.isfinite),
         (Shape.parse, b"4x4x8-twisted", lambda shape: shape.chips >= 1),
         (expand_hosts, b"n[01-04,07]x,gpu3", lambda hosts: len(set(hosts)) == len(hosts)),
-        (partial(parse_part, geometry_of(Scenario().spec("photonic"))), b"r10.s1-s3.f0", bool),
+        (partial(parse_part, geometry_of(Scenario().spec())), b"r10.s1-s3.f0", bool),
     ],
     ids=["duration", "date", "shape", "hosts", "part"],
 )

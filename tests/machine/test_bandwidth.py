@@ -6,9 +6,10 @@ from scipy.optimize import linprog
 
 from lightloom.control.controller import Controller
 from lightloom.control.events import Allocate
-from lightloom.machine.collective import lit_ports, slowdown, transfer_time
+from lightloom.machine.collective import lit_ports, transfer_time
 from lightloom.machine.shapes import Shape
 from lightloom.machine.spec import ClusterSpec
+from tests.support import slowdown
 
 SHAPES = ["1x1x2", "2x2x1", "2x2x2", "2x2x4", "2x4x4", "4x4x4"]
 LIT_PORTS = {"static": [1, 2, 3, 3.5, 4, 4.5], "ocs": [1, 2, 3, 4, 5, 6], "photonic": [6] * 6}
@@ -31,12 +32,12 @@ def test_mean_lit_ports_in_a_large_pod(fabric):
 @pytest.mark.parametrize("text", [*SHAPES, "1x4x4", "2x2x3", "2x3x4", "3x4x4"])
 def test_photonic_gives_a_box_full_bandwidth(text):
     got = placement("photonic", text)
-    assert slowdown(got.dims, got.lit, 50e9, 4e9, 1e-6) == pytest.approx(1)
+    assert slowdown(got.dims, got.lit) == pytest.approx(1)
 
 
 def test_latency_counts_when_messages_are_small():
     # 2x2 takes four steps of 1 us; 1.5 x 200 kB takes 3 us on two ports and 1 us on six.
-    assert slowdown((2, 2, 1), (1, 1, 0), 50e9, 200e3, 1e-6) == pytest.approx((4 + 3) / (4 + 1))
+    assert slowdown((2, 2, 1), (1, 1, 0), 200e3) == pytest.approx((4 + 3) / (4 + 1))
 
 
 @pytest.mark.parametrize(

@@ -9,12 +9,13 @@ from lightloom.control.events import Allocate
 from lightloom.machine.checker import SliceView, check
 from lightloom.machine.parts import Part
 from lightloom.machine.shapes import Shape
-from lightloom.machine.spec import ClusterSpec
+from lightloom.machine.spec import ClusterSpec, DomainSpec
 from tests.support import geometry_of
 
 
 def placed(text, fabric="photonic", servers=None, **settings):
-    controller = Controller(ClusterSpec(fabric, **{"racks": 4} | settings))
+    spec = ClusterSpec(fabric, **{"racks": 4} | settings)
+    controller = Controller(DomainSpec(4, 72, 4) if fabric == "domains" else spec)
     shape = Shape.parse(text)
     controller.handle(Allocate("a", controller.request_for(shape), servers=servers))
     view = SliceView.of("a", shape, controller.slices["a"].placement)

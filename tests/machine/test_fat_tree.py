@@ -28,14 +28,18 @@ def test_three_to_one_gives_a_leaf_48_nics_and_16_uplinks():
     assert (tree.switches, tree.links) == ([64, 16], 48 * 64 + 16 * 64)
 
 
-def test_rails_save_a_tier():
-    assert len(FatTree(4_096, 64).switches) == 3
-    assert FatTree(4_096, 64, rails=8).switches == [8 * 16, 8 * 8]
+@pytest.mark.parametrize(
+    ("gpus", "switches", "cables"),
+    [(512, [16, 8], 1_024), (4_096, [128, 128, 64], 12_288), (16_384, [512, 512, 256], 49_152)],
+)
+def test_joined_rails_have_the_switches_and_cables_of_a_superpod(gpus, switches, cables):
+    tree = FatTree(gpus, 64, rails=8)
+    assert (tree.switches, tree.links) == (switches, cables)
+    assert all(len({nic % 8 for nic in leaf}) == 1 for leaf in tree.leaves())
 
 
-def test_small_rails_share_a_switch_and_one_domain_needs_none():
+def test_small_rails_share_a_switch():
     assert (FatTree(64, 64, rails=8).switches, FatTree(64, 64, rails=8).links) == ([1], 64)
-    assert (FatTree(0, 64).switches, FatTree(0, 64).links, FatTree(0, 64).leaves()) == ([], 0, [])
 
 
 @pytest.mark.parametrize("ends", [8, 200, 4_104, 32_832])
@@ -43,7 +47,5 @@ def test_small_rails_share_a_switch_and_one_domain_needs_none():
 def test_every_nic_has_one_leaf_and_every_link_has_its_ports(ends, radix, ratio, rails):
     tree = FatTree(ends, radix, ratio, rails)
     assert sorted(nic for leaf in tree.leaves() for nic in leaf) == list(range(ends))
-    assert all(
-        len(leaf) <= radix and len({at % rails for at in leaf}) == 1 for leaf in tree.leaves()
-    )
+    assert max(map(len, tree.leaves())) <= radix and len(tree.leaves()) == tree.switches[0]
     assert sum(tree.switches) * radix >= 2 * tree.links - ends

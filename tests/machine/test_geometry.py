@@ -79,15 +79,15 @@ def test_hardware_that_cannot_be_built_is_refused_by_setting(setting):
 def test_spare_leads_cost_each_spare_server_a_port_and_a_fiber_on_every_switch(spares):
     spec = ClusterSpec(racks=4, spare_servers=spares, spare_leads=True)
     fabric = build_fabric(spec)
-    bill, geometry = fabric.bill(), fabric.geometry
-    assert bill.switch_ports == 4 * 48 * (2 + spares)
-    assert bill.fibers == 4 * (128 + spares * (64 + 48))
+    geometry = fabric.geometry
+    assert geometry.switch_ports == 4 * 48 * (2 + spares)
+    assert geometry.fibers == 4 * (128 + spares * (64 + 48))
     assert sum(part.parts[0].kind == "switch port" for part in fabric.fallible_links()) == 48 * (
         2 + spares
     )
     ports = set(map(geometry.switch_port, range(4 * geometry.strand_stride))) - {None}
     assert ports == {(0, switch, port) for switch in range(48) for port in range(4 * (2 + spares))}
-    assert build_fabric(replace(spec, fabric="ocs")).bill().switch_ports == 4 * 48 * 2
+    assert build_fabric(replace(spec, fabric="ocs")).geometry.switch_ports == 4 * 48 * 2
 
 
 def test_switches_too_small_for_spare_leads_are_refused():

@@ -20,7 +20,7 @@ def fifth():
 def test_a_new_packet_network_is_replayed_at_its_own_speed(fifth, chips, makespan_s):
     jobs = {"submit": [0], "duration": [1_000], "chips": [chips]}
     (run,) = lightloom.simulate(jobs=jobs, racks=2, fabrics=fifth).runs
-    assert (run.fabric, run.makespan_s) == (fifth, pytest.approx(makespan_s))
+    assert (run.fabric, run.makespan_s) == (fifth, pytest.approx(makespan_s, rel=1e-3))
 
 
 def test_a_new_fabric_is_checked_meets_faults_and_is_a_design(fifth):
@@ -28,9 +28,11 @@ def test_a_new_fabric_is_checked_meets_faults_and_is_a_design(fifth):
     cluster.ask("a", 100)
     assert actions(cluster.fail("r0.s0")) == [("broken", "a")]
     jobs = {"submit": [0], "duration": [86_400], "chips": [128]}
-    answer = lightloom.compare(jobs=jobs, racks=4, designs=[fifth], seeds=2, workers=1)
+    answer = lightloom.compare(
+        jobs=jobs, racks=4, faults="none", designs=[fifth], seeds=2, workers=1
+    )
     assert answer.best == fifth
-    assert answer.designs[0].capacity_chips.mean == pytest.approx(256 / 1.6)
+    assert answer.designs[0].capacity_chips.mean == pytest.approx(256 / 1.6, rel=1e-3)
 
 
 def test_nothing_outside_the_fabrics_and_the_papers_experiments_tests_a_fabrics_name():

@@ -1,7 +1,7 @@
 """A fifth fabric, whole in this one module: packet-switched racks, thinly joined to each other."""
 
 from lightloom.fabrics import Fabric
-from lightloom.fabrics.interconnect import PacketLinks
+from lightloom.machine.networks import Switch
 from lightloom.machine.placement import Unshaped
 from lightloom.machine.rack import bits
 from lightloom.machine.shapes import request_of
@@ -22,5 +22,6 @@ class ThinSpine(Fabric):
         holds = tuple((rack, chips, 0) for rack, chips in masks.items())
         return Unshaped(self.geometry, holds, request.chips)
 
-    def interconnect(self, placement):
-        return PacketLinks(placement.dims[2], 3.0 if len(placement.holds) > 1 else 1.0)
+    def network(self, placement):
+        thinning = 3 if len(placement.holds) > 1 else 1
+        return Switch(placement.dims[2], self.rates.chip_bytes_per_s / thinning)

@@ -21,12 +21,10 @@ from tests.support import ROOT, program
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 FENCE = re.compile(r"^```(sh|python)([^\n]*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-# A comparison in the manual takes minutes, so here it gets two short seeds, and nothing to tune.
+# A comparison in the manual takes minutes, so here it gets one short seed: two, for a report.
 BRIEFLY = """lightloom() {
-    local brief=(--seeds 2 --workers 1 --set compare.warmup=1d --set compare.period=2d
-        --set domains.scale_out_gbps=400 --set domains.oversubscription=1
-        --set cluster.spare_servers=1 --set cluster.spare_leads=false
-        --set cluster.slice_shapes=cubic)
+    local brief=(--seeds 1 --workers 1 --set compare.warmup=6h --set compare.period=1d)
+    [[ "$*" != *--report* ]] || brief[1]=2
     [ "$1" = compare ] || brief=()
     command lightloom "$@" "${brief[@]}"
 }

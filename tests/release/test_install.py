@@ -38,8 +38,11 @@ def installed(request, tmp_path_factory):
     return lambda words: run(folder / "env/bin/lightloom", *words.split(), cwd=folder)
 
 
-def test_the_main_job_runs_without_dask(installed):
-    done = installed("compare --chips 128 --seeds 2 --set synthetic.median_duration=2d --json")
+def test_the_main_job_runs_on_every_core_with_no_extra(installed):
+    done = installed(
+        "compare --design ocs --design hgx-h100 --chips 128 --seeds 2 --workers 2 "
+        "--set synthetic.median_duration=2d --report compare.html --json"
+    )
     assert done.returncode == 0, done.stderr
     assert all(each["capacity_chips"]["mean"] > 0 for each in json.loads(done.stdout)["designs"])
 
@@ -74,7 +77,7 @@ def test_the_papers_are_reproduced(installed):
         ("serve", "server"),
         ("hardware prove", "hardware"),
         ("hardware export --out circuit", "hardware"),
-        ("sweep --vary cluster.racks=1,2 --workers 2 --out study", "cluster"),
+        ("sweep --vary cluster.racks=1,2 --scheduler tcp://127.0.0.1:1 --out study", "cluster"),
     ],
 )
 def test_a_missing_extra_is_named(installed, words, extra):

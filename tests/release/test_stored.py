@@ -10,6 +10,7 @@ import pytest
 import lightloom
 from lightloom.formats.scenario_file import read_scenario
 from lightloom.scenario import Scenario
+from lightloom.scenario.setups import set_up
 
 STORED = Path(__file__).with_name("stored")
 
@@ -20,9 +21,29 @@ def test_a_scenario_of_version_1_opens_with_every_setting_that_it_holds():
     assert tables.pop("version") == 1
     held = {f"{name}.{key}": value for name, keys in tables.items() for key, value in keys.items()}
     scenario = read_scenario(path)
-    assert scenario == Scenario().changed(held)
+    moved = {f"break_even.{end}_comm_share": f"compare.{end}_comm_share" for end in ("low", "high")}
+    held = {moved.get(key, key): at for key, at in held.items()}
+    held = {key: at for key, at in held.items() if not key.startswith("break_even.")}
+    # These two are now the chip's own, at the same values.
+    ocs = set_up(scenario, "ocs").design
+    assert held.pop("costs.chip_usd") == ocs.parts[0].usd
+    assert held.pop("network.port_bytes_per_s") == ocs.scale_up.rates.port_bytes_per_s
+    assert scenario.settings() == Scenario().changed(held).settings()
     assert (scenario.cluster.racks, scenario.jobs.max_wait) == (3, 2 * 86_400)
     assert len(lightloom.simulate(path, settings={"synthetic.jobs": 20}).runs) == 4
+
+
+def test_the_chips_and_designs_of_release_2_open_and_its_sweep_resumes(tmp_path):
+    path = STORED / "scenario_1_of_release_2.toml"
+    scenario = read_scenario(path)
+    assert (scenario.jobs.recorded_on, scenario.compare.high_comm_share) == ("A100-80GB", 0.6)
+    (own,) = lightloom.list_designs(path, designs="hgx-h100").designs
+    assert (own.fabric, own.chip, own.parts[0].usd) == ("ocs", "x1", 20_000)
+    out = copytree(STORED / "sweep_1_of_release_2", tmp_path / "sweep")
+    jobs = {"submit": [0], "duration": [1000], "chips": [4]}
+    vary = {"network.port_bytes_per_s": [25e9, 50e9]}
+    result = lightloom.sweep(path, jobs=jobs, fabrics="static", vary=vary, out=out, workers=1)
+    assert result.resumed == 2 and "another release" in result.warnings[-1]
 
 
 def test_a_sweep_of_version_1_resumes_and_keeps_its_figures(tmp_path):

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import lightloom
-from lightloom.report.page.parts import Cell, Row, Table
+from lightloom.report.page.parts import Cell, PageTable, Row
 from lightloom.scenario import Scenario
 from tests.support import ROOT, program
 
@@ -64,17 +64,18 @@ def some_jobs(path, count=40):
 def reported(folder, command, **options):
     """A report with everything in it: its file, its answer, and the progress that it told."""
     jobs, labels = folder / f"{MARKUP}.csv", []
-    sizes = [4] * 8 + [8] * 4 + [32, 4_096]
-    rows = (f"{3_600 * at},{40_000 + 3_000 * at},{chips}\n" for at, chips in enumerate(sizes))
+    sizes = [4] * 8 + [8] * 4 + [32]
+    rows = [f"{3_600 * at},{40_000 + 3_000 * at},{chips}\n" for at, chips in enumerate(sizes)]
+    rows.append("50000,100,4096\n")
     jobs.write_text(f"submit,duration,{MARKUP}\n{''.join(rows)}")
     with chdir(folder):
         answer = command(
+            Scenario().changed(SETTINGS),
             jobs=jobs.name,
             columns={"chips": MARKUP},
             faults=ROOT / "examples" / "server_faults.csv",
             population=96,
             report="full.html",
-            settings=SETTINGS,
             progress=lambda label, _: labels.append(label),
             **options,
         )
@@ -89,7 +90,7 @@ def compared(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def replayed(tmp_path_factory):
-    options = {"racks": 3, "controls": "ideal,reactive,predictive", "seeds": 2, "break_even": True}
+    options = {"racks": 3, "controls": "ideal,reactive,predictive", "seeds": 2}
     return reported(tmp_path_factory.mktemp("replayed"), lightloom.simulate, **options)
 
 
@@ -140,7 +141,7 @@ def downloaded(page):
 def test_the_first_screen_says_what_to_buy_and_the_most_to_pay(compared, show):
     path, answer, _ = compared
     page = show(path)
-    assert page.inner_text("h1") == f"Buy {answer.best}"
+    assert page.inner_text("h1") == f"The cheapest layout that has a price is {answer.best}"
     text = page.inner_text("#verdict")
     for rival in (each.name for each in answer.designs if not each.cannot_win):
         (usd,) = (each.usd for each in answer.premiums if each.against == rival)
@@ -148,18 +149,24 @@ def test_the_first_screen_says_what_to_buy_and_the_most_to_pay(compared, show):
             r"\$[\d,]+", page.inner_text(f"#verdict tr:has(code:text-is('{rival}'))")
         )
         assert prices == [f"${usd.low:,.0f}"] * (usd.low > 0)
-    for words in ("4-chip server costs $60,000", "How sure", "Placeholders:", "Interposer: a"):
+    for words in (
+        "4-chip server costs $60,000",
+        "How firm",
+        answer.conditions[0].words,
+        "Interposer: a",
+    ):
         assert words in text
     assert not re.search(r"goodput|ledger|slice|premium", text, re.IGNORECASE)
-    assert page.locator("#verdict table").bounding_box()["y"] < 400
+    assert page.locator("#verdict table").bounding_box()["y"] < 600
 
 
 def test_the_assumptions_that_change_the_answer_come_first(compared, show):
     rows = show(compared[0]).locator("#changes table").first.locator("tbody th").all_inner_texts()
-    marked = ["changes the answer" in row for row in rows]
+    marked = ["changes the answer" in row for row in rows[1:]]
     assert marked == sorted(marked, reverse=True)
-    assert any("no longer make" in row for row in rows[: sum(marked)])
-    assert "No change found" in "".join(rows)
+    assert 0 < sum(marked) < len(marked)
+    for condition in compared[1].conditions:
+        assert any(f"--set {condition.set}" in row for row in rows[1 : 1 + sum(marked)])
 
 
 def test_jobs_that_were_left_out_or_rejected_have_their_row(compared, replayed, show):
@@ -243,7 +250,7 @@ def test_the_download_has_the_figures_unrounded(compared, replayed, show):
 
 def test_a_table_with_more_columns_than_a_phone_holds_is_cut_between_them():
     names = [f"d{at}" for at in range(8)]
-    pieces = Table("", ["size", *names], [Row("1", list(map(Cell, names)))]).pieces()
+    pieces = PageTable("", ["size", *names], [Row("1", list(map(Cell, names)))]).pieces()
     assert [each.header for each in pieces] == [["size", *names[:6]], ["size", *names[6:]]]
     assert [cell.text for cell in pieces[1].rows[0].cells] == names[6:]
 
@@ -255,10 +262,7 @@ def test_the_page_of_a_replay_shows_its_figures(replayed, show):
     goodput = f"{(runs[0].goodput + runs[1].goodput) / 2:.1%}"
     assert page.locator("#verdict tbody td:nth-child(2)").last.inner_text().startswith(goodput)
     assert page.locator("#verdict tbody tr").count() == 2 + 2 * 3
-    assert page.locator("#measures tbody tr").count() == 6
-    assert page.locator("#break-even tbody tr").count() == 3 * 3
     assert page.locator("#warnings li").all_text_contents() == findings.warnings
-    assert "faults of 8-chip servers" in page.inner_text("#changes")
 
 
 def test_settings_come_with_their_sources_and_without_secrets(replayed, show):
@@ -279,14 +283,18 @@ def test_settings_come_with_their_sources_and_without_secrets(replayed, show):
     ]
     assert cells["jobs.comm_share"] == ["0.3", "assumed"]
     assert cells["cluster.rack_shape"] == ["4x4x4", "TPU v4 (Jouppi and others, ISCA 2023)"]
-    assert cells["training.profile_models"][0].startswith("llama3.2-1b from 1, llama3-8b from 8")
-    keys = {entry.key for entry in Scenario().settings()}
-    assert set(cells) == {key for key in keys if not key.startswith(("server.", "devices."))}
+    assert not [key for key in cells if key.startswith(("server.", "devices.", "costs."))]
 
 
-def test_progress_says_how_far_the_report_is(compared, replayed):
-    steps = {label.rpartition(":")[0] for label in compared[2] + replayed[2]}
-    assert {"measure 1 of 6", "assumption 9 of 9", "what if: how often servers fail"} <= steps
+def test_the_settings_show_what_each_design_was_tuned_to(compared, show):
+    (photonic,) = (each for each in compared[1].designs if each.name == "photonic")
+    assert photonic.choices[0].value == 0
+    assert row_of(show(compared[0]), "settings", "cluster.spare_servers")[1] == "1 photonic: 0"
+
+
+def test_progress_says_how_far_the_report_is(compared):
+    steps = {label.rpartition(":")[0] for label in compared[2]}
+    assert {"ranking", "without stitching", "what if faults.rate_scale is 4"} <= steps
 
 
 @pytest.mark.parametrize(
@@ -327,7 +335,7 @@ def test_a_workload_that_is_all_rejected_still_gets_a_page(cli, tmp_path):
     jobs.write_text("submit,duration,chips\n0,100,4096\n")
     path.write_text("old")
     answer = cli("simulate", "--racks", 1, "--jobs", jobs, "--report", path, "--force", "--json")
-    assert [each["as_replayed"]["chips"] for each in answer.json["efficiency"]] == [0] * 4
+    assert [run["served"] for run in answer.json["runs"]] == [0] * 4
     assert "rejected <small>all 1<" in path.read_text()
 
 

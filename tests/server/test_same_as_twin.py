@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -6,8 +7,8 @@ from lightloom.control.controller import Controller
 from lightloom.control.events import Allocate, PartDown, PartUp, Release, Together
 from lightloom.machine.parts import Part, part_name
 from lightloom.records import Fault, FaultTrace, Job
-from lightloom.scenario import Scenario
-from lightloom.twin.replay import Workload, replay
+from lightloom.twin.replay import replay
+from tests.twin.helpers import given
 
 # With no waiting there are no reservations, which HTTP has no way to ask for.
 SETTINGS = {
@@ -26,7 +27,7 @@ def workload(seed):
         Fault(f"n{dice.randrange(51)}", at, at + dice.uniform(2e3, 2e4), dice.choice([None, 1]))
         for at in sorted(dice.uniform(0, 18e4) for _ in range(45))
     ]
-    return Workload(jobs, FaultTrace(faults, 51, 0.0, 2e5))
+    return jobs, FaultTrace(faults, 51, 0.0, 2e5)
 
 
 def circuits(controller):
@@ -63,13 +64,12 @@ def test_requests_and_faults_give_the_same_circuits_over_http_as_in_the_twin(
             steps.append((event, circuits(controller)))
         return handle(controller, event)
 
-    scenario = Scenario().changed({**SETTINGS, "cluster.fabric": fabric})
-    live = scenario.spec()
+    setup, work = given(fabric, *workload(1), SETTINGS)
+    # A replay's own cluster would route round dead links, which a live one does not.
+    live = replace(setup.design.scale_up, detours=False)
     with monkeypatch.context() as patch:
         patch.setattr(Controller, "handle", watched)
-        # A replay's own cluster would route round dead links, which a live one does not.
-        patch.setattr(Scenario, "spec", lambda *_: live)
-        replay(scenario, workload(1), fabric, seed=1)
+        replay(replace(setup, design=replace(setup.design, scale_up=live)), work, seed=1)
 
     server = serve({**SETTINGS, "cluster.fabric": fabric})
     geometry, compared = server.server.writer.parts.names.geometry, 0

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from lightloom.control import events
-from lightloom.machine.collective import slowdown
 from lightloom.machine.parts import Part
 from lightloom.machine.shapes import Shape
 from lightloom.slices.seating import best_seatings
 from lightloom.slices.templates import templates_for
 from tests.slices.cluster import Cluster
+from tests.support import slowdown
 
 
 def halves_up_to_symmetry():
@@ -74,7 +74,7 @@ def test_loose_chips_are_joined_at_full_bandwidth_where_fibers_allow(chips):
     cluster.ask("a", len(chips))
     got = cluster.slices["a"].placement
     assert sorted(got.chips()) == list(chips)
-    assert slowdown(got.dims, got.lit, 50e9, 4e9, 1e-6) == pytest.approx(1)
+    assert slowdown(got.dims, got.lit) == pytest.approx(1)
     assert with_free_chips(chips, stitch=False).ask("a", len(chips)).refusal
 
 

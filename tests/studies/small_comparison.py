@@ -3,12 +3,15 @@ benchmarks/intervals.py."""
 
 from lightloom.api.workload import load_workload
 from lightloom.scenario import Scenario
-from lightloom.studies.contest import hold_contest
-from lightloom.studies.designs import choose_designs
-from lightloom.studies.purchase import purchase_of, work_for
+from lightloom.scenario.setups import recording_of, set_up_all
+from lightloom.studies.capacity import Bench, work_for
+from lightloom.studies.comparing import study
+from lightloom.studies.purchase import purchase_of
+from lightloom.studies.ranking import Ranker
 
 SCENARIO = Scenario().changed(
     {
+        "faults.file": "synthetic",
         "cluster.racks": 2,
         "cluster.spare_servers": 0,
         "cluster.stitch": False,
@@ -21,7 +24,9 @@ SCENARIO = Scenario().changed(
         "compare.precision": 0.02,
     }
 )
-LOADED = load_workload(SCENARIO)
+SETUPS = set_up_all(SCENARIO, ["ocs"])
+LOADED = load_workload(SCENARIO, SETUPS, recording_of(SCENARIO), {})
+WORK = work_for(SCENARIO, LOADED.workload, SETUPS)
 OTHER_LUCK = 10**9
 
 
@@ -29,10 +34,8 @@ def compared(runner, first_seed, names, seeds=None):
     """`twin` is `ocs` with other random numbers."""
     twin = {"name": "twin", "base": "ocs", "run.seed": first_seed + OTHER_LUCK}
     scenario = SCENARIO.changed({"run.seed": first_seed, "compare.designs": [twin]})
-    designs = choose_designs(scenario, names, None)
-    work = work_for(scenario, LOADED.workload, designs)
-    contest = hold_contest(scenario, designs, work, "ideal", seeds, runner)
-    return purchase_of(contest, scenario, LOADED.inputs, None)
+    done = study(scenario, Ranker(names, Bench(WORK, "ideal", runner), seeds))
+    return purchase_of(done, [], LOADED.inputs)
 
 
 def figures(answer):

@@ -15,9 +15,15 @@ def jobs_of(*sizes, duration_s=2 * DAY_S):
     return {"submit": [0] * len(sizes), "duration": [duration_s] * len(sizes), "chips": list(sizes)}
 
 
-def compare(jobs, racks=2, seeds=2, control="ideal", **options):
+def compare(jobs, racks=2, seeds=2, control="ideal", faults="none", **options):
     return lightloom.compare(
-        jobs=jobs, chips=64 * racks, seeds=seeds, control=control, workers=1, **options
+        jobs=jobs,
+        chips=64 * racks,
+        seeds=seeds,
+        control=control,
+        faults=faults,
+        workers=1,
+        **options,
     )
 
 
@@ -39,9 +45,9 @@ def test_capacity_is_the_chips_over_the_slowdown(one_server_jobs):
 def test_cost_is_the_bill_over_its_life_plus_energy_over_capacity(one_server_jobs):
     ocs = by_name(one_server_jobs)["ocs"]
     # A port comes with a transceiver. Two more stand by, and each rack has four spare lasers.
-    usd = 128 * 15_000 + ocs.hardware.fibers * 50 + 192 * (520 + 659) + 2 * 659 + 8 * 1_500
-    assert sum(line.count * line.usd_each for line in ocs.bill) == usd
-    hourly = usd / (5 * YEAR_S / HOUR_S) + (128 * 400 + 192 * 12) / 1_000 * 0.1
+    usd = 128 * 15_000 + 256 * 50 + 192 * (520 + 659) + 2 * 659 + 8 * 1_500
+    assert sum(line.count * line.usd for line in ocs.bill) == ocs.usd == usd
+    hourly = usd / (5 * YEAR_S / HOUR_S) + (128 * 750 + 192 * 12) / 1_000 * 0.1
     assert ocs.usd_per_chip_hour.mean == pytest.approx(hourly / 80, rel=1e-3)
 
 
@@ -51,8 +57,9 @@ def test_neither_an_ideal_network_nor_an_unpriced_one_can_win(one_server_jobs):
         "switched",
         "photonic",
     ]
-    assert one_server_jobs.verdict.startswith("Buy static")
-    assert "photonic beats static if you can get its interposer" in one_server_jobs.verdict
+    assert one_server_jobs.verdict.startswith("The cheapest layout that has a price is static")
+    first = one_server_jobs.conditions[0]
+    assert (first.setting, first.then) == ("costs.interposer_usd", "photonic")
 
 
 def test_whole_rack_jobs_get_just_under_the_racks_that_are_whole():
@@ -73,21 +80,46 @@ def test_at_its_premium_photonic_costs_the_same_as_the_rival(rival):
     options = {"designs": ["photonic", rival], "faults": "synthetic", "seeds": 3}
     settings = TWO_PERCENT | {"cluster.spare_servers": 1, "costs.interposer_w": 50}
     settings["costs.packet_network_usd"] = 9_000
-    (premium,) = compare(jobs_of(4, 8), settings=settings, **options).premiums
+    settings = settings if rival == "switched" else dict(list(settings.items())[:-1])
+    premiums = compare(jobs_of(4, 8), settings=settings, **options).premiums
+    assert premiums[0].against == "ocs"
+    (premium,) = (each for each in premiums if each.against == rival)
     priced = compare(
         jobs_of(4, 8), settings=settings | {"costs.interposer_usd": premium.usd.mean}, **options
     )
     ours, theirs = (each.usd_per_chip_hour.mean for each in priced.designs)
     assert ours == pytest.approx(theirs, rel=1e-9)
-    assert priced.premiums == [premium]
+    assert [each.usd for each in priced.premiums] == [each.usd for each in premiums]
     assert priced.best == ("photonic" if rival == "switched" else None)
 
 
 def test_a_job_too_large_for_the_cluster_moves_no_capacity_and_its_share_is_told():
     options = {"designs": "switched,ocs", "faults": "synthetic", "settings": TWO_PERCENT}
-    alone, beside = compare(jobs_of(4, 32), **options), compare(jobs_of(4, 32, 108), **options)
+    sizes = [4, 32] * 16
+    alone, beside = compare(jobs_of(*sizes), **options), compare(jobs_of(*sizes, 108), **options)
     assert beside.designs == alone.designs
-    assert (alone.left_out_share, beside.left_out_share) == (0, pytest.approx(0.75))
+    assert (alone.left_out_share, beside.left_out_share) == (0, pytest.approx(108 / 684))
+
+
+def test_where_large_jobs_are_over_a_fifth_of_the_work_those_that_fit_are_measured():
+    answer = compare(jobs_of(4, 32, 128), designs="switched")
+    assert (answer.left_out_share, answer.designs[0].waits_by_size[-1].most_chips) == (0, 128)
+
+
+def test_where_a_fifth_of_the_work_cannot_fit_the_size_that_would_do_is_named():
+    jobs = jobs_of(4, 32, 200)
+    with pytest.raises(InputError, match=r"84\.7% of the work .* --chips 400$"):
+        compare(jobs, designs="hgx8")
+    answer = lightloom.compare(jobs=jobs, chips=400, designs="hgx8", seeds=1, workers=1)
+    assert answer.left_out_share == 0
+
+
+def test_a_job_file_meets_faults_at_the_published_rates_unless_told():
+    answer = lightloom.compare(jobs=jobs_of(8), chips=512, designs="hgx8", seeds=2, workers=1)
+    assert answer.input.faults == "synthetic"
+    # 0.08% of servers fail each day, for 5.5 days.
+    assert answer.input.servers_down_share == pytest.approx(0.0044, rel=0.1)
+    assert answer.designs[0].capacity_chips.mean < 511
 
 
 def test_a_design_that_cannot_run_some_jobs_says_so_and_cannot_win():
@@ -147,13 +179,13 @@ def test_designs_are_declared_in_the_scenario(cli, tmp_path):
         '[[compare.designs]]\nname = "Cheap"\nbase = "ocs"\ncosts.switch_port_usd = 400\n'
         '[[compare.designs]]\nname = "same"\nbase = "ocs"\n'
     )
-    words = ("compare", path, "--chips", 100, "--workers", 1, "--design", "OCS")
+    words = ("compare", path, "--chips", 100, "--workers", 1, "--faults", "none", "--design", "OCS")
     outcome = cli(*words, "--design", "cheap", "--json")
     answer = outcome.json
     ocs, cheap = answer["designs"]
-    assert ocs["hardware"]["usd"] - cheap["hardware"]["usd"] == 192 * (520 + 659 - 400)
+    assert ocs["usd"] - cheap["usd"] == 192 * (520 + 659 - 400)
     assert (answer["best"], answer["seeds"], answer["control"]) == ("cheap", 8, "predictive")
-    assert "rounded up to whole racks: 128" in outcome.err
+    assert "rounded up to whole racks or domains: 128" in outcome.err
     assert cli(*words, "--design", "same").out.startswith("It is too close to call between ocs and")
 
 
@@ -168,7 +200,6 @@ def test_designs_are_declared_in_the_scenario(cli, tmp_path):
         ("--chips 64 --racks 1", "give one"),
         ("--workers 2 --scheduler tcp://127.0.0.1:1", "--workers"),
         ("--set compare.largest_job=1e-9", "compare.largest_job"),
-        ("--set compare.designs=[{name='ocs',base='ocs'}]", "built in"),
         ("--set compare.designs=[{name='a',base='mesh'}]", "mesh"),
         ("--set compare.designs=[{name='a'}]", "base"),
         ("--set compare.designs=[{name='a',base='ocs',racks=2}]", "cluster.racks"),

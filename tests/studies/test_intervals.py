@@ -22,9 +22,9 @@ class Resampled(Runner):
         found = []
         for trial in trials:
             seed = trial.seed if trial.seed < POOL else random.Random(trial.seed).randrange(POOL)
-            key = (trial.fabric, seed, trial.periods)
+            key = (trial.setup.design.fabric, seed, trial.periods)
             if key not in self._pool:
-                self._pool[key] = replace(trial, seed=seed).run()
+                self._pool[key] = replace(trial, seed=seed).run({})
             found.append(self._pool[key])
         return found
 

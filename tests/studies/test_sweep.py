@@ -3,6 +3,7 @@ import pytest
 
 from lightloom.api.simulate import simulate
 from lightloom.api.sweep import sweep
+from lightloom.scenario import Scenario
 from lightloom.studies import runner as study
 from tests.studies.dask_cluster import dask_cluster
 
@@ -90,8 +91,10 @@ def test_the_servers_settings_neither_name_a_point_nor_reach_a_replay(tmp_path, 
     tiny = {"vary": {"synthetic.jobs": [20]}, "racks": 1, "fabrics": "ocs", "workers": 1}
     live = {"server.tenants": [{"name": "a", "token_sha256": "f" * 64}], "cluster.fabric": "static"}
     sent, replay = [], study.replay
-    monkeypatch.setattr(study, "replay", lambda *given: sent.append(given[0]) or replay(*given))
-    sweep(out=tmp_path, settings=live, **tiny)
+    monkeypatch.setattr(
+        study, "replay", lambda *given: sent.append(given[0].scenario) or replay(*given)
+    )
+    sweep(Scenario().changed(live), out=tmp_path, **tiny)
     assert [scenario.server.tenants for scenario in sent] == [()]
     assert sweep(out=tmp_path, **tiny).resumed == 1
 
@@ -110,9 +113,27 @@ def test_force_drops_nothing_if_the_scheduler_is_mistyped(cli, tmp_path):
         ("cluster.racks=1,x", "'x'"),
         ("cluster.racks", "name="),
         ("cluster.fabric=ocs,static", "--fabric"),
-        ("server.wait=1s,2s", "no replay"),
+        ("costs.chip_usd=1,2", "`compare`"),
+        ("domains.chips=8,16", "hgx8"),
+        ("server.wait=1s,2s", "lightloom serve"),
     ],
 )
 def test_a_bad_setting_is_refused_before_anything_is_written(cli, tmp_path, vary, named):
     outcome = cli("sweep", "--vary", vary, "--out", tmp_path / "out")
     assert (outcome.status, named in outcome.err, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_every_point_is_in_one_unit_and_a_product_can_be_swept(tmp_path):
+    jobs = {"submit": [0], "duration": [1_000], "chips": [8]}
+    result = sweep(
+        jobs=jobs,
+        designs="hgx-h100",
+        chips=8,
+        recorded_on="hgx-h100",
+        vary={"hgx-h100:domains.scale_up_gbps": [3_600, 1_800]},
+        out=tmp_path,
+        workers=1,
+    )
+    # At half the bandwidth, its 30% of communication takes twice as long.
+    assert [row["makespan_s"] for row in result.rows] == pytest.approx([1_000, 1_300], rel=1e-3)
+    assert {row["design"] for row in result.rows} == {"hgx-h100"}

@@ -3,6 +3,7 @@
 import pytest
 
 import lightloom
+from benchmarks.step_fit import table
 from lightloom.units import DAY_S
 
 # A server is down for 5 days, 2% of the time.
@@ -19,7 +20,7 @@ def photonic(shape, racks, settings=None, faults="synthetic", scenario=None, see
         control="ideal",
         seeds=seeds,
         workers=1,
-        settings=TWO_PERCENT | (settings or {}),
+        settings=(TWO_PERCENT if faults == "synthetic" else {}) | (settings or {}),
     ).designs
     chosen = {each.setting.removeprefix("cluster."): each for each in design.choices}
     return design.capacity_chips.mean / design.chips, chosen
@@ -55,3 +56,20 @@ def test_what_the_user_has_set_is_kept_even_at_its_default_and_the_answer_says_s
     out = cli(*words.split(), "--set", "cluster.spare_servers=1").out
     assert "Not tuned, as you set them for photonic: cluster.spare_servers = 1." in out
     assert "Tuned for photonic: cluster.spare_leads = false" in out
+
+
+@pytest.mark.parametrize(("chip", "speeds"), [("A100", {100, 200}), ("H100", {400})])
+def test_a_layouts_nics_keep_to_the_speeds_that_the_step_model_has_seen(data, chip, speeds):
+    runs = [row for row in table(data / "measured/training_runs.csv") if chip in row["accelerator"]]
+    assert {int(row["scaleout_gbps_per_chip"] or max(speeds)) for row in runs} == speeds
+    jobs = {"submit": [0], "duration": [DAY_S], "chips": [16], "comm_share": [0.001]}
+    options = {"chips": 64, "faults": "none", "seeds": 2, "workers": 1, "recorded_on": chip}
+    settings = {"training.chip": chip}
+    layout, product = lightloom.compare(
+        jobs=jobs, designs="hgx8,hgx-h100", settings=settings, **options
+    ).designs
+    assert (layout.choices[0].setting, layout.choices[0].value) == (
+        "domains.scale_out_gbps",
+        min(speeds),
+    )
+    assert product.choices == []

@@ -6,7 +6,9 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -48,7 +50,7 @@ def test_progress_is_shown_and_ctrl_c_ends_it_with_no_traceback(workers):
         os.close(theirs)
         try:
             shown = b""
-            while b"seeds" not in shown:
+            while b"ranking" not in shown:
                 shown += os.read(ours, 4_096)
             # A terminal sends it to the workers too.
             os.killpg(process.pid, signal.SIGINT)
@@ -60,3 +62,26 @@ def test_progress_is_shown_and_ctrl_c_ends_it_with_no_traceback(workers):
             process.kill()
             os.close(ours)
     assert not re.search(rb"Traceback|KeyboardInterrupt|Error|distributed", shown), shown.decode()
+
+
+def start_comparing():
+    """The command's process, once it has two workers, and their ids."""
+    command = [sys.executable, "-m", "lightloom", "compare", "--design", "static,ocs"]
+    process = subprocess.Popen([*command, "--workers", "2"], stderr=subprocess.PIPE, text=True)
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+    while len(workers := children.read_text().split()) < 2:
+        time.sleep(0.05)
+    return process, workers
+
+
+@pytest.mark.skipif(sys.platform != "linux" or sys.version_info >= (3, 14), reason="needs fork")
+def test_a_worker_that_is_killed_gets_one_line_and_workers_do_not_outlive_the_command():
+    process, workers = start_comparing()
+    with process:
+        os.kill(int(workers[0]), signal.SIGKILL)
+        assert (process.wait(60), process.stderr.read().count("\n")) == (1, 1)
+    process, _ = start_comparing()
+    with process:
+        process.kill()
+        # The pipe ends only when the workers, which hold it too, have gone.
+        assert process.communicate(timeout=60)[1] == ""

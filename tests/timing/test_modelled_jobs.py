@@ -45,8 +45,14 @@ def test_bandwidth_counts(fabric):
     assert times_s[0] > 1.5 * times_s[1] > 1.5 * 1.02 * times_s[2]
 
 
+@pytest.mark.parametrize("design", ["ocs", "hgx8"])
+def test_latency_counts(design):
+    job = Job(0, 1000, 8, plan=LLAMA._replace(tp=8))
+    assert makespan_s(design, job, network__latency="1ms") > 1.2 * makespan_s(design, job)
+
+
 def test_a_job_that_beats_its_record_books_no_negative_loss():
-    settings = {"training.chip": "H100", "training.reference_chip": "A100-80GB"}
+    settings = {"training.chip": "H100", "jobs.recorded_on": "A100-80GB"}
     result = run(
         "ocs",
         [Job(0, 1000, 8, plan=LLAMA), Job(0, 1000, 1, plan=JobPlan("llama3.2-1b"))],
@@ -121,7 +127,7 @@ def test_a_sweep_tells_jobs_with_a_plan_from_those_without(tmp_path):
     jobs, options = {"submit": [0], "duration": [1000], "chips": [8]}, {"racks": 1, "workers": 1}
     names = set()
     for at, columns in enumerate(({}, {"model": [""]}, {"model": ["llama3-8b"]})):
-        out, vary = tmp_path / str(at), {"jobs.comm_share": [0.3]}
+        out, vary = tmp_path / str(at), {"jobs.max_wait": ["1d"]}
         lightloom.sweep(vary=vary, jobs=jobs | columns, fabrics="ocs", out=out, **options)
         names |= {file.name for file in (out / "points").iterdir()}
         assert len(names) == (1, 1, 2)[at]

@@ -8,7 +8,6 @@ from math import prod
 import pytest
 
 from lightloom.fabrics import build_fabric
-from lightloom.fabrics.interconnect import PacketLinks, TieredLinks
 from lightloom.machine.chips import CHIPS
 from lightloom.machine.networks import Switch, Tiers, Torus
 from lightloom.machine.shapes import Shape
@@ -91,7 +90,7 @@ def test_a_twist_gains_what_tpu_v4_measured(shape, measured):
     times, spec = [], ClusterSpec("ocs")
     for each in map(Shape.parse, (shape, f"{shape}-twisted")):
         placement = with_slice(spec, each).slices["slice"].placement
-        network = build_fabric(spec).interconnect(placement).network()
+        network = build_fabric(spec).network(placement)._replace(port_bytes_per_s=1)
         times.append(network.cost("all_to_all", each.chips).time)
         assert times[-1] == pytest.approx(shortest_path_load(placement))
     assert times[0] / times[1] == pytest.approx(measured, rel=0.1)
@@ -129,8 +128,17 @@ def test_two_equal_tiers_are_one_switch(collective, size, stride):
 
 
 def test_tiers_of_equal_bandwidth_are_as_quick_as_one_switch():
-    links = TieredLinks(PacketLinks(8), 8, 6)
-    assert links.allreduce_slowdown(50e9, 4e9, 1e-6) == pytest.approx(1)
+    assert Tiers(Switch(8, 6), 8, 6).allreduce == pytest.approx(Switch(64, 6).allreduce)
+
+
+def test_uneven_parts_are_held_up_by_the_smaller():
+    # 128 chips as 72 and 56. Half of the message leaves each domain, through at least 56 NICs.
+    uneven = Tiers(Switch(8, 6), 16, 0.5, spanned=2, least_chips=56)
+    assert uneven.cost("gather", 128).outer == pytest.approx(1 / 2 / 56 / 0.5)
+    assert uneven.cost("gather", 16, stride=8).outer == pytest.approx(1 / 2 / 7 / 0.5)
+    # The second stage of 64 has 8 chips in one domain, and 56 in the other.
+    assert uneven.cost("gather", 64).outer == pytest.approx(1 / 2 / 8 / 0.5)
+    assert uneven.cost("all_to_all", 128).outer == pytest.approx(72 / 128 / 0.5)
 
 
 @pytest.mark.parametrize(
@@ -152,9 +160,11 @@ def test_an_allreduce_over_a_few_domains_slows_as_measured(data, chip, dataset, 
         )
         for ranks in (domain, chips)
     )
-    port = CHIPS[chip].scale_up_bytes_per_s / 6
-    links = TieredLinks(PacketLinks(domain), chips // domain, 400e9 / 8 / port)
-    assert links.allreduce_slowdown(port, 4e9, 0) == pytest.approx(inside / across, rel=0.06)
+    rate = CHIPS[chip].scale_up_bytes_per_s
+    links = Tiers(Switch(domain, rate), chips // domain, 400e9 / 8)
+    assert links.allreduce / Switch(chips, rate).allreduce == pytest.approx(
+        inside / across, rel=0.06
+    )
 
 
 def test_no_collective_beats_the_ports_of_a_chip():

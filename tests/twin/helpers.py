@@ -4,12 +4,29 @@ import random
 
 from lightloom.records import Fault, FaultTrace, Job
 from lightloom.scenario import Scenario
-from lightloom.twin.replay import Workload, replay
+from lightloom.scenario.setups import recording_of, set_up
+from lightloom.twin.capacity import sustain
+from lightloom.twin.replay import replay
+from lightloom.twin.workload import Workload
 
 
-def run(fabric, jobs, faults=None, racks=1, settings=None, seed=0, control="ideal"):
-    scenario = Scenario().changed({"cluster.racks": racks, **(settings or {})})
-    return replay(scenario, Workload(jobs, faults), fabric, control, seed)
+def setup_of(design, settings=None):
+    return set_up(Scenario().changed(settings or {}), design)
+
+
+def given(design, jobs, faults=None, settings=None):
+    """A design and a workload, as a replay takes them."""
+    scenario = Scenario().changed(settings or {})
+    return set_up(scenario, design), Workload(jobs, recording_of(scenario), faults)
+
+
+def run(design, jobs, faults=None, racks=1, settings=None, seed=0, control="ideal"):
+    settings = {"cluster.racks": racks, **(settings or {})}
+    return replay(*given(design, jobs, faults, settings), control, seed)
+
+
+def sustained(design, jobs, faults, settings, periods, control="ideal"):
+    return sustain(*given(design, jobs, faults, settings), control, 0, periods)
 
 
 def by_priority(fabric, jobs, faults=None, racks=1, settings=None):

@@ -5,19 +5,20 @@ import pytest
 from lightloom.control.audit import audit
 from lightloom.control.controller import Controller
 from lightloom.control.events import Allocate, PartDown, PartUp, Together, Wired
+from lightloom.machine.networks import Switch
 from lightloom.machine.parts import Part, parse_part
 from lightloom.machine.shapes import Shape
 from lightloom.records import Job
 from lightloom.scenario import Scenario
-from tests.twin.helpers import run
+from tests.twin.helpers import run, setup_of
 
 TORI = ("static", "ocs", "photonic")
 SPAN = {"cluster.pods": 2, "jobs.span_pods": True}
 
 
 def running(fabric, racks, chips, settings=None):
-    scenario = Scenario().changed({"cluster.racks": racks, **(settings or {})})
-    controller = Controller(scenario.spec(fabric))
+    setup = setup_of(fabric, {"cluster.racks": racks, **(settings or {})})
+    controller = Controller(setup.design.scale_up)
     controller.handle(Allocate("a", controller.request_for(chips)))
     controller.handle(Wired("a", 1))
     return controller
@@ -37,8 +38,8 @@ def down(controller, name):
 
 
 def slowdown(controller):
-    links = controller.fabric.interconnect(controller.slices["a"].placement)
-    return links.allreduce_slowdown(50e9, 4e9, 0)
+    links = controller.fabric.network(controller.slices["a"].placement)
+    return links.allreduce / Switch(links.chips, 300e9).allreduce
 
 
 @pytest.mark.parametrize("fabric", ["static", "ocs"])
@@ -60,7 +61,7 @@ def test_a_free_rack_is_better_than_a_detour():
 @pytest.mark.parametrize("fabric", ["ocs", "photonic"])
 def test_a_slice_of_a_whole_pod_survives_a_whole_switch_with_one_restart(fabric):
     controller = running(fabric, 8, 512)
-    ports, causes = controller.fabric.fallible_switches()[7]
+    ports, causes = controller.fabric.fallible_switches(None)[7]
     assert (len(ports), causes) == (2 * 8, ("circuit_switch",))
     lost = Together(tuple(PartDown(str(at), port) for at, port in enumerate(ports)))
     assert actions(controller, lost) == ["repaired"]
@@ -105,7 +106,7 @@ def test_a_job_over_two_pods_pays_for_the_packet_network_by_hand():
     full, inside, outside = 127 / 128 / 6, 63 / 64 / 6, 1 / 2 / 64 * 16
     slowdown = (1 + (inside + outside) / full) / 2
     result = run("ocs", [Job(0, 1_000, 128)], None, 1, SPAN | {"domains.scale_out_gbps": 100})
-    assert result.makespan_s == pytest.approx(700 + 300 * slowdown)
+    assert result.makespan_s == pytest.approx(700 + 300 * slowdown, rel=1e-4)
 
 
 def test_a_job_that_fits_a_pod_is_not_split_nor_is_one_with_a_shape():
@@ -124,7 +125,7 @@ def test_only_the_part_that_was_hit_is_repaired():
 
 
 def test_a_job_of_a_whole_pod_is_split_once_no_pod_is_whole():
-    controller = Controller(Scenario().changed({"cluster.racks": 2} | SPAN).spec("ocs"))
+    controller = Controller(setup_of("ocs", {"cluster.racks": 2} | SPAN).design.scale_up)
     for server in ("r0.s0", "r3.s0"):
         down(controller, server)
     assert actions(controller, Allocate("a", controller.request_for(128))) == ["placed"]

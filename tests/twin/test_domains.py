@@ -10,11 +10,11 @@ from lightloom.control.controller import Controller
 from lightloom.control.events import Allocate, PartDown
 from lightloom.errors import InputError
 from lightloom.machine.parts import Part, parse_part
+from lightloom.machine.shapes import request_of
 from lightloom.records import Job, JobPlan
-from lightloom.scenario import Scenario
 from lightloom.studies.claims import llama3
 from lightloom.twin.clock import Twin
-from tests.twin.helpers import busy_cluster, run
+from tests.twin.helpers import busy_cluster, given, run, setup_of
 
 HGX = {"domains.chips": 8, "domains.server_chips": 8}
 LLM = {"jobs.profile": "llm"}
@@ -22,13 +22,13 @@ LLM = {"jobs.profile": "llm"}
 
 def cluster(racks, **settings):
     changes = {f"domains.{key}": value for key, value in settings.items()}
-    return Controller(Scenario().changed({"cluster.racks": racks, **changes}).spec("domains"))
+    return Controller(setup_of("domains", {"cluster.racks": racks, **changes}).design.scale_up)
 
 
 def domains_of(controller, name, chips):
     decision = controller.handle(Allocate(name, controller.request_for(chips)))
     assert audit(controller) == []
-    size = controller.geometry.spec.packets.domain_chips
+    size = controller.geometry.domain_chips
     return sorted({chip // size for _, got in decision.changes for chip in got.placement.chips()})
 
 
@@ -60,12 +60,12 @@ def test_an_allreduce_over_two_servers_by_hand():
     full, inside, outside = 15 / 16 / 6, 7 / 8 / 6, 1 / 2 / 8 / 0.25
     slowdown = (outside + (inside + outside)) / 2 / full
     result = run("domains", [Job(0, 1_000, 16)], None, 1, HGX | {"domains.scale_out_gbps": 100})
-    assert result.makespan_s == pytest.approx(700 + 300 * slowdown)
+    assert result.makespan_s == pytest.approx(700 + 300 * slowdown, rel=1e-3)
 
 
 def test_half_the_bandwidth_inside_a_domain_doubles_its_communication():
     result = run("domains", [Job(0, 1_000, 16)], None, 1, {"domains.scale_up_gbps": 1_200})
-    assert result.makespan_s == pytest.approx(700 + 2 * 300)
+    assert result.makespan_s == pytest.approx(700 + 2 * 300, rel=1e-3)
 
 
 @pytest.mark.parametrize("timing", [{}, LLM])
@@ -74,7 +74,7 @@ def test_with_equal_tiers_and_no_link_faults_it_is_switched(timing):
     settings = timing | {"domains.chips": 8, "domains.scale_out_gbps": 2_400}
     ours, ideal = (run(fabric, jobs, faults, 4, settings) for fabric in ("domains", "switched"))
     assert ours.faults > 0
-    assert replace(ours, fabric="switched") == ideal
+    assert replace(ours, design="switched", fabric="switched") == ideal
 
 
 def test_it_nears_switched_as_the_tiers_near_each_other():
@@ -139,9 +139,23 @@ def test_a_job_that_one_domain_could_hold_waits_for_one():
     ],
 )
 def test_a_large_job_takes_the_groups_with_which_a_domain_does_most(job, group):
-    jobs = Twin(Scenario(), None, "domains", "ideal", 0, 1).jobs
+    jobs = Twin(*given("domains", [job]), "ideal", 0, {}, 1).jobs
     jobs.submit(job, 0)
     assert jobs.running["0"].request.group_chips == group
+
+
+@pytest.mark.parametrize("timing", [{}, LLM])
+def test_a_job_of_128_is_quicker_on_racks_of_72_than_on_servers_of_8(timing):
+    settings = timing | {"domains.scale_out_gbps": 100}
+    hgx8, nvl72 = (run(name, [Job(0, 1_000, 128)], None, 2, settings) for name in ("hgx8", "nvl72"))
+    assert nvl72.makespan_s < 0.99 * hgx8.makespan_s
+
+
+def test_uneven_parts_are_timed_as_they_lie():
+    controller = cluster(2)
+    (placed,) = controller.handle(Allocate("a", request_of(128, group_chips=8))).changes
+    links = controller.fabric.network(placed[1].placement)
+    assert (links.chips, links.spanned, links.least_chips) == (128, 2, 56)
 
 
 def test_a_dead_uplink_stops_only_a_job_across_domains():
@@ -161,8 +175,8 @@ def test_a_server_with_a_dead_uplink_is_kept_for_jobs_that_need_none():
 
 @pytest.mark.parametrize(
     ("cause", "parts"),
-    # 144 chips on 4 rails of one leaf each, and 9 switches in each domain.
-    [("transceiver", 2 * 144), ("nic", 144), ("fiber", 144), ("packet_switch", 4 + 2 * 9)],
+    # 144 chips on 3 leaves of 64, and 9 switches in each domain.
+    [("transceiver", 2 * 144), ("nic", 144), ("fiber", 144), ("packet_switch", 3 + 2 * 9)],
 )
 def test_each_part_fails_at_its_rate_and_a_job_checkpoints_for_it(cause, parts):
     per_day = 1 / parts

@@ -3,12 +3,10 @@
 import pytest
 
 from lightloom.records import Fault, FaultTrace, Job, JobPlan
-from lightloom.scenario import Scenario
 from lightloom.timing.search import best_plan
-from lightloom.twin.capacity import Periods, sustain
+from lightloom.twin.capacity import Periods
 from lightloom.twin.elastic import replica_chips
-from lightloom.twin.replay import Workload
-from tests.twin.helpers import rack_faults, run
+from tests.twin.helpers import rack_faults, run, sustained
 
 NO_SPARES = {"jobs.comm_share": 0, "cluster.spare_servers": 0}
 FOR_GOOD = rack_faults((3, 1000, 1e8))
@@ -50,9 +48,9 @@ def test_chips_of_a_smaller_slice_that_make_no_whole_replica_are_padding():
     assert result.ledger_chip_s["padding"] == pytest.approx((48 - 40) * 15_000)
 
 
-@pytest.mark.parametrize(("plan", "chips"), [(None, 136), (JobPlan(tp=8), 128)])
-def test_across_domains_a_job_drops_more_to_keep_its_groups_large(plan, chips):
-    """Two domains of 72 hold 140 chips only in groups of 4, 136 in two of 68, and 128 in 64s."""
+@pytest.mark.parametrize(("plan", "chips"), [(None, 140), (JobPlan(tp=8), 136)])
+def test_across_domains_a_job_drops_more_to_keep_its_groups_whole(plan, chips):
+    """Two domains of 72 that have lost a server hold 72 and 68 chips, or in 8s, 72 and 64."""
     settings = {"domains.chips": 72, "domains.server_chips": 4}
     faults = FaultTrace([Fault("n", 1000, 1e8)], 36, 0, 1e8)
     result = run("domains", [elastic(chips=144, plan=plan)], faults, 2, settings)
@@ -152,8 +150,8 @@ def test_a_job_with_a_model_feels_the_unlit_ports_of_a_smaller_slice():
 
 
 def capacity(fabric, jobs, faults=None, **settings):
-    scenario = Scenario().changed({"cluster.racks": 1, "jobs.comm_share": 0} | settings)
-    return sustain(scenario, Workload(jobs, faults), fabric, "ideal", 0, Periods(2000, 6000))
+    settings = {"cluster.racks": 1, "jobs.comm_share": 0} | settings
+    return sustained(fabric, jobs, faults, settings, Periods(2000, 6000))
 
 
 def test_capacity_counts_a_shrunk_job_at_the_chips_that_it_has():

@@ -4,16 +4,15 @@ from itertools import islice, takewhile
 
 import pytest
 
+import lightloom
 from lightloom.errors import InputError
 from lightloom.fabrics import build_fabric
-from lightloom.machine.spec import ClusterSpec
 from lightloom.records import Fault, FaultTrace, Job
-from lightloom.scenario import Faults, Scenario
 from lightloom.seeds import stream
 from lightloom.twin.faults import outages
 from lightloom.twin.synthetic import random_faults
 from tests.support import FABRICS
-from tests.twin.helpers import rack_faults, run
+from tests.twin.helpers import rack_faults, run, setup_of
 
 # Three servers of eight fail together, and one of them again later.
 TRACE = FaultTrace(
@@ -26,9 +25,10 @@ TRACE = FaultTrace(
 
 def laid(fabric, racks=2, seed=0, trace=TRACE, until_s=3000, jobs_span_s=(1e9, 2e9)):
     """Outages as (start, end, rack, server in the rack)."""
-    built = build_fabric(ClusterSpec(fabric, racks))
+    setup = setup_of(fabric, {"cluster.racks": racks})
+    built = build_fabric(setup.design.scale_up)
     geometry = built.geometry
-    endless = outages(trace, Faults(), built, seed, jobs_span_s)
+    endless = outages(trace, setup, built, seed, jobs_span_s)
     return [
         (start_s, end_s, *divmod(part.index, geometry.rack_slots))
         for start_s, end_s, (part,) in takewhile(lambda outage: outage.start_s < until_s, endless)
@@ -107,11 +107,11 @@ def test_a_job_inside_one_server_makes_no_checkpoint_for_links():
 
 @pytest.mark.parametrize(("fabric", "share"), [("photonic", 0.3), ("ocs", 0)])
 def test_a_share_of_server_faults_leaves_the_interposer_working(fabric, share):
-    built = build_fabric(ClusterSpec(fabric, racks=8))
-    plain, sparing = (
-        list(islice(outages(TRACE, Faults(interposer_survives=each), built, 0, None), 3000))
-        for each in (0, 0.3)
-    )
+    setups = [
+        setup_of(fabric, {"cluster.racks": 8, "faults.interposer_survives": at}) for at in (0, 0.3)
+    ]
+    built = build_fabric(setups[0].design.scale_up)
+    plain, sparing = (list(islice(outages(TRACE, each, built, 0, None), 3000)) for each in setups)
     assert [(*each[:2], each.parts[0].index) for each in sparing] == [
         (*each[:2], each.parts[0].index) for each in plain
     ]
@@ -122,13 +122,11 @@ def test_a_share_of_server_faults_leaves_the_interposer_working(fabric, share):
 
 def struck(settings, fabric, watched_chips):
     """A year's outages of servers, each with its ordinary chips, on 576 of them."""
-    scenario = Scenario().changed(
-        {"cluster.racks": 9, "faults.server_chips": watched_chips} | settings
-    )
-    built = scenario.build(fabric)
+    setup = setup_of(fabric, {"cluster.racks": 9, "faults.server_chips": watched_chips} | settings)
+    built = build_fabric(setup.design.scale_up)
     geometry, found = built.geometry, []
     trace = random_faults(0.01, 3600, stream(0, "test"))
-    endless = outages(trace, scenario.faults, built, 0, None)
+    endless = outages(trace, setup, built, 0, None)
     for start_s, end_s, (part,) in takewhile(lambda each: each.start_s < 365 * 86_400, endless):
         rack, server = divmod(part.index, geometry.rack_slots)
         if server < geometry.rack_servers:
@@ -167,7 +165,9 @@ def test_a_job_checkpoints_as_often_whatever_the_size_of_its_servers():
     assert small.ledger_chip_s == pytest.approx(large.ledger_chip_s)
 
 
-@pytest.mark.parametrize(("faults", "any_fail"), [(None, False), (rack_faults(), True)])
+@pytest.mark.parametrize(("faults", "any_fail"), [("none", False), ("synthetic", True)])
 def test_links_fail_at_published_rates_only_where_servers_may(faults, any_fail):
-    result = run("ocs", [Job(0, 1e8, 1)], faults, 1, {"faults.links": True})
-    assert bool(result.faults) == any_fail
+    jobs = {"submit": [0], "duration": [1e8], "chips": [1]}
+    settings = {"faults.links": True} | ({"synthetic.server_rate_per_day": 0} if any_fail else {})
+    result = lightloom.simulate(jobs=jobs, faults=faults, racks=1, fabrics="ocs", settings=settings)
+    assert bool(result.runs[0].faults) == any_fail

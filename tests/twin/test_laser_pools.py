@@ -81,7 +81,7 @@ def test_a_fault_takes_only_the_work_that_was_done_while_lit():
 
 def test_a_stall_is_the_same_whether_read_forward_or_back():
     scenario = Scenario().changed(STRESS | {"cluster.racks": 64})
-    pools = LaserPools(scenario, geometry_of(scenario.spec("photonic")), 0, 1e4)
+    pools = LaserPools(scenario, geometry_of(scenario.spec()), 0, 1e4)
     holds = [(3, 0xFF, 0), (9, 0xF0, 0)]
     stall_s, _ = pools.stall_s(holds, 0.3, 1234.5, 7000)
     assert stall_s > 0

@@ -4,11 +4,9 @@ import pytest
 
 from lightloom.fabrics import FABRICS
 from lightloom.records import Job
-from lightloom.scenario import Scenario
-from lightloom.twin.capacity import Periods, sustain
+from lightloom.twin.capacity import Periods
 from lightloom.twin.lifecycle import Lifecycle
-from lightloom.twin.replay import Workload
-from tests.twin.helpers import by_priority, rack_faults, run
+from tests.twin.helpers import by_priority, rack_faults, run, sustained
 
 
 def low(submit_s, duration_s, chips, priority=0):
@@ -159,7 +157,7 @@ def test_a_stream_of_urgent_jobs_leaves_all_the_work_done(fabric):
 
 def test_capacity_counts_the_work_of_displaced_jobs_once(victims):
     jobs = [low(0, 3000, 32), low(0, 2000, 16), high(0, 100, 64)]
-    scenario = Scenario().changed({"cluster.racks": 1, "queue.order": "priority"})
-    found = sustain(scenario, Workload(jobs), "switched", "ideal", 0, Periods(1e4, 1e6))
+    settings = {"cluster.racks": 1, "queue.order": "priority"}
+    found = sustained("switched", jobs, None, settings, Periods(1e4, 1e6))
     assert found.done_chips == pytest.approx(found.admitted_chips, rel=0.01)
     assert len(victims) > 100

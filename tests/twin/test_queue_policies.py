@@ -10,9 +10,9 @@ from lightloom.control.audit import audit
 from lightloom.control.controller import Controller
 from lightloom.fabrics import FABRICS
 from lightloom.records import Job, JobPlan
-from lightloom.scenario import Scenario
 from lightloom.twin.lifecycle import Lifecycle
-from tests.twin.helpers import busy_cluster, run
+from tests.support import geometry_of
+from tests.twin.helpers import busy_cluster, run, setup_of
 
 
 def mixed_cluster(seed, count=36):
@@ -89,7 +89,7 @@ def test_the_checker_passes_every_event_and_all_work_is_accounted_for(fabric, se
         assert min(ledger.values()) > -1e-6
         asked_chip_s = sum(job.chips * job.duration_s for job in jobs)
         assert ledger["useful"] == pytest.approx(result.served * asked_chip_s)
-    geometry = Scenario().build(fabric).geometry
+    geometry = geometry_of(setup_of(fabric).design.scale_up)
     assert min(seen["displaced"], seen["shrunk"], seen["grown"]) > 0
     assert bool(seen["lent"]) == (geometry.rack_slots > geometry.rack_servers)
 

@@ -42,7 +42,7 @@ def test_the_verdict_names_the_loss_that_makes_the_difference():
     frame = pd.DataFrame({"submit": [0], "duration": [1000], "shape": ["2x2x1"]})
     sentence, _ = simulate(jobs=frame, racks=1, fabrics=["static", "photonic"]).verdict
     assert "had 100.0% goodput to 62.5%" in sentence
-    assert "unlit ports" in sentence
+    assert "unlit links" in sentence
 
 
 def test_seeds_repeat_exactly_and_are_summarized(cli):
@@ -77,7 +77,7 @@ def test_options_override_settings_which_override_the_file(cli, jobs):
         (("--seeds", "0"), "seeds"),
         (("--set", "racks"), "name=value"),
         (("--set", "cluster.server_shape=3x2x1"), "server"),
-        (("--break-even", "--fabric", "ocs"), "photonic"),
+        (("--design", "mesh"), "hgx-h100"),
     ],
 )
 def test_bad_input_gets_one_line_and_no_answer(cli, words, named):

@@ -3,17 +3,16 @@
 import pytest
 
 from lightloom.records import Fault, FaultTrace, Job
-from lightloom.scenario import Scenario
-from lightloom.twin.capacity import Periods, sustain
-from lightloom.twin.replay import Workload
+from lightloom.twin.capacity import Periods
 from lightloom.units import DAY_S, HOUR_S, YEAR_S
+from tests.twin.helpers import sustained
 
-SCENARIO = Scenario().changed({"cluster.racks": 2, "rings.samples": 2_000})
+SETTINGS = {"cluster.racks": 2, "rings.samples": 2_000}
 PERIODS = Periods(DAY_S, 3 * DAY_S)
 
 
 def test_jobs_that_never_end_are_booked_as_they_go():
-    found = sustain(SCENARIO, Workload([Job(0.0, YEAR_S, 4)]), "static", "ideal", 0, PERIODS)
+    found = sustained("static", [Job(0.0, YEAR_S, 4)], None, SETTINGS, PERIODS)
     # On two of six ports, 30% of communication makes a job 1.6 times as long.
     booked = {entry: chips for entry, chips in found.ledger_chips.items() if chips}
     assert booked == pytest.approx({"useful": 80, "bandwidth": 48}, rel=1e-3)
@@ -25,9 +24,9 @@ def test_the_entries_add_up_to_the_chips_bought(fabric, chips, policy):
     faults = [Fault(f"n{at}", at * 5 * HOUR_S, (at * 5 + 3) * HOUR_S) for at in range(4)]
     jobs = [Job(0.0, 9 * HOUR_S, size, **policy) for size in (8, 20, 64)]
     jobs.append(Job(0.0, 5 * HOUR_S, 3, priority=1))
-    scenario = SCENARIO.changed({"queue.order": "priority"} if policy else {})
-    workload = Workload(jobs, FaultTrace(faults, 16, 0.0, DAY_S))
-    found = sustain(scenario, workload, fabric, "reactive", 0, PERIODS)
+    settings = SETTINGS | ({"queue.order": "priority"} if policy else {})
+    trace = FaultTrace(faults, 16, 0.0, DAY_S)
+    found = sustained(fabric, jobs, trace, settings, PERIODS, "reactive")
     assert sum(found.ledger_chips.values()) == pytest.approx(chips)
     assert found.ledger_chips["useful"] == pytest.approx(found.done_chips)
     assert min(found.ledger_chips[entry] for entry in ("lost_work", "padding", "broken")) > 0

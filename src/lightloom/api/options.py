@@ -10,6 +10,9 @@ from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ParamSpec, TypedDict, TypeVar, get_args
 
+from lightloom import checks
+from lightloom.errors import InputError
+
 if TYPE_CHECKING:
     from lightloom.formats.table import Source
 
@@ -31,7 +34,8 @@ class Flag:
 
 class ClusterOptions(TypedDict, total=False):
     settings: Annotated[
-        Mapping[str, object] | None, Flag("--set", dict, "Change one setting.", None, "KEY=VALUE")
+        Mapping[str, object] | None,
+        Flag("--set", dict, "Change one setting; DESIGN:KEY, for one design.", None, "KEY=VALUE"),
     ]
     racks: Annotated[
         int | None, Flag("--racks", int, "Racks in a pod. Default: 64.", "cluster.racks")
@@ -39,21 +43,46 @@ class ClusterOptions(TypedDict, total=False):
     pods: Annotated[int | None, Flag("--pods", int, "Pods. Default: 1.", "cluster.pods")]
 
 
-class WorkloadOptions(ClusterOptions, total=False):
+class DesignOptions(ClusterOptions, total=False):
+    designs: Annotated[
+        str | Sequence[str] | None,
+        Flag("--design", list, "One of `lightloom designs`, your own, or a product's .toml file."),
+    ]
+    chips: Annotated[
+        int | None,
+        Flag("--chips", int, "The size, spare servers aside. Default: 4096.", "run.chips"),
+    ]
+
+
+class WorkloadOptions(DesignOptions, total=False):
     jobs: Annotated[
         "Source | None",
         Flag("--jobs", Path, "A job table, SWF file or sacct output. Default: synthetic jobs."),
+    ]
+    recorded_on: Annotated[
+        str | None,
+        Flag("--recorded-on", str, "The design or chip that the jobs ran on.", "jobs.recorded_on"),
     ]
     size_scale: Annotated[
         float | None, Flag("--size-scale", float, "Multiply each job's size.", "jobs.size_scale")
     ]
     faults: Annotated[
         "Source | None",
-        Flag("--faults", str, "Default: none with --jobs.", None, "FILE|none|synthetic"),
+        Flag(
+            "--faults",
+            str,
+            "Default: synthetic, but none for a replay of --jobs.",
+            None,
+            "FILE|none|synthetic",
+        ),
     ]
     population: Annotated[
         int | None,
         Flag("--population", int, "How many servers the fault trace watched.", "faults.population"),
+    ]
+    fault_period: Annotated[
+        str | float | None,
+        Flag("--fault-period", str, "How long it watched them, such as 90d.", "faults.period"),
     ]
     seed: Annotated[int | None, Flag("--seed", int, "The first seed. Default: 0.", "run.seed")]
     columns: Annotated[
@@ -105,6 +134,10 @@ def flags(group: type) -> dict[str, Flag]:
 
 def settings_of(options: Mapping[str, Any]) -> dict[str, object]:
     """The `settings` among `options`, and over them each other option that was given."""
+    if options.get("chips") is not None:
+        checks.whole(options["chips"], "--chips", 1)
+        if options.get("racks") is not None:
+            raise InputError("--chips and --racks both size the cluster: give one")
     given = {
         flag.setting: options[name]
         for name, flag in flags(ReplayOptions).items()

@@ -30,4 +30,6 @@ def resolve_scenario(source: ScenarioSource, options: ClusterOptions) -> Scenari
     """Lay the `settings` among `options` over a scenario, and over them the other options."""
     if not isinstance(source, Scenario):
         source = Scenario() if source is None else read_scenario(Path(source))
+    if options.get("racks") is not None:
+        source = source.changed({"run.chips": None})
     return source.changed(settings_of(options))

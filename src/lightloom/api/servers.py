@@ -45,6 +45,7 @@ def size_servers(
     groups: str | Sequence[str] = (),
     faults: Source | None = None,
     population: int | None = None,
+    fault_period: str | float | None = None,
     target: float | None = None,
     spares: int | None = None,
     columns: Mapping[str, str] | None = None,
@@ -54,7 +55,8 @@ def size_servers(
     """Find the fewest spare servers that meet `target`, or the coverage of `spares`.
 
     Give the risk in one way: `unavailability`; mean `uptime` and `repair`; a trace of `faults`
-    among `population` servers, with `repair` for those that have no end; or `groups`, each like
+    among `population` servers over `fault_period`, with `repair` for those with no end;
+    or `groups`, each like
     "12:0.02" (12 servers) or "3x4:0.01" (3 groups of 4 that fail together). Spares fail singly,
     at the servers' mean unavailability.
     """
@@ -63,8 +65,8 @@ def size_servers(
     target = None if target is None else checks.target_share(target)
     spares = None if spares is None else checks.whole(spares, "--spares")
     servers = None if servers is None else checks.whole(servers, "--servers", 1)
-    if population is not None and faults is None:
-        raise InputError("--population counts the servers that a trace watched: give --faults too")
+    if (population, fault_period) != (None, None) and faults is None:
+        raise InputError("--population and --fault-period describe a trace: give --faults too")
     timed = uptime is not None or (repair is not None and faults is None)
     if [unavailability is not None, timed, bool(groups), faults is not None].count(True) != 1:
         raise InputError("give one of --unavailability, --uptime with --repair, --group, --faults")
@@ -72,7 +74,7 @@ def size_servers(
     warnings: list[str] = []
     if faults is not None:
         options = ReadOptions(columns or {}, date_format, decimal)
-        recorded, warnings = _read_trace(faults, population, repair, options)
+        recorded, warnings = _read_trace(faults, population, repair, fault_period, options)
         unavailability = recorded.unavailability
     elif timed:
         unavailability = _share_down(uptime, repair)
@@ -137,12 +139,19 @@ def _parse_group(text: str) -> RiskGroups:
 
 
 def _read_trace(
-    source: Source, population: int | None, repair: str | float | None, options: ReadOptions
+    source: Source,
+    population: int | None,
+    repair: str | float | None,
+    period: str | float | None,
+    options: ReadOptions,
 ) -> tuple[RecordedFaults, list[str]]:
     check_columns(options, FAULT_COLUMNS)
     population = None if population is None else checks.whole(population, "--population", 1)
     repair_s = None if repair is None else parse_duration(repair, "--repair")
-    trace = read_faults(source, options, population, repair_s, "--repair 4h")
+    period_s = None if period is None else parse_duration(period, "--fault-period")
+    trace = read_faults(
+        source, options, population, repair_s, "--repair 4h", period_s=period_s, for_rates=True
+    )
     if trace.end_s <= trace.start_s:
         raise InputError("--faults covers no length of time: give a longer trace")
     warnings = left_out("the faults", trace.skipped) + trace.warnings

@@ -16,13 +16,14 @@ from lightloom.formats.runs import RUN_COLUMNS, read_runs
 from lightloom.formats.table import ReadOptions, Source, check_columns
 from lightloom.machine.networks import Network
 from lightloom.scenario import Scenario
-from lightloom.studies.designs import choose_designs
+from lightloom.scenario.scope import Use, refuse_inert
+from lightloom.scenario.setups import IDEAL, Setup, set_up
 from lightloom.timing.arguments import arguments, layout
 from lightloom.timing.models import Model
 from lightloom.timing.plans import MODELLED_CHIPS
 from lightloom.timing.runs import Run, Timed, corrections
 from lightloom.timing.search import TimedPlan, Training, plans_of
-from lightloom.twin.model_timing import slice_choices
+from lightloom.twin.vacant import vacant_for
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,32 +180,25 @@ def plan_steps(
     given = {"chip": chip, "seq_len": seq_len, "global_batch": global_batch}
     changes = {f"training.{name}": value for name, value in given.items() if value is not None}
     base = resolve_scenario(scenario, {"settings": {**(settings or {}), **changes}})
-    networks: dict[str | None, Network] = {}
-    warnings = []
-    if design is not None:
-        base, networks = _slices(base, design.lower(), chips)
-    job = base.training.job(_model(base, model), chips)
-    port, own_port = base.network.port_bytes_per_s, job.chip.scale_up_bytes_per_s / 6
-    if design is None:
-        if port != Scenario().network.port_bytes_per_s:
-            warnings.append("network.port_bytes_per_s has no effect without --design")
-        networks = {None: job.chip.network(chips)}
-    elif port == Scenario().network.port_bytes_per_s != own_port:
-        warnings.append(
-            f"the design's ports carry {port / 1e9:g} GB/s, and this chip's own {own_port / 1e9:g}:"
-            " set network.port_bytes_per_s if that is not meant"
-        )
+    setup = set_up(base, design or IDEAL)
+    # A product has its own chip, so `chip` is refused with one, as its setting is.
+    use, keys = Use("step plan", by_model=True), [*(settings or {}), *changes]
+    refuse_inert(keys, "the setting", [(use, [setup])], base)
+    if not design and (idle := [key for key in keys if not key.startswith("training.")]):
+        raise InputError(f"--set {idle[0]} would change nothing here: it applies to a --design")
+    job = setup.scenario.training.job(_model(base, model), chips)
+    networks = _slices(setup, chips) if design else [(None, job.chip.network(chips))]
     plans = plans_of(job)
     plans.require_fit(fspath(model))
     found = [
         _described(job, timed, shape, network)
-        for shape, network in networks.items()
+        for shape, network in networks
         for timed in plans.best(network, top)
     ]
     best: dict[tuple[int, ...], StepPlan] = {}
     for plan in sorted(found, key=lambda plan: plan.step_s):
         best.setdefault((plan.tp, plan.pp, plan.dp, plan.cp, plan.ep), plan)
-    shown = list(best.values())[:top]
+    shown, warnings = list(best.values())[:top], []
     if any(plan.global_batch != job.global_batch for plan in shown):
         warnings.append(
             f"no plan that fits divides {job.global_batch:,} sequences among its replicas, so the"
@@ -217,9 +211,9 @@ def plan_steps(
         active_params=job.model.active_params,
         flops_per_token=job.model.flops_per_token(job.seq_len),
         framework=job.framework,
-        chip=base.training.chip,
+        chip=setup.scenario.training.chip,
         chips=chips,
-        design=design and design.lower(),
+        design=design and setup.name,
         seq_len=job.seq_len,
         global_batch=job.global_batch,
         considered=plans.considered,
@@ -235,18 +229,13 @@ def _model(scenario: Scenario, model: str | PathLike[str]) -> Model:
     return read_model(path / "config.json" if path.is_dir() else path)
 
 
-def _slices(base: Scenario, name: str, chips: int) -> tuple[Scenario, dict[str | None, Network]]:
-    """The design, and the slices that it offers. One that is too small grows to hold the job."""
-    (design,) = choose_designs(base, [name], None)
-    if design.build().request_for(chips) is None:
-        (design,) = choose_designs(base.changed({"cluster.pods": 1}), [name], chips)
-    fabric = design.build()
-    request = fabric.request_for(chips)
-    if not (request and (choices := slice_choices(fabric, request))):
-        raise InputError(f"design {name} has no slice that holds {chips:,} chips")
-    port = design.scenario.network.port_bytes_per_s
-    named = {str(shape) if shape else None: links.network(port) for shape, links in choices.items()}
-    return design.scenario, named
+def _slices(setup: Setup, chips: int) -> list[tuple[str | None, Network]]:
+    """The links of each slice that the design offers, with its shape if it has one."""
+    empty, request = vacant_for(setup, chips)
+    if request.shapes:
+        return [(str(shape), links) for shape, links in empty.shapes(request).items()]
+    ways = [way.request for way in empty.groupings(request, 1)] or [request]
+    return [(None, links) for links in dict.fromkeys(map(empty.links_of, ways))]
 
 
 def _described(job: Training, timed: TimedPlan, shape: str | None, network: Network) -> StepPlan:

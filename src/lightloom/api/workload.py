@@ -1,8 +1,9 @@
-"""Gathering the jobs and faults that a scenario names."""
+"""Gathering the designs, jobs and faults that a command's options and scenario name."""
 
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from math import prod
 from os import PathLike, fspath
+from typing import Any
 
 from lightloom.api.skipped import left_out
 from lightloom.errors import InputError
@@ -11,13 +12,19 @@ from lightloom.formats.faults import FAULT_COLUMNS, read_faults
 from lightloom.formats.jobs import JOB_COLUMNS, read_jobs
 from lightloom.formats.table import ReadOptions, Source, check_columns
 from lightloom.records import FaultTrace, JobTrace
-from lightloom.scenario import Scenario
+from lightloom.scenario import Control, Scenario
+from lightloom.scenario.scope import LIVE, Command, Use, matches
+from lightloom.scenario.setups import IDEAL, Setup, set_up
 from lightloom.seeds import stream
-from lightloom.twin.model_timing import check_models
-from lightloom.twin.replay import Workload
+from lightloom.slices.spares import RecordedFaults
 from lightloom.twin.results import SYNTHETIC_LLM, Inputs
+from lightloom.twin.steps import check_models, is_modelled
 from lightloom.twin.synthetic import llm_jobs, random_faults, synthetic_jobs
+from lightloom.twin.vacant import vacant
+from lightloom.twin.workload import Workload
 from lightloom.units import format_duration
+
+_MADE_UP = ("none", "synthetic")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,44 +35,99 @@ class LoadedWorkload:
     inputs: Inputs
     warnings: list[str]
 
+    def use(self, command: Command, scenario: Scenario, controls: Collection[Control]) -> Use:
+        modelled = {is_modelled(scenario, job) for job in self.workload.jobs}
+        # A job whose model is not known is timed by its share too.
+        by_share = False in modelled or any(job.plan for job in self.workload.jobs)
+        job_file = self.inputs.jobs not in ("synthetic", SYNTHETIC_LLM)
+        return Use(command, controls, job_file, self.inputs.faults, by_share, True in modelled)
+
+
+def has_job_file(scenario: Scenario, options: Mapping[str, Any]) -> bool:
+    return options.get("jobs") is not None or scenario.jobs.file is not None
+
+
+def for_replays(scenario: Scenario, options: Mapping[str, Any], compares: bool = False) -> Scenario:
+    """With the defaults that depend on the command and its files, and no tenants or logins.
+
+    A comparison is of machines as they would run, where a replay shows only what it is given.
+    """
+    defaults: dict[str, object] = {"faults.file": "synthetic"}
+    if compares:
+        defaults |= {"jobs.span_pods": True, "faults.links": True}
+    if not has_job_file(scenario, options):
+        defaults["jobs.profile"] = "llm" if compares else None
+    elif not compares:
+        defaults["faults.file"] = "none"
+    changes = {key: value for key, value in defaults.items() if not scenario.is_set(key)}
+    if (faults := options.get("faults")) is not None:
+        is_word = isinstance(faults, str) and faults.lower() in _MADE_UP
+        changes["faults.file"] = faults.lower() if is_word else None
+    return scenario.changed(changes).keeping(lambda key: not matches(key, LIVE))
+
+
+def names_of(designs: str | Sequence[str] | None) -> tuple[str, ...]:
+    """A path keeps its letter case and its spaces."""
+    given = designs.split(",") if isinstance(designs, str) else map(str, designs or ())
+    return tuple(filter(None, map(str.strip, given)))
+
+
+def replayed_names(scenario: Scenario, options: Mapping[str, Any]) -> tuple[str, ...]:
+    """`--design`, with the fabrics if those were asked for too, or if it names none."""
+    names = names_of(options.get("designs"))
+    asked = options.get("fabrics") or "run.fabrics" in (options.get("settings") or ())
+    return (*scenario.run.fabrics, *names) if asked or not names else names
+
 
 def load_workload(
-    scenario: Scenario, jobs: Source | None = None, faults: Source | None = None, llm: bool = False
+    scenario: Scenario,
+    setups: Sequence[Setup],
+    recording: Setup,
+    options: Mapping[str, Any],
+    llm: bool = False,
 ) -> LoadedWorkload:
-    """Read or generate the traces. `jobs` and `faults` take the place of the scenario's files.
+    """Read or generate the traces. Those among `options` take the place of the scenario's files.
 
     Synthetic jobs have TPU v4's sizes, or with `llm`, an LLM cluster's.
     """
-    jobs = scenario.jobs.file if jobs is None else jobs
-    faults = scenario.faults.file if faults is None else faults
-    if faults is None:
-        faults = "synthetic" if jobs is None else "none"
+    jobs = scenario.jobs.file if options.get("jobs") is None else options["jobs"]
+    faults = scenario.faults.file or options["faults"]
     tables = scenario.tables
-    options = ReadOptions(tables.columns, tables.date_format, tables.decimal)
-    check_columns(options, JOB_COLUMNS, FAULT_COLUMNS)
+    reading = ReadOptions(tables.columns, tables.date_format, tables.decimal)
+    check_columns(reading, JOB_COLUMNS, FAULT_COLUMNS)
     warnings: list[str] = []
-    fault_trace = _faults(scenario, faults, options, warnings)
-    job_trace = _jobs(scenario, jobs, options, warnings, llm)
-    warnings += check_models(scenario.training, job_trace.jobs)
+    trace = _faults(scenario, faults, reading, warnings)
+    if jobs is None:
+        job_trace = _synthetic_jobs(scenario, setups, llm)
+    else:
+        job_trace = _read_jobs(scenario, jobs, reading, warnings)
+    for training in {each.scenario.training for each in setups}:
+        unknown = check_models(training, job_trace.jobs, recording.design.chip)
     inputs = Inputs(
         replayed=len(job_trace.jobs),
         skipped=sum(job_trace.skipped.values()),
         skipped_reasons=job_trace.skipped,
         jobs=SYNTHETIC_LLM if llm and jobs is None else _name(jobs),
         faults=_name(faults),
+        fault_period_s=trace.end_s - trace.start_s if trace else None,
+        servers_down_share=RecordedFaults(trace).unavailability if trace else 0.0,
     )
-    return LoadedWorkload(Workload(job_trace.jobs, fault_trace), inputs, warnings)
+    return LoadedWorkload(Workload(job_trace.jobs, recording, trace), inputs, warnings + unknown)
 
 
-def _jobs(
-    scenario: Scenario, source: Source | None, options: ReadOptions, warnings: list[str], llm: bool
+def _synthetic_jobs(scenario: Scenario, setups: Sequence[Setup], llm: bool) -> JobTrace:
+    """They are drawn for the smallest design, or for the chips that were asked for."""
+    if scenario.jobs.size_scale != 1:
+        raise InputError("--size-scale scales the jobs of a file: pass --jobs, or leave it out")
+    geometry = vacant(set_up(scenario, IDEAL).design.scale_up).fabric.geometry
+    sizes = (scenario.run.chips or geometry.chips, *(at.design.scale_up.chips for at in setups))
+    pod_chips = max(min(sizes) // geometry.pods, 1)
+    return (llm_jobs if llm else synthetic_jobs)(scenario.synthetic, pod_chips, geometry.pods)
+
+
+def _read_jobs(
+    scenario: Scenario, source: Source, options: ReadOptions, warnings: list[str]
 ) -> JobTrace:
-    if source is None:
-        if scenario.jobs.size_scale != 1:
-            raise InputError("--size-scale scales the jobs of a file: pass --jobs, or leave it out")
-        cluster = scenario.cluster
-        pod_chips = cluster.racks * prod(cluster.rack_shape)
-        return (llm_jobs if llm else synthetic_jobs)(scenario.synthetic, pod_chips, cluster.pods)
     by_priority = scenario.queue.order == "priority"
     trace = read_jobs(source, options, scenario.jobs.size_scale, by_priority)
     warnings += left_out(_name(source), trace.skipped) + trace.warnings
@@ -80,15 +142,18 @@ def _faults(
     scenario: Scenario, source: Source, options: ReadOptions, warnings: list[str]
 ) -> FaultTrace | None:
     population = scenario.faults.population
-    if isinstance(source, str) and source.lower() in ("none", "synthetic"):
+    if isinstance(source, str) and source in _MADE_UP:
         if population:
             warnings.append("--population has no effect without a fault trace")
-        if source.lower() == "none":
+        if source == "none":
             return None
         settings = scenario.synthetic
         random = stream(settings.seed, "synthetic faults")
         return random_faults(settings.server_rate_per_day, settings.server_repair, random)
-    trace = read_faults(source, options, population, scenario.faults.repair)
+    faults = scenario.faults
+    trace = read_faults(
+        source, options, population, faults.repair, period_s=faults.period, for_rates=True
+    )
     warnings += left_out(_name(source), trace.skipped) + trace.warnings
     if population is None:
         warnings.append(

@@ -17,29 +17,22 @@ app = typer.Typer()
 @options.takes(WorkloadOptions)
 def compare(
     scenario: options.ScenarioFile = None,
-    design: Annotated[
-        list[str] | None,
-        Option(help="switched, static, ocs, photonic, hgx8, nvl72, or your own. Default: all."),
-    ] = None,
-    chips: Annotated[
-        int | None, Option(help="The size to buy, spare servers aside. Default: 4096.")
-    ] = None,
     *,
     control: Annotated[str, Option(help="ideal, reactive or predictive.")] = "predictive",
     seeds: Annotated[
-        int | None, Option(help="Use this many. Default: 8 to 64, until the intervals are narrow.")
+        int | None, Option(help="Use this many. Default: 4 to 64, until the intervals are narrow.")
     ] = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     report: Annotated[
         Path | None,
-        Option(metavar="FILE.html", help="Write a report. It takes up to 8 times as long."),
+        Option(metavar="FILE.html", help="Write a report, which tries more assumptions."),
     ] = None,
     force: options.Force = False,
     json: options.Json = False,
     **chosen: Unpack[WorkloadOptions],
 ) -> None:
-    """Say which design to buy: the one whose useful chip-hour costs least."""
+    """Say which design's useful chip-hour costs least. Default: the layouts, and your own."""
     from lightloom.api import compare as api
     from lightloom.report.console import say
     from lightloom.report.progress import progress_bar
@@ -48,8 +41,6 @@ def compare(
     with progress_bar() as progress:
         result = api.compare(
             scenario,
-            designs=",".join(design or ()),
-            chips=chips,
             control=control,
             seeds=seeds,
             workers=workers,

@@ -20,6 +20,7 @@ _STARVED = (MemoryError, ImportError, RuntimeError, SystemError)
 # Each name is a module of this package with a Typer `app`.
 COMMANDS = {
     "compare": "Say which design to buy.",
+    "designs": "List the layouts and products, and their parts.",
     "simulate": "Replay jobs and faults, and show where the chip time went.",
     "sweep": "Replay at every combination of some settings.",
     "init": "Write a scenario file with every setting.",

@@ -17,9 +17,7 @@ Chart = Annotated[Path | None, typer.Option(help="Write a chart: .svg, .png or .
 ScenarioFile = Annotated[
     Path | None, typer.Argument(help="A scenario file, as `lightloom init` writes.")
 ]
-Workers = Annotated[
-    int | None, typer.Option(help="Local processes; 1 needs no Dask. Default: one a core.")
-]
+Workers = Annotated[int | None, typer.Option(help="Local processes. Default: one a core.")]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="A running Dask scheduler to use.")
 ]

@@ -18,12 +18,9 @@ app = typer.Typer()
 def simulate(
     scenario: options.ScenarioFile = None,
     *,
-    break_even: Annotated[
-        bool, Option("--break-even", help="Find how much more a photonic server may cost.")
-    ] = False,
     report: Annotated[
         Path | None,
-        Option(metavar="FILE.html", help="Write a report. It takes about 30 more replays a seed."),
+        Option(metavar="FILE.html", help="Write a report."),
     ] = None,
     force: options.Force = False,
     json: options.Json = False,
@@ -38,7 +35,6 @@ def simulate(
     with progress_bar() as progress:
         result = api.simulate(
             scenario,
-            break_even=break_even,
             report=report,
             force=force,
             progress=progress,

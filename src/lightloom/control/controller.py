@@ -30,7 +30,7 @@ from lightloom.fabrics.refusal import NoFit
 from lightloom.machine.parts import Part, part_name
 from lightloom.machine.placement import Hold, Placement, holds_of, joined, without
 from lightloom.machine.shapes import Shape, SliceRequest
-from lightloom.machine.spec import ClusterSpec
+from lightloom.machine.spec import ScaleUp
 from lightloom.machine.state import ClusterState
 
 _Changes = tuple[tuple[Action, Slice], ...]
@@ -39,7 +39,7 @@ _Changes = tuple[tuple[Action, Slice], ...]
 class Controller:
     """Events in, decisions out. It reads no clock, file, socket or random state."""
 
-    def __init__(self, spec: ClusterSpec) -> None:
+    def __init__(self, spec: ScaleUp) -> None:
         self.fabric = build_fabric(spec)
         self.geometry = self.fabric.geometry
         self.state = ClusterState(self.geometry)

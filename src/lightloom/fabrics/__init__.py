@@ -6,7 +6,7 @@ from lightloom.fabrics.ocs import Ocs
 from lightloom.fabrics.photonic import Photonic
 from lightloom.fabrics.static import Static
 from lightloom.fabrics.switched import Switched
-from lightloom.machine.spec import ClusterSpec, FabricName
+from lightloom.machine.spec import FabricName, ScaleUp
 
 __all__ = ["FABRICS", "Fabric", "build_fabric", "register"]
 
@@ -17,7 +17,7 @@ def register(kind: type[Fabric]) -> None:
     FABRICS[kind.name] = kind
 
 
-def build_fabric(spec: ClusterSpec) -> Fabric:
+def build_fabric(spec: ScaleUp) -> Fabric:
     """The fabric that `spec` names, at its size. One that cannot be built raises `InputError`."""
     return FABRICS[spec.fabric](spec)
 

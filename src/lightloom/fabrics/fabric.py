@@ -5,29 +5,23 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
-from lightloom.fabrics.hardware import Bill, Demand, Fallible
-from lightloom.fabrics.interconnect import Interconnect
+from lightloom.fabrics.hardware import Fallible, Needed
 from lightloom.fabrics.refusal import Bottleneck, NoFit
+from lightloom.machine.fat_tree import FatTree
 from lightloom.machine.geometry import Geometry
 from lightloom.machine.links import Link
+from lightloom.machine.networks import Network
 from lightloom.machine.placement import Hold, Listed, Placement, Route
 from lightloom.machine.shapes import Dims, Shape, SliceRequest
-from lightloom.machine.spec import ClusterSpec, Equipment
+from lightloom.machine.spec import ClusterSpec, Equipment, ScaleUp
 from lightloom.machine.state import ClusterState
-
-
-class Preset(NamedTuple):
-    """A design that is sold: what it is, and the settings that make it."""
-
-    summary: str
-    settings: Mapping[str, object]
 
 
 class Grouping(NamedTuple):
     """A request, the worst links that it may get, and the share of an empty cluster it can fill."""
 
     request: SliceRequest
-    links: Interconnect
+    links: Network
     fill: float
 
 
@@ -44,21 +38,18 @@ class Fabric(ABC):
     equipment: ClassVar[Equipment] = Equipment()
     is_ideal: ClassVar[bool] = False
     """Whether it is only a bound on what could be built, and so can never be the one to buy."""
-    presets: ClassVar[Mapping[str, Preset]] = {}
-    """The built-in designs that stand for it. With none, it is one itself."""
+    without_interposers: ClassVar[str] = ""
+    """If it has any, the fabric that it would be with none."""
+    nics = 0
+    """How many join it to a fat tree."""
+    most_without_nics = math.inf
+    """A job of up to so many chips never uses them."""
 
-    def __init__(self, spec: ClusterSpec) -> None:
-        self.spec = spec
-        self.geometry = Geometry(self._laid_out(spec), self.equipment)
-        built = self.geometry.spec
-        self.most_chips = (
-            self.geometry.rack.chips * built.racks * (built.pods if built.span_pods else 1)
-        )
+    def __init__(self, spec: ScaleUp) -> None:
+        self.geometry, self.rates = Geometry(spec, self.equipment), spec.rates
+        alone = isinstance(spec, ClusterSpec) and not spec.span_pods
+        self.most_chips = spec.chips // (self.geometry.pods if alone else 1)
         """No job can have more."""
-
-    def _laid_out(self, spec: ClusterSpec) -> ClusterSpec:
-        """The racks that it is built from, if they are not those that were asked for."""
-        return spec
 
     # What can be asked for
 
@@ -184,7 +175,7 @@ class Fabric(ABC):
     # How long a collective takes there
 
     @abstractmethod
-    def interconnect(self, placement: Placement) -> Interconnect:
+    def network(self, placement: Placement) -> Network:
         """The links of a slice, as far as they decide the time of its collectives."""
 
     # Which parts can fail, besides chips and servers
@@ -193,16 +184,19 @@ class Fabric(ABC):
         """Those of the first rack. Every rack has the same."""
         return []
 
-    def fallible_switches(self) -> list[Fallible]:
-        """Those of the whole cluster."""
+    def fallible_switches(self, tree: FatTree | None) -> list[Fallible]:
+        """Those of the whole cluster, whose `nics` are on `tree`."""
         return []
 
     # What must be bought
 
-    def choices(self, demand: Demand) -> list[dict[str, object]]:
-        """Settings that a buyer is free to choose: those to start from, then one step away."""
-        return []
+    def choices(self, spans_racks: bool) -> list[dict[str, object]]:
+        """Settings that a buyer is free to choose: those to start from, then one step away.
 
-    def bill(self) -> Bill:
-        built = self.geometry
-        return Bill(built.chips, built.servers, packet_network_chips=built.chips)
+        `spans_racks` is whether slices of several racks matter to the work.
+        """
+        return [{}]
+
+    def needs(self) -> list[Needed]:
+        """Its parts, besides chips and the fat tree."""
+        return [Needed("ideal_network", "a chip's share of the network", self.geometry.chips)]

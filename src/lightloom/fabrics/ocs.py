@@ -8,11 +8,12 @@ import math
 from collections.abc import Mapping, Sequence
 
 from lightloom.fabrics.fabric import Fabric
-from lightloom.fabrics.hardware import Fallible
-from lightloom.fabrics.interconnect import CircuitEnds, TorusLinks
+from lightloom.fabrics.hardware import Fallible, Needed
 from lightloom.fabrics.refusal import Bottleneck
 from lightloom.fabrics.torus import TorusFabric
+from lightloom.machine.fat_tree import FatTree
 from lightloom.machine.links import Link
+from lightloom.machine.networks import CircuitEnds, Torus
 from lightloom.machine.parts import Part
 from lightloom.machine.placement import Hold, Patched, Placement, Route
 from lightloom.machine.rack import bits, cells, divided, index_of, remainder
@@ -99,11 +100,13 @@ class Ocs(TorusFabric):
         assert request
         return request
 
-    def _links(self, placement: Placement) -> TorusLinks:
+    def _links(self, placement: Placement) -> Torus:
         assert placement.lit is not None
         crosses_switch = bool(placement.holds[0][2] & self.geometry.rack.leads)
-        ends = self._circuit_ends(placement)
-        return TorusLinks(placement.dims, placement.lit, crosses_switch, ends, placement.twisted)
+        return Torus(
+            *(placement.dims, placement.lit, self._port, self.rates.latency_s, placement.twisted),
+            *(crosses_switch, self._circuit_ends(placement)),
+        )
 
     def _circuit_ends(self, placement: Placement) -> CircuitEnds | None:
         """Between servers of a rack, a circuit crosses the same fibers as forwarded data would."""
@@ -111,10 +114,10 @@ class Ocs(TorusFabric):
 
     def fallible_links(self) -> list[Fallible]:
         ports = (Part("switch port", lead) for lead in bits(self.geometry.rack.leads))
-        ends = [Fallible((port,), ("switch_port", "transceiver")) for port in ports]
+        ends = [Fallible((port,), ("circuit_port", "transceiver")) for port in ports]
         return super().fallible_links() + ends
 
-    def fallible_switches(self) -> list[Fallible]:
+    def fallible_switches(self, tree: FatTree | None) -> list[Fallible]:
         built = self.geometry
         return [
             Fallible(
@@ -127,4 +130,15 @@ class Ocs(TorusFabric):
             )
             for pod in range(self.spec.pods)
             for leads in built.rack.switch_leads
+        ]
+
+    def needs(self) -> list[Needed]:
+        built, ports = self.geometry, self.geometry.switch_ports
+        switches = built.pods * len(built.rack.switch_leads)
+        size = ports // switches
+        return [
+            *super().needs(),
+            Needed("circuit_switch", f"circuit switches of {size} ports", switches, size),
+            Needed("circuit_port", "ports of the circuit switches", ports, included=True),
+            Needed("transceiver", "transceivers on those ports", ports, included=True),
         ]

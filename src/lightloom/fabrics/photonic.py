@@ -6,10 +6,10 @@ server in a failed one's place.
 
 from collections.abc import Iterator, Sequence
 
-from lightloom.fabrics.hardware import Demand
-from lightloom.fabrics.interconnect import CircuitEnds
+from lightloom.fabrics.hardware import Needed
 from lightloom.fabrics.ocs import Ocs
 from lightloom.fabrics.refusal import Bottleneck
+from lightloom.machine.networks import CircuitEnds
 from lightloom.machine.placement import InRack, Placement, joined
 from lightloom.machine.rack import bits, remainder
 from lightloom.machine.shapes import SliceRequest
@@ -30,6 +30,7 @@ class Photonic(Ocs):
     name = "photonic"
     summary = "a circuit-switched torus with a programmable optical interposer in each server"
     equipment = Equipment(torus=True, circuit_switches=True, interposers=True)
+    without_interposers = Ocs.name
 
     def _place(self, state: ClusterState, request: SliceRequest, stitch: bool) -> Placement | None:
         geometry = self.geometry
@@ -131,14 +132,14 @@ class Photonic(Ocs):
             return "chips"
         return super()._circuit_ends(placement)
 
-    def choices(self, demand: Demand) -> list[dict[str, object]]:
+    def choices(self, spans_racks: bool) -> list[dict[str, object]]:
         """Spare servers, and how they reach a slice of several racks: by leads, or by its shape."""
         spec = self.geometry.spec
         count, way = spec.spare_servers, (spec.spare_leads, spec.slice_shapes)
         steps = [(count, way), (count - 1, way if count > 1 else _PLAIN), (count + 1, way)]
-        if demand.spans_racks and count:
+        if spans_racks and count:
             steps += [(count, other) for other in (_PLAIN, *_WAYS_ACROSS_RACKS) if other != way]
-        own: list[dict[str, object]] = [
+        return [
             {
                 "cluster.spare_servers": n,
                 "cluster.spare_leads": leads,
@@ -147,5 +148,7 @@ class Photonic(Ocs):
             for n, (leads, shapes) in steps
             if n >= 0
         ]
-        network, *other_networks = super().choices(demand) or [{}]
-        return [each | network for each in own] + [own[0] | each for each in other_networks]
+
+    def needs(self) -> list[Needed]:
+        item = "interposers, with their lasers"
+        return [*super().needs(), Needed("interposer", item, self.geometry.servers)]

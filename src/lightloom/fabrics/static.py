@@ -1,8 +1,6 @@
 """One fixed torus for each pod, from which a slice gets a box. Nothing is repaired in place."""
 
-from dataclasses import replace
-
-from lightloom.fabrics.hardware import Bill, Fallible
+from lightloom.fabrics.hardware import Fallible, Needed
 from lightloom.fabrics.torus import TorusFabric
 from lightloom.machine.parts import Part
 from lightloom.machine.placement import Hold, Placement
@@ -49,9 +47,9 @@ class Static(TorusFabric):
             for parts, causes in super().fallible_links()
         ]
 
-    def bill(self) -> Bill:
-        transceivers = self.geometry.racks * len(self._long_leads())
-        return replace(super().bill(), torus_transceivers=transceivers)
+    def needs(self) -> list[Needed]:
+        count = self.geometry.racks * len(self._long_leads())
+        return [*super().needs(), Needed("transceiver", "transceivers between racks", count)]
 
     def _long_leads(self) -> list[int]:
         """Those that lead to another rack, which is too far for copper."""

@@ -1,7 +1,7 @@
 """An ideal packet network: any free chips of one pod will do, at full bandwidth."""
 
 from lightloom.fabrics.fabric import Fabric
-from lightloom.fabrics.interconnect import Interconnect, PacketLinks
+from lightloom.machine.networks import Network, Switch
 from lightloom.machine.placement import Placement, Unshaped
 from lightloom.machine.shapes import Shape, SliceRequest, request_of
 from lightloom.machine.state import ClusterState
@@ -18,12 +18,12 @@ class Switched(Fabric):
 
     def _place(self, state: ClusterState, request: SliceRequest, stitch: bool) -> Placement | None:
         chips, among = request.chips, -1
-        if not self.spec.span_pods:
+        if not self.geometry.spec.span_pods:
             roomy = [(free, pod) for pod, free in enumerate(state.pod_free_chips) if free >= chips]
             if not roomy:
                 return None
             among = state.pod_mask(min(roomy)[1])
         return Unshaped(self.geometry, anywhere(state, chips, among), chips)
 
-    def interconnect(self, placement: Placement) -> Interconnect:
-        return PacketLinks(placement.dims[2])
+    def network(self, placement: Placement) -> Network:
+        return Switch(placement.dims[2], self.rates.chip_bytes_per_s, self.rates.latency_s)

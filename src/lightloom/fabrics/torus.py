@@ -7,14 +7,12 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 
 from lightloom.fabrics.fabric import Fabric
-from lightloom.fabrics.hardware import Bill, Demand, Fallible, network_choices
-from lightloom.fabrics.interconnect import Interconnect, TieredLinks, TorusLinks
+from lightloom.fabrics.hardware import Fallible, Needed
 from lightloom.fabrics.refusal import Bottleneck
 from lightloom.machine.collective import lit_ports
 from lightloom.machine.composite import Detoured, Split
-from lightloom.machine.fat_tree import FatTree
 from lightloom.machine.links import Link
-from lightloom.machine.networks import divisors
+from lightloom.machine.networks import Network, Tiers, Torus, divisors
 from lightloom.machine.parts import Part
 from lightloom.machine.placement import Hold, Listed, Placement, Route, joined
 from lightloom.machine.rack import most_cubic_boxes, surface
@@ -33,7 +31,10 @@ class TorusFabric(Fabric):
 
     def __init__(self, spec: ClusterSpec) -> None:
         super().__init__(spec)
+        self.spec, self._port = spec, spec.rates.port_bytes_per_s
         self._spans_pods = spec.span_pods and spec.pods > 1
+        if self._spans_pods:
+            self.nics, self.most_without_nics = self.geometry.servers, spec.chips / spec.pods / 2
         self._parts: dict[int, list[SliceRequest]] = {}
 
     # What can be asked for
@@ -208,41 +209,26 @@ class TorusFabric(Fabric):
 
     # How long a collective takes there
 
-    def interconnect(self, placement: Placement) -> Interconnect:
+    def network(self, placement: Placement) -> Network:
         if isinstance(placement, Split):
-            parts = map(self.interconnect, placement.parts)
-            slowest = max(parts, key=lambda links: links.allreduce_slowdown(1, 1, 0))
-            outer_ports = self.spec.packets.outer_ports / self.geometry.server_chips
-            return TieredLinks(slowest, len(placement.parts), outer_ports)
+            slowest = max(map(self.network, placement.parts), key=lambda links: links.allreduce)
+            outer_bytes_per_s = self.rates.outer_bytes_per_s / self.geometry.server_chips
+            return Tiers(slowest, len(placement.parts), outer_bytes_per_s)
         if isinstance(placement, Detoured):
-            return self._links(placement.base)._replace(share=placement.share)
+            links = self._links(placement.base)
+            return links._replace(port_bytes_per_s=self._port * placement.share)
         return self._links(placement)
 
-    def _links(self, placement: Placement) -> TorusLinks:
+    def _links(self, placement: Placement) -> Torus:
         assert placement.lit is not None
-        return TorusLinks(placement.dims, placement.lit)
+        return Torus(placement.dims, placement.lit, self._port, self.rates.latency_s)
 
     # Which parts can fail, and what must be bought
 
     def fallible_links(self) -> list[Fallible]:
         bundles = self.geometry.rack.bundles.values()
         fibers = (Part("fiber", min(each)) for bundle in bundles for each in bundle)
-        return [Fallible((fiber,), ("fiber",)) for fiber in fibers]
+        return [Fallible((fiber,), ("cable",)) for fiber in fibers]
 
-    def choices(self, demand: Demand) -> list[dict[str, object]]:
-        if not self._spans_pods:
-            return []
-        pod_chips = self.spec.racks * self.geometry.rack.chips
-        return network_choices(self.spec.packets, 2 * demand.largest_chips > pod_chips)
-
-    def bill(self) -> Bill:
-        built, packets = self.geometry, self.spec.packets
-        tree = FatTree(built.servers, packets.radix, packets.oversubscription)
-        return Bill(
-            chips=built.chips,
-            servers=built.servers,
-            fibers=built.fibers,
-            switch_ports=built.switch_ports,
-            interposers=built.servers if self.equipment.interposers else 0,
-            fat_tree=tree if self._spans_pods else None,
-        )
+    def needs(self) -> list[Needed]:
+        return [Needed("cable", "fibers and cables of the torus", self.geometry.fibers)]

@@ -9,9 +9,10 @@ import numpy as np
 from lightloom import limits
 from lightloom.arrays import Floats
 from lightloom.errors import InputError
-from lightloom.formats.cells import DEFAULT_OPTIONS, ReadOptions
+from lightloom.formats.cells import DEFAULT_OPTIONS, ReadOptions, shown
 from lightloom.formats.documents import is_json, parse_json
 from lightloom.formats.fault_events import fault_kind, faults_from_events, spelt_alike
+from lightloom.formats.fault_period import refuse_gap, watched_for
 from lightloom.formats.headers import find_header, fold
 from lightloom.formats.hostlist import expand_hosts
 from lightloom.formats.numbers import is_number
@@ -21,7 +22,7 @@ from lightloom.formats.slurm.export import find_export, slurm_table
 from lightloom.formats.sources import Source, open_sheets
 from lightloom.formats.table import Table, table_from
 from lightloom.records import Fault, FaultTrace
-from lightloom.units import MINUTE_S, YEAR_S
+from lightloom.units import DAY_S, MINUTE_S, YEAR_S
 
 _SPELLINGS = {
     "server": ("server_id", "server_name", "node", "node_id", "node_name", "host", "host_name"),
@@ -58,11 +59,15 @@ def read_faults(
     population: int | None = None,
     repair_s: float | None = None,
     repair_option: str = "--set faults.repair=4h",
+    *,
+    period_s: float | None = None,
+    for_rates: bool = False,
 ) -> FaultTrace:
     """Read faults, in order of start. `population` is how many servers were watched.
 
     A fault with no end lasts `repair_s`, or else to the end of the trace. A table that has no
-    column for ends needs `repair_s`, which the user gives with `repair_option`.
+    column for ends needs `repair_s`, which the user gives with `repair_option`. `period_s` is how
+    long they were watched; without it, a log that is read `for_rates` must show that plainly.
     """
     sheets = open_sheets(source, options.decimal)
     name, text = sheets[0].name, sheets[0].text
@@ -70,9 +75,19 @@ def read_faults(
     if is_json(text):
         faults, skipped, last_s = faults_from_events(parse_json(text, name), name)
         dated = False
+
+        def place_of(fault: Fault) -> str:
+            return f"{name}: the fault of {shown(fault.server)} on day {fault.start_s / DAY_S:g}"
+
     else:
         table = _fault_table(sheets, options)
-        faults, dated = _from_table(table)
+        faults, rows, dated = _from_table(table)
+        row_of = {fault.start_s: row for fault, row in zip(faults, rows, strict=True)}
+
+        def place_of(fault: Fault) -> str:
+            row = row_of[fault.start_s]
+            return f"{table.place(row, 'start')}: {shown(table.text('start')[row])}"
+
         if repair_s is None and "end" not in table and "downtime" not in table:
             raise InputError(
                 f"{name}: these faults have no end; {remedy}, or name a column that holds it, "
@@ -95,7 +110,7 @@ def read_faults(
     faults = [replace(fault, end_s=last_s) if fault.end_s > last_s else fault for fault in faults]
     first_s = faults[0].start_s
     start_s = first_s if dated or not 0 <= first_s < _LATEST_RELATIVE_S else 0.0
-    if last_s == start_s and repair_s is None:
+    if last_s == start_s and repair_s is None and not period_s:
         raise InputError(f"{name}: the faults span no time; give their ends, or a longer trace")
     named = len({fault.server for fault in faults})
     if population is None:
@@ -106,7 +121,10 @@ def read_faults(
             f"--population {population}: {name} names {named:,} servers; "
             "give the whole number of servers watched, which is at least that"
         )
-    return FaultTrace(faults, int(population), start_s, last_s, skipped, warnings)
+    trace = FaultTrace(faults, int(population), start_s, last_s, skipped, warnings)
+    if for_rates and not period_s:
+        refuse_gap(trace, place_of)
+    return watched_for(trace, period_s) if period_s else trace
 
 
 def _without_bursts(events: list[Fault]) -> list[Fault]:
@@ -148,7 +166,8 @@ def _fault_table(sheets: list[Sheet], options: ReadOptions) -> Table:
     return table
 
 
-def _from_table(table: Table) -> tuple[list[Fault], bool]:
+def _from_table(table: Table) -> tuple[list[Fault], list[int], bool]:
+    """The faults, the row of each, and whether their times are dates."""
     table.require_rows("faults")
     table.require(
         table.text("server") != "", "server", "names no server; fill it in or remove the row"
@@ -174,7 +193,7 @@ def _from_table(table: Table) -> tuple[list[Fault], bool]:
     kinds = [fault_kind("xid" if xid else label) for label, xid in pairs]
     spans = start.seconds[rows].tolist(), ends_s[rows].tolist()
     details = (map(column.__getitem__, rows) for column in (chips, kinds))
-    return list(map(Fault, spelt_alike(servers), *spans, *details)), start.dated
+    return list(map(Fault, spelt_alike(servers), *spans, *details)), rows, start.dated
 
 
 def _downtimes(table: Table) -> Floats | float:

@@ -11,6 +11,8 @@ from lightloom.errors import InputError
 from lightloom.formats.documents import check_nesting, read_text
 from lightloom.formats.model_config import with_configs
 from lightloom.scenario import Scenario
+from lightloom.scenario.migration import from_version_1
+from lightloom.scenario.whole import VERSION
 
 _SCENARIO_BYTES = limits.Limit("bytes in a scenario file", 2**24)
 
@@ -31,9 +33,9 @@ def read_scenario(path: Path) -> Scenario:
     check_nesting(document, path)
     if not document:
         raise InputError(f"{path} holds no settings: `lightloom init` writes a scenario")
-    version = document.pop("version", 1)
-    if str(version) != "1":
-        raise InputError(f"{path}: version {version!r} is unknown; this release reads version = 1")
+    version = document.pop("version", None)
+    if str(version) not in ("None", "1", "2"):
+        raise InputError(f"{path}: version {version!r} is unknown; this release reads 1 and 2")
     changes: dict[str, object] = {}
     for name, table in document.items():
         if isinstance(table, dict):
@@ -42,9 +44,24 @@ def read_scenario(path: Path) -> Scenario:
             changes[name] = table
     if "training.models" in changes:
         changes["training.models"] = with_configs(changes["training.models"], path.parent)
-    scenario = Scenario().changed(changes, path)
+    # Files that give no version were always of version 1.
+    scenario = (
+        Scenario().changed(changes, path) if str(version) == "2" else from_version_1(changes, path)
+    )
+    scenario = _less_defaults(scenario).model_copy(update={"version": int(version or VERSION)})
     files = [entry for entry in scenario.settings() if isinstance(entry.value, Path)]
     return scenario.changed({entry.key: path.parent / str(entry.value) for entry in files})
+
+
+def _less_defaults(scenario: Scenario) -> Scenario:
+    """`init` writes our defaults out, which does not make them the user's own figures."""
+    written = {
+        f"{name}.{key}"
+        for name, section in Scenario().sections()
+        for key, field in type(section).model_fields.items()
+        if not field.examples and scenario.value(f"{name}.{key}") == getattr(section, key)
+    }
+    return scenario.keeping(lambda key: key not in written)
 
 
 def scenario_text() -> str:

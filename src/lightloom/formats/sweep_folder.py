@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from lightloom.errors import InputError
@@ -22,17 +22,21 @@ class SweepFolder:
         self.chart = path / "chart.svg"
         self._points = path / "points"
 
-    def resume(self, keys: Collection[str]) -> dict[str, dict[str, _Cell]]:
-        """Return the points already done. A folder with another sweep's is refused."""
-        stored = self._stored()
+    def resume(self, keys: Mapping[str, str]) -> dict[str, dict[str, _Cell]]:
+        """Return the points already done. A folder with another sweep's is refused.
+
+        `keys` gives each point's name, and the one that an earlier release would have given it.
+        """
+        stored, known = self._stored(), {*keys, *keys.values()}
         unclaimed = not self._points.is_dir() and (self.results.exists() or self.chart.exists())
-        if unclaimed or any(key not in keys for key in stored):
+        if unclaimed or any(key not in known for key in stored):
             raise InputError(
                 f"{self.path} holds results for other settings or traces: "
                 "choose another --out, or pass --force to replace them"
             )
         self._make()
-        return {key: _read_point(file) for key, file in stored.items()}
+        files = {key: stored.get(key) or stored.get(former) for key, former in keys.items()}
+        return {key: _read_point(file) for key, file in files.items() if file}
 
     def clear(self) -> None:
         """Drop every point."""

@@ -77,9 +77,9 @@ def _sharing(geometry: Geometry, slices: list[SliceView]) -> Iterator[Violation]
 
 
 def _shape(geometry: Geometry, view: SliceView) -> _Faults:
-    spec, dims = geometry.spec, view.dims
-    pods = {chip // (geometry.chip_stride * spec.racks) for chip in view.chips}
-    if len(pods) > 1 and (geometry.equipment.torus or not spec.span_pods):
+    dims = view.dims
+    pods = {chip // (geometry.chip_stride * geometry.racks_in_pod) for chip in view.chips}
+    if len(pods) > 1 and (geometry.equipment.torus or not geometry.spec.span_pods):
         yield "pod", "it spans pods"
     shaped = not geometry.equipment.torus or tuple(sorted(dims)) == view.asked.dims
     if not shaped or len(view.chips) != view.asked.chips:
@@ -109,7 +109,9 @@ def _shape(geometry: Geometry, view: SliceView) -> _Faults:
         pair = frozenset((chip_at[at], far))
         allowed.add(pair)
         missing = pair not in wired and (not wraps or _must_wrap(geometry, view, axis))
-        if missing and not (spec.detours and _within_three_hops(neighbours, chip_at[at], far)):
+        if missing and not (
+            geometry.spec.detours and _within_three_hops(neighbours, chip_at[at], far)
+        ):
             yield "torus", f"nothing joins {at} to the next chip on axis {axis}"
     for pair in wired - allowed:
         yield "torus", f"chips {sorted(pair)} are joined, but are not neighbours in its torus"
@@ -123,7 +125,7 @@ def _within_three_hops(neighbours: Mapping[int, set[int]], chip: int, far: int) 
 
 
 def _in_domains(geometry: Geometry, view: SliceView) -> Counter[int]:
-    return Counter(chip // geometry.spec.packets.domain_chips for chip in view.chips)
+    return Counter(chip // geometry.domain_chips for chip in view.chips)
 
 
 def _groups(geometry: Geometry, view: SliceView) -> _Faults:

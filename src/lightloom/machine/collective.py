@@ -53,20 +53,6 @@ def bandwidth_share(dims: Dims, lit: Lit | None) -> float:
     return round(min(1.0, 2 * direct_time(chips) / transfer_time(dims, lit)), 6)
 
 
-@lru_cache(maxsize=4096)
-def slowdown(
-    dims: Dims, lit: Lit | None, port_bytes_per_s: float, message_bytes: float, latency_s: float
-) -> float:
-    """AllReduce time on these ports, over its time with every port at work."""
-    chips = prod(dims)
-    if lit is None or chips == 1:
-        return 1.0
-    waiting_s = 2 * sum(side - 1 for side in dims) * latency_s
-    one_port_s = message_bytes / port_bytes_per_s
-    full_s = waiting_s + one_port_s * 2 * (chips - 1) / PORTS_PER_CHIP / chips
-    return max(1.0, (waiting_s + one_port_s * transfer_time(dims, lit)) / full_s)
-
-
 def direct_time(chips: int) -> float:
     """An even all-to-all, with every port at work, and a path to every other chip."""
     return (chips - 1) / chips / PORTS_PER_CHIP

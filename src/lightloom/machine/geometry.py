@@ -3,20 +3,26 @@
 from lightloom import limits
 from lightloom.errors import InputError
 from lightloom.machine.rack import most_cubic_boxes, rack_of
-from lightloom.machine.spec import ClusterSpec, Equipment
+from lightloom.machine.spec import ClusterSpec, DomainSpec, Equipment, ScaleUp
 
 
 class Geometry:
-    """Pods of identical racks. The totals count spares too."""
+    """Identical racks, in pods. Domains are all one pod. The totals count spares too."""
 
-    def __init__(self, spec: ClusterSpec, equipment: Equipment) -> None:
-        _refuse_unbuildable(spec, equipment)
-        self.spec, self.equipment = spec, equipment
-        self.rack = rack_of(spec, equipment)
-        _refuse_small_switches(spec, self.rack.ports_per_switch * equipment.circuit_switches)
-        self.racks = spec.racks * spec.pods
-        self.static_torus = most_cubic_boxes(spec.racks)[0]
-        """How a pod's racks are cabled, where no switches join them."""
+    def __init__(self, spec: ScaleUp, equipment: Equipment) -> None:
+        self.equipment = equipment
+        if isinstance(spec, DomainSpec):
+            self.rack, self.domain_chips = rack_of(spec, equipment), spec.domain_chips
+            self.pods, self.racks_in_pod = 1, spec.chips // self.rack.chips
+            limits.CLUSTER_RACKS.check(self.racks_in_pod, "--chips")
+        else:
+            _refuse_unbuildable(spec, equipment)
+            self.spec, self.rack = spec, rack_of(spec, equipment)
+            _refuse_small_switches(spec, self.rack.ports_per_switch * equipment.circuit_switches)
+            self.pods, self.racks_in_pod = spec.pods, spec.racks
+            self.static_torus = most_cubic_boxes(spec.racks)[0]
+            """How a pod's racks are cabled, where no switches join them."""
+        self.racks = self.racks_in_pod * self.pods
 
         self.server_chips = self.rack.server_chips
         self.rack_servers = self.rack.servers
@@ -32,7 +38,7 @@ class Geometry:
         self.switch_ports = self.racks * self.rack.leads.bit_count() * self.has_switches
 
     def pod_racks(self, pod: int) -> range:
-        return range(pod * self.spec.racks, (pod + 1) * self.spec.racks)
+        return range(pod * self.racks_in_pod, (pod + 1) * self.racks_in_pod)
 
     def switch_port(self, strand: int) -> tuple[int, int, int] | None:
         """The pod, switch and port that a strand leads to, or None for a plain fiber.
@@ -43,7 +49,7 @@ class Geometry:
         switch = self.rack.strands[number].switch
         if switch is None:
             return None
-        pod, place = divmod(rack, self.spec.racks)
+        pod, place = divmod(rack, self.racks_in_pod)
         port = self.rack.switch_leads[switch].index(number)
         return pod, switch, place * self.rack.ports_per_switch + port
 
@@ -67,8 +73,7 @@ def _refuse_small_switches(spec: ClusterSpec, rack_ports: int) -> None:
 def _refuse_unbuildable(spec: ClusterSpec, equipment: Equipment) -> None:
     if spec.racks < 1 or spec.pods < 1:
         raise InputError(f"{spec.pods} pods of {spec.racks} racks is no cluster: use 1 or more")
-    if not equipment.uplinks:
-        limits.RACKS.check(spec.racks, "cluster.racks")
+    limits.RACKS.check(spec.racks, "cluster.racks")
     limits.CLUSTER_RACKS.check(spec.racks * spec.pods, "cluster.pods")
     limits.SPARE_SERVERS.check(spec.spare_servers, "cluster.spare_servers")
     limits.BUNDLE_FIBERS.check(spec.spare_fibers, "cluster.spare_fibers")

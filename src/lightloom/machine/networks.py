@@ -8,7 +8,7 @@ scatter costs what a gather does.
 from functools import lru_cache
 from itertools import combinations, permutations
 from math import gcd, isqrt, log2, prod
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from lightloom.machine.collective import forwarding_time, ring, transfer_time, twisted_loads
 from lightloom.machine.links import Lit
@@ -17,13 +17,6 @@ from lightloom.machine.spec import HOP_S, PORTS_PER_CHIP
 
 Collective = Literal["all_reduce", "gather", "all_to_all", "send"]
 CircuitEnds = Literal["chips", "racks"]
-
-Network: TypeAlias = "Switch | Torus | Tiers"
-"""The links of a slice. It is hashable, so that times are worked out once for each.
-
-`layouts` is how many ways there are to number its chips, of which a job takes the one that suits
-it. `allreduce` is the seconds for each byte of a long AllReduce among them all.
-"""
 
 
 class Cost(NamedTuple):
@@ -109,7 +102,7 @@ class Tiers(NamedTuple):
     lies in `spanned` domains, with at least `least_chips` in each.
     """
 
-    domain: Network
+    domain: "Network"
     domains: int
     outer_bytes_per_s: float
     spanned: int = 0
@@ -162,13 +155,25 @@ class Tiers(NamedTuple):
         else:
             # Each of the group's chips in a domain takes a part of the traffic to the others.
             outer /= together
-        return Cost(inside.inner * passed_on, inside.inner_hops, outer, outside.inner_hops, domains)
+        hops = inside.inner_hops
+        if isinstance(self.domain, Switch):
+            # Cutting a group between domains must not make it quicker than it is on one switch.
+            hops = self.domain.cost(collective, size).inner_hops
+        return Cost(inside.inner * passed_on, hops, outer, outside.inner_hops, domains)
 
-    def _part(self) -> Network:
+    def _part(self) -> "Network":
         """The smallest part of the job, which holds the others up."""
         if self.least_chips and isinstance(self.domain, Switch):
             return self.domain._replace(chips=self.least_chips)
         return self.domain
+
+
+Network = Switch | Torus | Tiers
+"""The links of a slice. It is hashable, so that times are worked out once for each.
+
+`layouts` is how many ways there are to number its chips, of which a job takes the one that suits
+it. `allreduce` is the seconds for each byte of a long AllReduce among them all.
+"""
 
 
 def allreduce_s(network: Network, message_bytes: float) -> float:

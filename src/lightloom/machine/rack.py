@@ -15,7 +15,10 @@ from math import prod
 from lightloom import limits
 from lightloom.errors import InputError
 from lightloom.machine.shapes import Dims
-from lightloom.machine.spec import ClusterSpec, Equipment, PacketSpec
+from lightloom.machine.spec import ClusterSpec, DomainSpec, Equipment, LinkRates, ScaleUp
+
+_RACK_CHIPS = 64
+"""Small domains share a rack, up to so many chips."""
 
 
 def bits(mask: int) -> Iterator[int]:
@@ -82,17 +85,21 @@ class Strand:
 class Rack:
     """The chips and strands that every rack of a cluster has. Get one from `rack_of`."""
 
-    def __init__(self, spec: ClusterSpec, equipment: Equipment) -> None:
-        self.spec, self.equipment = spec, equipment
-        self.shape = spec.rack_shape
-        self.chips = prod(self.shape)
-        if not equipment.uplinks:
+    def __init__(self, spec: ScaleUp, equipment: Equipment) -> None:
+        self.equipment, spare_servers = equipment, 0
+        if isinstance(spec, DomainSpec):
+            self.chips, self.server_chips = spec.chips, spec.server_chips
+        else:
+            # Only a rack of a pod is a box, with these.
+            self.spec, self.shape, self.chips = spec, spec.rack_shape, prod(spec.rack_shape)
             limits.RACK_CHIPS.check(self.chips, "cluster.rack_shape")
-        self.server_shape = _server_shape(spec, equipment)
-        self.server_grid = divided(self.shape, self.server_shape)
-        self.server_chips = prod(self.server_shape)
-        self.servers = prod(self.server_grid)
-        self.slots = self.servers + (spec.spare_servers if equipment.interposers else 0)
+            self.server_shape = _server_shape(spec, equipment)
+            self.server_grid = divided(self.shape, self.server_shape)
+            self.server_chips = prod(self.server_shape)
+            self.chip_places = {self.chip_at(at): at for at in cells(self.shape)}
+            spare_servers = spec.spare_servers if equipment.interposers else 0
+        self.servers = self.chips // self.server_chips
+        self.slots = self.servers + spare_servers
 
         self.ordinary_chips = (1 << self.chips) - 1
         self.all_chips = (1 << self.slots * self.server_chips) - 1
@@ -117,11 +124,13 @@ class Rack:
             self._lay_extra_fibers()
         self.ordinary_strands = (1 << len(self.strands)) - 1
         for spare, server in product(range(self.servers, self.slots), range(self.servers)):
-            for _ in range(spec.spare_fibers):
+            for _ in range(self.spec.spare_fibers):
                 self._lay_fiber(server, spare)
         self.switch_leads = [list(pair) for pair in self.switches]
         """For each switch, those two leads and then any of the spare servers, in order of port."""
-        for spare in range(self.servers, self.slots) if spec.spare_leads else ():
+        for spare in (
+            range(self.servers, self.slots) if spare_servers and self.spec.spare_leads else ()
+        ):
             for switch, leads in enumerate(self.switch_leads):
                 leads.append(len(self.strands))
                 self.strands.append(Strand(spare, switch=switch))
@@ -130,7 +139,6 @@ class Rack:
         self.spare_leads = self.leads & ~self.torus_strands
         self.all_strands = (1 << len(self.strands)) - 1
 
-        self.chip_places = {self.chip_at(at): at for at in cells(self.shape)}
         self.strand_places = {
             strand: (at, axis, direction)
             for direction, leaving in ((1, self.onward), (-1, self.backward))
@@ -195,10 +203,15 @@ class Rack:
         return self.bundles.setdefault((min(near, far), max(near, far)), [])
 
 
-def rack_of(spec: ClusterSpec, equipment: Equipment) -> Rack:
+def rack_of(spec: ScaleUp, equipment: Equipment) -> Rack:
     """The rack of `spec`. Clusters that differ only in size share one, and so share its caches."""
+    spec = replace(spec, rates=LinkRates())
+    if isinstance(spec, DomainSpec):
+        counts = range(1, max(_RACK_CHIPS // spec.domain_chips, 1) + 1)
+        most = max(count for count in counts if not spec.domains % count)
+        return _shared_rack(replace(spec, domains=most), equipment)
     alone = replace(spec, racks=1, pods=1, switch_ports=None, span_pods=False, detours=False)
-    return _shared_rack(replace(alone, packets=PacketSpec()), equipment)
+    return _shared_rack(alone, equipment)
 
 
 _shared_rack = lru_cache(maxsize=32)(Rack)

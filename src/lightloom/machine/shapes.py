@@ -66,12 +66,14 @@ class SliceRequest:
     """A best-effort slice has all of these and never any other, in whatever shape joins them."""
     group_chips: int = 1
     """Its chips come in groups of so many, each inside one domain."""
+    best_group_chips: int = 0
+    """A multiple of that, which it takes if it can."""
     may_split: bool = False
     """Whether equal slices, in any pods, will do in place of one."""
 
     def preferring(self, shape: Shape) -> "SliceRequest":
         shapes = tuple(dict.fromkeys((shape, *self.shapes)))
-        return request_of(self.chips, shapes, self.group_chips, self.may_split)
+        return request_of(self.chips, shapes, may_split=self.may_split)
 
 
 _IN_USE: WeakValueDictionary[tuple[object, ...], SliceRequest] = WeakValueDictionary()
@@ -83,7 +85,11 @@ def best_effort_request(servers: Iterable[int], server_chips: int) -> SliceReque
 
 
 def request_of(
-    chips: int, shapes: tuple[Shape, ...] = (), group_chips: int = 1, may_split: bool = False
+    chips: int,
+    shapes: tuple[Shape, ...] = (),
+    group_chips: int = 1,
+    best_group_chips: int = 0,
+    may_split: bool = False,
 ) -> SliceRequest:
-    request = SliceRequest(chips, shapes, (), group_chips, may_split)
-    return _IN_USE.setdefault((chips, shapes, group_chips, may_split), request)
+    rest = (group_chips, best_group_chips, may_split)
+    return _IN_USE.setdefault((chips, shapes, *rest), SliceRequest(chips, shapes, (), *rest))

@@ -1,6 +1,7 @@
 """What a cluster is made of."""
 
 from dataclasses import dataclass
+from math import prod
 from typing import Literal
 
 from lightloom.machine.shapes import Dims
@@ -31,31 +32,40 @@ class Equipment:
 
 
 @dataclass(frozen=True, slots=True)
-class PacketSpec:
-    """Switched domains, and the packet network that joins them or the pods of a torus."""
+class LinkRates:
+    """Bandwidths are one way. Defaults are TPU v4's, with an A100's NIC."""
 
-    domain_chips: int = 72
-    server_chips: int = 4
-    port_gbps: float = 400.0
-    """Of each of a chip's six ports."""
-    scale_up_gbps: float = 2_400.0
-    scale_out_gbps: float = 200.0
-    """Of a NIC. A domain has one for each chip, and a pod one for each server."""
-    oversubscription: float = 1.0
-    rails: int = 4
-    radix: int = 128
+    chip_bytes_per_s: float = 300e9
+    """Of all a chip's links inside its torus or its domain."""
+    outer_bytes_per_s: float = 25e9
+    """What one NIC gets through the fat tree."""
+    latency_s: float = HOP_S
 
     @property
-    def outer_ports(self) -> float:
-        """What a NIC gets through the network, in a chip's ports."""
-        return self.scale_out_gbps / self.oversubscription / self.port_gbps
+    def port_bytes_per_s(self) -> float:
+        return self.chip_bytes_per_s / PORTS_PER_CHIP
+
+
+@dataclass(frozen=True, slots=True)
+class DomainSpec:
+    """Switched domains of whole servers. They are bought one at a time."""
+
+    domains: int
+    domain_chips: int
+    server_chips: int
+    rates: LinkRates = LinkRates()
+    fabric: FabricName = "domains"
+
+    @property
+    def chips(self) -> int:
+        return self.domains * self.domain_chips
 
 
 @dataclass(frozen=True, slots=True)
 class ClusterSpec:
-    """One cluster's hardware, and which of `photonic`'s measures are on. Defaults are TPU v4's.
+    """Pods of racks, and which of `photonic`'s measures are on. Defaults are TPU v4's.
 
-    `Geometry` refuses a spec that cannot be built.
+    They are bought a rack at a time. `Geometry` refuses a spec that cannot be built.
     """
 
     fabric: FabricName = "photonic"
@@ -85,8 +95,16 @@ class ClusterSpec:
     repair_in_place: bool = True
     stitcher: Literal["fast", "exact"] = "fast"
     slice_shapes: SliceShapes = "cubic"
-    packets: PacketSpec = PacketSpec()
+    rates: LinkRates = LinkRates()
     span_pods: bool = False
     """Whether a large job may be equal slices, which a packet network joins."""
     detours: bool = False
     """Whether a slice of a torus may do without a dead link, and route round it."""
+
+    @property
+    def chips(self) -> int:
+        """Less those of spare servers."""
+        return self.pods * self.racks * prod(self.rack_shape)
+
+
+ScaleUp = ClusterSpec | DomainSpec

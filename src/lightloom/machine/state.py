@@ -52,7 +52,7 @@ class ClusterState:
         """The racks with a free chip in a server that is not wholly free."""
         self.free_chips = racks * layout.chips
         self.standby_chips = geometry.chips - self.free_chips
-        self.pod_free_chips = [geometry.spec.racks * layout.chips] * geometry.spec.pods
+        self.pod_free_chips = [geometry.racks_in_pod * layout.chips] * geometry.pods
         first_chips = layout.all_chips // layout.server_mask
         last_chips = first_chips << layout.server_chips - 1
         self._masks = (
@@ -168,7 +168,7 @@ class ClusterState:
         ]
 
     def pod_mask(self, pod: int) -> int:
-        racks = self.geometry.spec.racks
+        racks = self.geometry.racks_in_pod
         return (1 << racks) - 1 << pod * racks
 
     def fullest_first(self, least_servers: int = 0, among: int = -1) -> Iterator[int]:
@@ -195,7 +195,9 @@ class ClusterState:
         """Spare servers that are at work already count first, and then the healthiest."""
         layout, held, blocked = self.geometry.rack, self.held_chips[rack], self.blocked_chips[rack]
         lost, working = blocked & layout.ordinary_chips, held & layout.spare_chips & ~blocked
-        if not layout.spec.repair_in_place or lost.bit_count() <= working.bit_count():
+        if not (layout.spare_chips and layout.spec.repair_in_place):
+            return []
+        if lost.bit_count() <= working.bit_count():
             return []
         spares = sorted(
             range(layout.servers, layout.slots),
@@ -210,7 +212,7 @@ class ClusterState:
         """Turn these chips from free to not, or back, and bring the indexes up to date."""
         geometry = self.geometry
         self.free_chips += gained
-        self.pod_free_chips[rack // geometry.spec.racks] += gained
+        self.pod_free_chips[rack // geometry.racks_in_pod] += gained
         free = self.free[rack] = self.free[rack] ^ chips
         first_chips, last_chips, other_chips, server_mask = self._masks
         size, before, flag = geometry.server_chips, self.whole[rack], 1 << rack

@@ -1,21 +1,19 @@
 """The answer of `simulate`, on one screen."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from statistics import fmean
 
 from lightloom.report.console import print_table, say
 from lightloom.twin.ledger import OPTICAL_ENTRIES
 from lightloom.twin.results import (
     SYNTHETIC_LLM,
-    BreakEven,
     Comparison,
     Inputs,
-    Match,
     MoreSpares,
-    Premium,
     Run,
     Spread,
     Summary,
+    unit_of,
 )
 from lightloom.twin.summary import wanted_chip_s
 from lightloom.units import format_duration
@@ -25,14 +23,15 @@ _VISIBLE = 0.0005
 
 
 def print_comparison(result: Comparison) -> None:
-    """Print the table of fabrics, the verdict, and any break-even."""
+    """Print the table of designs, and how they differ."""
     say(f"Replayed {describe(result.input)}.")
+    say(f"Run times are taken to be those of {unit_of(result.recorded_on, result.recorded_chip)}.")
     seeds = len(result.runs) // len(result.summary)
     if seeds > 1:
         say(f"Mean and standard deviation over {seeds} seeds.")
     say()
     header = ["chips", "load", "goodput", "served", "mean wait", "p99 wait", "unfinished"]
-    names = ["fabric"]
+    names = ["design"]
     if any(summary.control != "ideal" for summary in result.summary):
         names.append("control")
     rows = [[*(getattr(each, name) for name in names), *_row(each)] for each in result.summary]
@@ -40,7 +39,7 @@ def print_comparison(result: Comparison) -> None:
     say()
     if optical := [summary for summary in result.summary if _runs_with_optics(result, summary)]:
         header = [
-            "fabric",
+            "design",
             "control",
             *OPTICAL_ENTRIES,
             "uncovered windows",
@@ -55,8 +54,6 @@ def print_comparison(result: Comparison) -> None:
     for summary in optical:
         _print_swaps(summary, _runs_with_optics(result, summary))
     say("Goodput and losses are shares of the chip time that was not idle, spares included.")
-    if result.break_even:
-        _print_break_even(result.break_even)
 
 
 def describe(inputs: Inputs) -> str:
@@ -68,8 +65,13 @@ def describe(inputs: Inputs) -> str:
         jobs = f"{inputs.replayed:,} job{'s' * (inputs.replayed != 1)} from {inputs.jobs}"
     if inputs.skipped:
         jobs += f" ({inputs.skipped:,} rows skipped)"
-    named = {"none": "no faults", "synthetic": "synthetic faults"}
-    return f"{jobs}, with {named.get(inputs.faults, f'faults from {inputs.faults}')}"
+    if inputs.fault_period_s is None:
+        return f"{jobs}, with no faults"
+    down = f"{inputs.servers_down_share:.2%} of servers down"
+    if inputs.faults == "synthetic":
+        return f"{jobs}, with synthetic faults at published rates unless set ({down})"
+    period = format_duration(inputs.fault_period_s)
+    return f"{jobs}, with faults from {inputs.faults} ({down}, over {period})"
 
 
 def _row(summary: Summary) -> list[str]:
@@ -87,8 +89,8 @@ def _row(summary: Summary) -> list[str]:
 
 
 def _runs_with_optics(result: Comparison, summary: Summary) -> list[Run]:
-    key = (summary.fabric, summary.control)
-    return [run for run in result.runs if run.layers and (run.fabric, run.control) == key]
+    key = (summary.design, summary.control)
+    return [run for run in result.runs if run.layers and (run.design, run.control) == key]
 
 
 def _optics_row(result: Comparison, summary: Summary) -> list[str]:
@@ -103,7 +105,7 @@ def _optics_row(result: Comparison, summary: Summary) -> list[str]:
 
     windows = [run.laser_windows for run in runs if run.laser_windows]
     return [
-        summary.fabric,
+        summary.design,
         summary.control,
         f"{summary.losses['lasers']:.3%}",
         cell("switching", "{:.3%}".format, wanted_chip_s),
@@ -114,10 +116,10 @@ def _optics_row(result: Comparison, summary: Summary) -> list[str]:
 
 
 def more_spares_line(answer: MoreSpares) -> str:
-    """What more spare lasers buy on one fabric, and their price."""
+    """What more spare lasers buy on one design, and their price."""
     before, after = answer.before, answer.after
     line = (
-        f"More spares: on {answer.fabric}, {after.spares} spare lasers a pool in place of "
+        f"More spares: on {answer.design}, {after.spares} spare lasers a pool in place of "
         f"{before.spares} cost ${answer.usd:,.0f}, and take the chance of an uncovered window from "
         f"{before.shortfall:.2g} to {after.shortfall:.2g}"
     )
@@ -133,7 +135,7 @@ def more_spares_line(answer: MoreSpares) -> str:
 def _print_swaps(summary: Summary, runs: list[Run]) -> None:
     if swaps := [run.early_swaps for run in runs if run.early_swaps]:
         say(
-            f"Early swaps: on {summary.fabric}, {sum(each.made for each in swaps):,} were made, of "
+            f"Early swaps: on {summary.design}, {sum(each.made for each in swaps):,} were made, of "
             f"which {sum(each.foreseen_faults for each in swaps):,} came before a fault; the guard "
             f"refused {sum(each.refused for each in swaps):,} more."
         )
@@ -143,46 +145,3 @@ def _spread(figure: Spread, show: Callable[[float], str]) -> str:
     if figure.deviation is None:
         return show(figure.mean)
     return f"{show(figure.mean)} \N{PLUS-MINUS SIGN} {show(figure.deviation)}"
-
-
-def _print_break_even(answers: Sequence[BreakEven]) -> None:
-    say()
-    say("Break-even: what gives the same capacity, and how much more a photonic server may cost.")
-    say()
-    header = ["comm_share", "photonic racks", "baseline", "its racks"]
-    rows = [
-        [
-            f"{answer.comm_share:g}",
-            answer.photonic.racks,
-            match.fabric,
-            matching_racks(match),
-            premium_range(match, lambda premium: f"{round(premium.usd, -2):+,.0f}"),
-            premium_range(match, lambda premium: f"{premium.watts:+,.0f}"),
-        ]
-        for answer in answers
-        for match in answer.baselines
-    ]
-    print_table([*header, "dollars a server", "watts a server"], rows, align="rrl")
-    say()
-    say(
-        "Racks come whole, so both neighbouring counts are priced. Below zero, a photonic "
-        "server must cost less than a plain one. Spare servers and fibers are counted, at the "
-        "prices in the costs.* settings, whose defaults are assumed."
-    )
-
-
-def matching_racks(match: Match) -> str:
-    if match.too_small is None:
-        return f"{match.enough.racks} will do" if match.enough else "-"
-    if match.enough is None:
-        return f"over {match.too_small.racks}"
-    return f"over {match.too_small.racks}, up to {match.enough.racks}"
-
-
-def premium_range(match: Match, show: Callable[[Premium], str]) -> str:
-    low, high = match.premium_at_least, match.premium_at_most
-    if low and high:
-        return f"{show(low)} to {show(high)}"
-    if low:
-        return f"over {show(low)}"
-    return f"at most {show(high)}" if high else "-"

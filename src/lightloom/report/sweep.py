@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from lightloom.fabrics import FABRICS
 from lightloom.report.charts import label, styled, titled_figure
 from lightloom.report.console import print_table
 from lightloom.units import HOUR_S, format_duration
@@ -24,7 +23,7 @@ _DASHES = ("-", "--", ":")
 
 def print_sweep(rows: _Rows, varied: Sequence[str]) -> None:
     print_table(
-        (*varied, "fabric", "control", "goodput", "served", "mean wait"),
+        (*varied, "design", "control", "goodput", "served", "mean wait"),
         [
             (*group, f"{goodput:.1%}", f"{served:.1%}", format_duration(wait_s))
             for group, (goodput, served, wait_s) in _means(rows, varied).items()
@@ -40,10 +39,10 @@ def sweep_chart(rows: _Rows, varied: Sequence[str]) -> Figure:
     numeric = all(type(value) in (int, float) for value in values)
     panels: dict[tuple[object, ...], _Lines] = {}
     for group, (goodput, served, wait_s) in _means(rows, varied).items():
-        along, *_, fabric, control = group
-        line = panels.setdefault(group[1:-2], {}).setdefault((str(fabric), str(control)), [])
+        along, *_, design, control = group
+        line = panels.setdefault(group[1:-2], {}).setdefault((str(design), str(control)), [])
         line.append((along if numeric else values.index(along), goodput, served, wait_s / HOUR_S))
-    colours = dict(zip(FABRICS, cycle(_COLOURS)))
+    colours = dict(zip(dict.fromkeys(str(row["design"]) for row in rows), cycle(_COLOURS)))
     dashes = dict(zip(dict.fromkeys(str(row["control"]) for row in rows), cycle(_DASHES)))
 
     shown = list(panels.items())[:_MOST_PANELS]
@@ -53,11 +52,11 @@ def sweep_chart(rows: _Rows, varied: Sequence[str]) -> Figure:
     grid = figure.subplots(len(shown), len(_FIGURES), squeeze=False)
     legend: dict[str, Line2D] = {}
     for (others, lines), row in zip(shown, grid, strict=True):
-        for (fabric, control), points in lines.items():
+        for (design, control), points in lines.items():
             places, *figures = zip(*sorted(points), strict=True)
             for axes, heights in zip(row, figures, strict=True):
-                [legend[f"{fabric}, {control}"]] = axes.plot(
-                    places, heights, marker=".", color=colours[fabric], linestyle=dashes[control]
+                [legend[f"{design}, {control}"]] = axes.plot(
+                    places, heights, marker=".", color=colours[design], linestyle=dashes[control]
                 )
         settings = (f"{key} = {label(at)}" for key, at in zip(varied[1:], others, strict=True))
         row[0].set_title("\n".join(settings))
@@ -76,7 +75,7 @@ def _means(rows: _Rows, varied: Sequence[str]) -> dict[tuple[object, ...], list[
     groups: dict[tuple[object, ...], list[list[float]]] = {}
     for row in rows:
         if row["error"] is None:
-            group = tuple(row[name] for name in (*varied, "fabric", "control"))
+            group = tuple(row[name] for name in (*varied, "design", "control"))
             groups.setdefault(group, []).append([float(row[name] or 0) for name in _FIGURES])
     return {
         group: [fmean(figure) for figure in zip(*seeds, strict=True)]

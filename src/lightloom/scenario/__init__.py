@@ -1,7 +1,7 @@
 """Every setting, with its default, its meaning and where the default comes from."""
 
 from lightloom.scenario.faults import Faults
-from lightloom.scenario.replay import Cluster, Control, Network, Synthetic, most_capable
+from lightloom.scenario.replay import Cluster, Control, Synthetic, most_capable
 from lightloom.scenario.section import Seconds, Section, setting
 from lightloom.scenario.whole import Scenario
 
@@ -9,7 +9,6 @@ __all__ = [
     "Cluster",
     "Control",
     "Faults",
-    "Network",
     "Scenario",
     "Seconds",
     "Section",

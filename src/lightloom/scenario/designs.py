@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, StringConstraints, field_validator,
 
 from lightloom import limits
 from lightloom.errors import InputError
-from lightloom.scenario.section import ASSUMED, Seconds, Section, entries, setting
+from lightloom.scenario.section import ASSUMED, Seconds, Section, Share, entries, setting
 
 DESIGNS = limits.Limit("designs in a scenario", 64)
 
@@ -18,10 +18,11 @@ _Name = Annotated[
 
 
 class DeclaredDesign(Section):
-    """A built-in design with some settings changed. Its other keys are those settings."""
+    """A layout or a product with some settings changed. Its other keys are those settings."""
 
     name: _Name
-    base: _Name
+    base: str = ""
+    """Unless given, the design of the same name."""
     settings: dict[str, Any] = Field(default={})
 
     @model_validator(mode="before")
@@ -29,7 +30,8 @@ class DeclaredDesign(Section):
     def _gather(cls, entry: object) -> object:
         if not isinstance(entry, Mapping):
             return entry
-        own = {key: value for key, value in entry.items() if key in ("name", "base")}
+        fields = cls.model_fields.keys() - {"settings"}
+        own = {key: value for key, value in entry.items() if key in fields}
         return own | {"settings": dict(_dotted({k: v for k, v in entry.items() if k not in own}))}
 
 
@@ -43,12 +45,12 @@ def _dotted(tables: Mapping[str, object]) -> Iterator[tuple[str, object]]:
 
 
 class Compare(Section):
-    """How `compare` and --break-even measure capacity, and your own designs."""
+    """How `compare` measures capacity, and your own designs."""
 
     designs: Annotated[tuple[DeclaredDesign, ...], BeforeValidator(entries(DeclaredDesign))] = (
         setting(
             (),
-            "Tables of name, base (a built-in design) and the settings that differ from it.",
+            "Tables of name, base (a layout or a product) and the settings that differ from it.",
             examples=[[{"name": "cheap-ocs", "base": "ocs", "costs.switch_port_usd": 400}]],
         )
     )
@@ -56,7 +58,12 @@ class Compare(Section):
         2.0, "Chips that waiting jobs ask for, as a multiple of the cluster.", ASSUMED, gt=0, le=100
     )
     largest_job: float = setting(
-        0.5, "Jobs above this share of the cluster are left out.", ASSUMED, gt=0, le=1
+        0.5,
+        "Jobs above this share of the cluster are left out. Unless set, 1 where they are over a "
+        "fifth of the work.",
+        ASSUMED,
+        gt=0,
+        le=1,
     )
     warmup: Seconds | None = setting(
         None,
@@ -71,6 +78,8 @@ class Compare(Section):
     precision: float = setting(
         0.01, "Seeds are added until differences in cost are known to this share.", gt=0, le=1
     )
+    low_comm_share: Share = setting(0.1, "The least plausible jobs.comm_share.", ASSUMED)
+    high_comm_share: Share = setting(0.5, "The most.", ASSUMED)
 
     @field_validator("designs")
     @classmethod

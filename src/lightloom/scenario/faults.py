@@ -4,27 +4,21 @@ from pathlib import Path
 from typing import Any, Literal
 
 from lightloom import limits
-from lightloom.fabrics.hardware import Cause
+from lightloom.machine.design import Kind
+from lightloom.scenario.costs import PARTS
 from lightloom.scenario.section import ASSUMED, TPU_V4, Seconds, Section, Share, setting
 
-_TPU_FLEET = "TPU v4 (NSDI 2024), quoted second-hand"
-_HPN = "Alibaba HPN (SIGCOMM 2024)"
-
-PUBLISHED_RATES: dict[Cause, tuple[float, str]] = {
-    "fiber": (5e-5, _TPU_FLEET),
-    "switch_port": (0.0, "none is published, apart from those of its switch and its transceiver"),
-    "transceiver": (9.5e-6, f"half of a link's 0.057% a month in {_HPN}"),
-    "nic": (7.9e-6, "7 in 54 days among Llama 3's 16,384"),
-    "circuit_switch": (4e-4, _TPU_FLEET),
-    "packet_switch": (1.7e-5, f"0.051% a month in {_HPN}"),
-}
-"""Failures a day of one part."""
+_NAMES: dict[Kind, str] = {"cable": "fiber", "circuit_port": "switch_port"}
 
 
-def _rate(cause: Cause, part: str) -> Any:
-    per_day, source = PUBLISHED_RATES[cause]
-    meaning = f"Failures a day of each {part}. Unless set, 0, or under faults.links, {per_day:g}."
-    return setting(None, meaning, source, examples=[per_day])
+def _rate(kind: Kind, part: str) -> Any:
+    rate = PARTS[kind]["failures_per_day"]
+    meaning = f"Failures a day of each {part}. Unless set, 0, or under faults.links, "
+    return setting(None, f"{meaning}{rate['value']:g}.", rate["source"], examples=[rate["value"]])
+
+
+def _scale(meaning: str) -> Any:
+    return setting(1.0, meaning, ge=1e-3, le=1e3)
 
 
 class Faults(Section):
@@ -32,7 +26,8 @@ class Faults(Section):
 
     file: Literal["none", "synthetic"] | Path | None = setting(
         None,
-        "A fault trace, `none` or `synthetic`. Unless set, only synthetic jobs meet faults.",
+        "A fault trace, `none` or `synthetic`. Unless set, `synthetic`, but `none` for a job "
+        "file outside `compare`.",
         examples=["faults.csv"],
     )
     population: int | None = setting(
@@ -41,8 +36,21 @@ class Faults(Section):
     repair: Seconds | None = setting(
         None, "Time to repair a fault to which the trace gives no end.", gt=0, examples=["4h"]
     )
+    period: Seconds | None = setting(
+        None,
+        "How long they were watched. Faults outside the busiest such stretch are left out. "
+        "Unless set, from the first fault to the last.",
+        gt=0,
+        examples=["90d"],
+    )
+    rate_scale: float = _scale("Multiplies how often servers fail.")
+    repair_scale: float = _scale("Multiplies how long they take to mend.")
     server_chips: int = setting(
-        4, "Chips in each of those, or in a server of synthetic faults.", TPU_V4, ge=1, le=1_024
+        4,
+        "Chips in a server of the trace, or in a server of synthetic faults.",
+        TPU_V4,
+        ge=1,
+        le=1_024,
     )
     interposer_survives: Share = setting(
         0.0, "Share of server faults that leave the interposer passing light.", ASSUMED
@@ -53,16 +61,19 @@ class Faults(Section):
         "Unless set, only in `compare`.",
         examples=[True],
     )
-    fiber_rate_per_day: Share | None = _rate("fiber", "fiber or cable")
-    switch_port_rate_per_day: Share | None = _rate("switch_port", "port of a circuit switch")
+    fiber_rate_per_day: Share | None = _rate("cable", "fiber or cable")
+    switch_port_rate_per_day: Share | None = _rate("circuit_port", "port of a circuit switch")
     transceiver_rate_per_day: Share | None = _rate("transceiver", "transceiver")
     nic_rate_per_day: Share | None = _rate("nic", "NIC of a domain")
     circuit_switch_rate_per_day: Share | None = _rate("circuit_switch", "whole circuit switch")
     packet_switch_rate_per_day: Share | None = _rate("packet_switch", "whole packet switch")
+    link_rate_scale: float = _scale("Multiplies all those rates.")
     link_repair: Seconds = setting("1d", "Mean time to mend a link or a switch.", ASSUMED)
 
-    def rate_per_day(self, cause: Cause, servers_fail: bool) -> float:
-        given: float | None = getattr(self, f"{cause}_rate_per_day")
-        if given is None:
-            return PUBLISHED_RATES[cause][0] if self.links and servers_fail else 0.0
-        return given
+    def rate_per_day(self, kind: Kind) -> float:
+        """Of one part of a kind that fails at a rate of its own; of any other, 0."""
+        rate: float | None = getattr(self, f"{_NAMES.get(kind, kind)}_rate_per_day", 0.0)
+        if rate is None:
+            published = self.links and self.file != "none"
+            rate = PARTS[kind]["failures_per_day"]["value"] if published else 0.0
+        return min(rate * self.link_rate_scale, 1.0)

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from lightloom.scenario.costs import listed_price
 from lightloom.scenario.section import ASSUMED, Amount, Seconds, Section, Share, setting
 
 HALLEY = "Halley (Mishra and Sivalingam, arXiv 2611.04408)"
@@ -40,7 +41,7 @@ class Lasers(Section):
     more_spares: int = setting(
         4, "Spares to add to each pool, to see what they buy.", ge=0, le=4_096
     )
-    spare_usd: Amount = setting(1_500, "The price of a spare laser.", f"implied by {HALLEY}")
+    spare_usd: Amount = listed_price("spare_laser", "The price of a spare laser.")
 
 
 class Switching(Section):
@@ -88,7 +89,7 @@ class HotSpares(Section):
     refresh: Seconds = setting("1d", "How often risks are ranked again.", ge=60)
 
 
-class EarlySwaps(Section):
+class EarlySwapSettings(Section):
     """Moving jobs off the riskiest servers before they fail, under `predictive` control."""
 
     servers: int = setting(0, "Most servers swapped out at once; 0 is off.", ge=0, le=100_000)
@@ -105,4 +106,4 @@ class OpticalSections(Section):
     switching: Switching = Switching()
     rings: Rings = Rings()
     hot_spares: HotSpares = HotSpares()
-    early_swaps: EarlySwaps = EarlySwaps()
+    early_swaps: EarlySwapSettings = EarlySwapSettings()

@@ -12,7 +12,7 @@ from lightloom.fabrics import FABRICS
 from lightloom.machine.shapes import Shape
 from lightloom.machine.spec import ClusterSpec, FabricName, SliceShapes
 from lightloom.scenario.costs import Costs
-from lightloom.scenario.domains import Domains
+from lightloom.scenario.domains import DomainSettings
 from lightloom.scenario.faults import Faults
 from lightloom.scenario.section import (
     ASSUMED,
@@ -112,14 +112,24 @@ class Cluster(Section):
     )
 
 
-class Run(Section):
+class RunSettings(Section):
     """Which replays to make."""
 
     fabrics: Annotated[tuple[KnownFabric, ...], BeforeValidator(split_names)] = setting(
-        ("switched", "static", "ocs", "photonic"), "The fabrics to replay.", min_length=1
+        ("switched", "static", "ocs", "photonic"),
+        "The fabrics to replay, unless --design names others.",
+        min_length=1,
     )
     controls: Annotated[tuple[Control, ...], BeforeValidator(split_names)] = setting(
         ("ideal",), "`ideal` (no loss to optics), `reactive` or `predictive`.", min_length=1
+    )
+    chips: int | None = setting(
+        None,
+        "Each design gets the fewest racks, or domains, that hold so many, spare servers aside. "
+        "Unless set, the chips of cluster.racks and cluster.pods.",
+        ge=1,
+        le=2**31,
+        examples=[512],
     )
     seed: int = setting(0, "The first seed. It decides where and when faults fall.", ge=0)
     seeds: int = setting(1, "Replays of each fabric, a seed each.", ge=1, le=limits.SEEDS.most)
@@ -143,10 +153,24 @@ class Jobs(Section):
     comm_share: Share = setting(
         0.3, "Share of run time spent communicating, where the trace gives none.", ASSUMED
     )
-    span_pods: bool = setting(
-        False,
+    recorded_on: str | None = setting(
+        None,
+        "The design, or the chip on an ideal network, whose run times the jobs give. Unless set, "
+        "training.chip at its own bandwidth.",
+        examples=["hgx-h100"],
+    )
+    speedup: float | None = setting(
+        None,
+        "How many times as fast as that machine a design computes jobs that have no model. "
+        "Unless set, the step model's ratio for a typical job.",
+        ge=1e-3,
+        le=1e3,
+        examples=[1.0],
+    )
+    span_pods: bool | None = setting(
+        None,
         "Whether a job of over half a pod may be split over pods, which a packet network then "
-        "joins. Unless set, only in `compare`.",
+        "joins. Unless set, in `compare` and with --chips.",
         examples=[True],
     )
     max_wait: Seconds = setting("7d", "A job is abandoned after queueing this long.", ASSUMED)
@@ -171,12 +195,19 @@ class Recovery(Section):
     rewire: Seconds = setting("1.2s", "Time to rewire a slice that is repaired or moved.", MORPHLUX)
 
 
-class Network(Section):
-    """The AllReduce that stands for a job's communication."""
+class NetworkSettings(Section):
+    """A chip's links, and the AllReduce that stands for the traffic of a job with no model."""
 
-    port_bytes_per_s: float = setting(50e9, "Bandwidth of a chip's port.", TPU_V4, ge=1, le=1e18)
+    port_bytes_per_s: float | None = setting(
+        None,
+        "Bandwidth of each of a chip's six ports. Unless set, a sixth of training.chip's own.",
+        "the catalogue",
+        ge=1,
+        le=1e18,
+        examples=[50e9],
+    )
     message_bytes: float = setting(4e9, "Size of one AllReduce.", ASSUMED, ge=1, le=1e18)
-    latency: Seconds = setting("1us", "Latency of one step of a ring.", ASSUMED)
+    latency: Seconds = setting("1us", "Latency of one hop in a torus or a domain.", ASSUMED)
 
 
 class Synthetic(Section):
@@ -195,27 +226,16 @@ class Synthetic(Section):
     seed: int = setting(0, "Seed of the synthetic traces themselves.", ge=0)
 
 
-class BreakEven(Section):
-    """The racks that give a baseline the capacity of `photonic`."""
-
-    low_comm_share: Share = setting(0.1, "Tried besides jobs.comm_share.", ASSUMED)
-    high_comm_share: Share = setting(0.5, "Tried besides jobs.comm_share.", ASSUMED)
-    served_tolerance: Share = setting(0.005, "Has no effect; older files may hold it.")
-    wait_tolerance: Seconds = setting("60s", "Has no effect; older files may hold it.")
-    max_growth: float = setting(3.0, "Price no more than this times cluster.racks.", ge=1, le=1_024)
-
-
 class ReplaySections(Section):
     """The tables that every replay reads."""
 
     cluster: Cluster = Cluster()
-    domains: Domains = Domains()
-    run: Run = Run()
+    domains: DomainSettings = DomainSettings()
+    run: RunSettings = RunSettings()
     jobs: Jobs = Jobs()
     faults: Faults = Faults()
     tables: Tables = Tables()
     recovery: Recovery = Recovery()
-    network: Network = Network()
+    network: NetworkSettings = NetworkSettings()
     synthetic: Synthetic = Synthetic()
     costs: Costs = Costs()
-    break_even: BreakEven = BreakEven()

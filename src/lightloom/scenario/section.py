@@ -5,9 +5,18 @@ import tomllib
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    ValidationError,
+)
 
 from lightloom.errors import InputError
+from lightloom.machine.catalogue import Sourced
 from lightloom.units import YEAR_S, parse_duration
 
 ASSUMED = "assumed"
@@ -38,10 +47,23 @@ def _seconds(value: Any) -> float:
         raise InputError("write a number from 0 up and a unit, such as 90s, 12h or 7d") from None
 
 
+def _sourced(value: object) -> object:
+    known = dict.fromkeys(("value", "low", "high"), value) | {"source": "yours"}
+    return known if isinstance(value, int | float) else value
+
+
+def _in_range(figure: Sourced) -> Sourced:
+    if not 0 < figure.low <= figure.value <= figure.high <= 1e12:
+        raise InputError("write a value above 0, with a low and a high on either side of it")
+    return figure
+
+
 Seconds = Annotated[float, BeforeValidator(_seconds), Field(le=1_000 * YEAR_S)]
 Sides = Annotated[tuple[PositiveInt, PositiveInt, PositiveInt], BeforeValidator(_sides)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(ge=0, le=1e12)]
+Ranged = Annotated[Sourced, BeforeValidator(_sourced), AfterValidator(_in_range)]
+"""A figure with its range and source, or a bare number that is known."""
 
 
 def setting(default: object, meaning: str, source: str = "", **bounds: Any) -> Any:
@@ -73,9 +95,13 @@ def entries(kind: type[Section]) -> Callable[[object], object]:
             try:
                 found.append(kind.model_validate(entry))
             except ValidationError as error:
-                first = error.errors()[0]
-                place = ", ".join((f"entry {number}", *map(str, first["loc"])))
-                raise InputError(f"{place}: {first['msg'].removeprefix('Value error, ')}") from None
+                raise InputError(first_error(error, f"entry {number}")) from None
         return tuple(found)
 
     return read
+
+
+def first_error(error: ValidationError, *within: str) -> str:
+    first = error.errors()[0]
+    place = ", ".join((*within, *map(str, first["loc"])))
+    return f"{place}: {first['msg'].removeprefix('Value error, ')}"

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from math import ceil
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints, ValidationInfo, field_validator
 
 from lightloom.machine.chips import Chip, find_chip
 from lightloom.scenario.models import OwnModel
-from lightloom.scenario.section import ASSUMED, Section, entries, setting
+from lightloom.scenario.section import ASSUMED, Ranged, Section, entries, setting
 from lightloom.timing.layers import LARGEST
 from lightloom.timing.models import Model, find_model
 from lightloom.timing.plans import PRECISION_BITS
@@ -33,10 +33,15 @@ class OwnChip(Section):
     eight_bit_tflops: _Rate | None = None
     four_bit_tflops: _Rate | None = None
     like: str | None = None
+    # These change no replay, so they are left out of its name.
+    usd: Ranged | None = Field(None, repr=False)
+    watts: Ranged | None = Field(None, repr=False)
+    slowest_nic_gbps: _Rate | None = Field(None, repr=False)
+    source: str = Field("", repr=False)
 
     def chip(self) -> Chip:
         family = find_chip(self.like).family if self.like else ""
-        return Chip(**self.model_dump(exclude={"name", "like"}), family=family)
+        return Chip(**{key: value for key, value in self if key != "like"}, family=family)
 
     def model_post_init(self, _: Any) -> None:
         self.chip()
@@ -68,15 +73,10 @@ class TrainingSettings(Section):
         examples=[[{"name": "ours-13b", "layers": 40, "hidden": 5120, "heads": 40}]],
     )
     chip: str = setting(
-        "A100-80GB",
-        "The chip of every design. Its six ports have the rate network.port_bytes_per_s.",
-        "the catalogue's chip that has 6 x 50 GB/s and draws costs.chip_w",
+        "A100-80GB", "The chip of every layout. It brings its bandwidth, price and power.", ASSUMED
     )
-    reference_chip: str | None = setting(
-        None,
-        "A recorded run time is taken to be on this chip, with its own bandwidth, on `switched`. "
-        "Unless set, training.chip.",
-        examples=["A100-80GB"],
+    step_scale: float = setting(
+        1.0, "Multiplies a design's step times, to try an error in the model.", ge=1e-3, le=1e3
     )
     framework: str = setting("megatron", "Whose fitted constants apply.", ASSUMED)
     precision: Literal["bf16", "fp8", "fp4"] = setting("bf16", "bf16, fp8 or fp4.", ASSUMED)
@@ -99,11 +99,10 @@ class TrainingSettings(Section):
         ASSUMED,
     )
 
-    @field_validator("chip", "reference_chip")
+    @field_validator("chip")
     @classmethod
-    def _known_chip(cls, name: str | None, info: ValidationInfo) -> str | None:
-        if name is not None:
-            find_chip(name, {own.name: own.chip() for own in info.data.get("chips", ())})
+    def _known_chip(cls, name: str, info: ValidationInfo) -> str:
+        find_chip(name, {own.name: own.chip() for own in info.data.get("chips", ())})
         return name
 
     @field_validator("profile_models")
@@ -120,15 +119,15 @@ class TrainingSettings(Section):
     def find_model(self, name: str) -> Model:
         return find_model(name, {own.name: own.model() for own in self.models})
 
-    def as_recorded(self) -> Self:
-        return self.model_copy(update={"chip": self.reference_chip or self.chip})
+    def find_chip(self) -> Chip:
+        return find_chip(self.chip, self.own_chips)
 
     def job(self, model: Model, chips: int) -> Training:
         """What so many chips are taken to do with this model."""
         tokens = min(self.batch_tokens, chips * self.most_tokens_per_chip)
         tokens = max(tokens, chips * self.least_tokens_per_chip)
         batch = self.global_batch or even_batch(ceil(tokens / self.seq_len), chips)
-        chip, bits = find_chip(self.chip, self.own_chips), PRECISION_BITS[self.precision]
+        chip, bits = self.find_chip(), PRECISION_BITS[self.precision]
         return Training(model, chip, chips, self.framework, self.seq_len, batch, bits)
 
 

@@ -1,16 +1,18 @@
 """A whole scenario, and changing it one setting at a time."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Literal, Self
+from functools import cache
+from operator import attrgetter
+from typing import Any, Literal, Self
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from lightloom import checks
 from lightloom.errors import InputError
 from lightloom.fabrics import Fabric, build_fabric
-from lightloom.machine.spec import ClusterSpec, FabricName
+from lightloom.machine.spec import ClusterSpec
 from lightloom.scenario.designs import CompareSections
 from lightloom.scenario.live import LiveSections
 from lightloom.scenario.queue import QueueSections
@@ -18,6 +20,9 @@ from lightloom.scenario.replay import ReplaySections
 from lightloom.scenario.section import Section
 from lightloom.scenario.training import TrainingSections
 from lightloom.scenario.watch import WatchSections
+
+VERSION: Literal[2] = 2
+"""Of the scenario file."""
 
 # These are long, or hold token hashes and logins, so an error names only the entry.
 _PRIVATE = ("server.tenants", "devices.real", "compare.designs")
@@ -38,22 +43,20 @@ class Scenario(
 ):
     """Everything that decides an answer."""
 
-    version: Literal[1] = 1
+    version: Literal[1, 2] = VERSION
+    """That of the file it was read from."""
+    of_designs: dict[str, dict[str, object]] = Field(default={})
+    """For each design's name, the settings that were given as `NAME:section.key`."""
+    dropped: dict[str, float] = Field(default={})
+    """Settings of version 1 that nothing reads now. The names of its sweeps' points held them."""
 
-    def spec(self, fabric: FabricName | None = None) -> ClusterSpec:
-        """The live cluster, or with a `fabric`, that of a replay.
+    def spec(self) -> ClusterSpec:
+        """The live cluster."""
+        return ClusterSpec(**dict(self.cluster))
 
-        Only a replay splits jobs and routes round dead links. A tenant gets the torus it asks for.
-        """
-        packets = self.domains.spec(self.network.port_bytes_per_s)
-        live = ClusterSpec(**dict(self.cluster), packets=packets)
-        if fabric is None:
-            return live
-        return replace(live, fabric=fabric, span_pods=self.jobs.span_pods, detours=True)
-
-    def build(self, fabric: FabricName | None = None) -> Fabric:
+    def build(self) -> Fabric:
         """The same as hardware. A cluster that cannot be built raises `InputError`."""
-        return build_fabric(self.spec(fabric))
+        return build_fabric(self.spec())
 
     def sections(self) -> Iterator[tuple[str, Section]]:
         return ((name, value) for name, value in self if isinstance(value, Section))
@@ -71,24 +74,38 @@ class Scenario(
             for key, field in type(section).model_fields.items()
         ]
 
+    def value(self, key: str) -> Any:
+        return attrgetter(key)(self)
+
     def is_set(self, key: str) -> bool:
         """Whether a setting was given, even at its default."""
         section, _, name = key.partition(".")
-        return name in getattr(self, section).model_fields_set
+        return name in getattr(self, section).model_fields_set and self.value(key) is not None
+
+    def keeping(self, keeps: Callable[[str], bool]) -> Self:
+        """A copy in which the other settings were never given."""
+        sections = {}
+        for name, section in self.sections():
+            given = section.model_fields_set
+            if (kept := {key for key in given if keeps(f"{name}.{key}")}) != given:
+                sections[name] = type(section)(**{key: getattr(section, key) for key in kept})
+        return self.model_copy(update=sections)
 
     def changed(self, changes: Mapping[str, object], where: object = "") -> Self:
-        """A copy with each `section.key` set. `where` names the file that asked, for errors."""
+        """A copy with each `section.key` or `DESIGN:section.key` set. `where` is for errors."""
         place = f"{where}: " if where else ""
-        known = [entry.key for entry in self.settings()]
-        values = {
-            name: {key: getattr(section, key) for key in section.model_fields_set}
-            for name, section in self.sections()
-        }
-        for key, value in changes.items():
-            if key not in known:
-                raise InputError(f"{place}{key!r} is not a setting: {_suggestion(key, known)}")
-            section, _, name = key.partition(".")
-            values[section][name] = value
+        values: dict[str, Any] = dict(self) | {"of_designs": dict(self.of_designs)}
+        for given, value in changes.items():
+            design, _, key = given.rpartition(":")
+            if key not in _keys():
+                raise InputError(f"{place}{key!r} is not a setting: {_suggestion(key, _keys())}")
+            if design := design.lower():
+                values["of_designs"][design] = values["of_designs"].get(design, {}) | {key: value}
+                continue
+            name, _, key = key.partition(".")
+            if isinstance(section := values[name], Section):
+                values[name] = {each: getattr(section, each) for each in section.model_fields_set}
+            values[name][key] = value
         try:
             return self.model_validate(values)
         except ValidationError as error:
@@ -98,6 +115,11 @@ class Scenario(
             if key in changes and key not in _PRIVATE:
                 checks.refuse(f"{place}{key}", changes[key], remedy)
             raise InputError(f"{place}{key} is refused: {remedy}") from None
+
+
+@cache
+def _keys() -> list[str]:
+    return [entry.key for entry in Scenario().settings()]
 
 
 def _suggestion(key: str, known: list[str]) -> str:

@@ -1,29 +1,16 @@
 """The answer of `compare`, in words."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 
-from lightloom.studies.cost import BillLine
+from lightloom.studies.assumptions import Assumption
 from lightloom.studies.paired import Estimate
-from lightloom.studies.results import DesignResult, InterposerPremium
+from lightloom.studies.results import Condition, DesignResult
+from lightloom.studies.sensitivity import Case
 from lightloom.studies.verdict import Ruling
+from lightloom.units import YEAR_S, format_duration
 
-_PARTS = {
-    "costs.chip_usd": "chips",
-    "costs.fiber_usd": "fibers and cables",
-    "costs.switch_port_usd": "circuit-switch ports",
-    "costs.transceiver_usd": "transceivers",
-    "costs.nic_usd": "network cards",
-    "costs.packet_port_usd": "packet-switch ports",
-    "costs.board_switch_usd": "switches in servers",
-    "costs.rack_switch_usd": "switches in racks",
-    "lasers.spare_usd": "spare lasers",
-}
-
-
-def part_of(line: BillLine) -> str:
-    """A short name for all the lines of bills that one setting prices."""
-    return _PARTS.get(line.setting) or line.item.partition(",")[0]
+_NAMED_CONDITIONS = 3
+_PROFILES = {"llm": "language-model training", "share": "jobs that hide no communication"}
 
 
 def listed(words: Iterable[str]) -> str:
@@ -31,74 +18,102 @@ def listed(words: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
+def dollars(usd: float) -> str:
+    digits = 0 if abs(usd) >= 10 or not usd else 3
+    return f"{'-' * (round(usd, digits) < 0)}${abs(usd):,.{digits}f}"
+
+
+def shown(assumption: Assumption, value: float | str) -> str:
+    if isinstance(value, str):
+        return _PROFILES.get(value, value)
+    match assumption.unit:
+        case "usd":
+            return dollars(value)
+        case "duration":
+            return f"{value / YEAR_S:.3g} years" if value > YEAR_S else format_duration(value)
+        case "share":
+            return f"{100 * value:.3g}%"
+        case "chips":
+            return f"{value:g} chips"
+    return f"{value:.3g} times"
+
+
+def winner(ruling: Ruling) -> str:
+    if ruling.best:
+        return f"{ruling.best} is cheapest"
+    if ruling.leader:
+        return f"it is too close to call between {listed(ruling.contenders)}"
+    return "no design can be recommended"
+
+
+def change(assumption: Assumption, case: Case) -> str:
+    """Where an assumption changes the verdict, and to what."""
+    if case.flips_at is None or assumption.unit == "chips":
+        where = shown(assumption, case.value)
+    else:
+        above = float(case.value) > case.flips_at
+        where = (
+            f"{'above' if above else 'below'} {shown(assumption, float(f'{case.flips_at:.3g}'))}"
+        )
+    assumed = f"we assume {shown(assumption, assumption.value)}"
+    if assumption.value == "none":
+        assumed = "none is public"
+    return f"If {assumption.name} is {where} ({assumed}), {winner(case.ruling)}."
+
+
 def advise(
-    designs: Mapping[str, DesignResult],
-    leader: str | None,
-    close: Sequence[str],
-    offer: tuple[str, Sequence[InterposerPremium]] | None,
-    seeds: int,
+    designs: Mapping[str, DesignResult], ruling: Ruling, unit: str, conditions: Sequence[Condition]
 ) -> str:
-    """`close` are those that the leader does not beat. `offer` is a design with no price yet."""
-    if seeds == 1:
+    """`unit` names the recording machine."""
+    if max(each.seeds for each in designs.values()) == 1:
         return "One seed cannot rank designs: leave out --seeds, or ask for more."
-    if leader is None:
+    if ruling.leader is None:
         reasons = "; ".join(f"{name}, as {each.cannot_win}" for name, each in designs.items())
         return f"None of these designs can be recommended: not {reasons}."
-    rivals = [each for each in designs.values() if not each.cannot_win and each.name != leader]
-    if close:
-        sentence = (
-            f"It is too close to call between {listed([leader, *close])}: the difference in the "
-            "cost of a useful chip-hour could be chance"
-        )
+    leader = designs[ruling.leader]
+    rivals = [at for at in designs.values() if not at.cannot_win and at is not leader]
+    cost = f"a useful chip-hour of {unit} costs {dollars(leader.usd_per_chip_hour.mean)}"
+    start = opening(leader, rivals, conditions, leader.name)
+    if ruling.close and not rivals:
+        sentence = f"There is no sure winner: {leader.name} leads only because "
+        sentence += f"{listed(ruling.close)} has no price for its interposer. On it, {cost}."
+    elif ruling.close:
+        sentence = f"It is too close to call between {listed(ruling.contenders)}: "
+        sentence += f"{cost} on {leader.name}, and the difference could be chance."
     elif rivals:
         second = min(rivals, key=lambda each: each.cost_over_leader.mean)
-        sentence = (
-            f"Buy {leader}: a useful chip-hour costs {saving(second.cost_over_leader)} less than "
-            f"on {second.name}, the next cheapest"
-        )
+        sentence = f"{start}: {cost} there, and "
+        sentence += f"{more(second.cost_over_leader)} more on {second.name}, the next cheapest."
     else:
-        sentence = f"Buy {leader}, the only design here that can be recommended"
-    if offer is None:
-        return f"{sentence}."
-    name, premiums = offer
-    premium = next(each.usd for each in premiums if each.against == leader)
-    return f"{sentence}; {_alternative(name, leader, premium)}."
+        sentence = f"{start}, as no other here can win: {cost} there."
+    settings = list(dict.fromkeys(each.setting for each in conditions))
+    if (rest := len(settings) - _NAMED_CONDITIONS) > 1:
+        settings[_NAMED_CONDITIONS:] = [f"{rest} more"]
+    return sentence + (f" That rests on {listed(settings)}." if settings else "")
 
 
-def change(before: Ruling, now: Ruling, offer: str | None, quote: str = "") -> str:
-    """What a buyer is told `now` that they were not told `before`. `quote` goes round names."""
-    names = [f"{quote}{name}{quote}" for name in now.contenders]
-    parts = []
-    if not now.has_winner_of(before):
-        parts.append(
-            f"buy {names[0]}" if now.best else f"too close to call between {listed(names)}"
-        )
-    if now.offer_leads != before.offer_leads:
-        name = f"{quote}{offer}{quote}"
-        parts.append(
-            f"{name} is the cheapest, if its interposers are free"
-            if now.offer_leads
-            else f"free interposers no longer make {name} surely the cheapest"
-        )
-    return ", and ".join(parts)
+def opening(
+    leader: DesignResult, rivals: Sequence[DesignResult], conditions: Sequence[Condition], name: str
+) -> str:
+    """Only a product is something to buy."""
+    priced = " that has a price" * any(each.value is None for each in conditions)
+    if leader.product:
+        return f"Buy {name}" + ", if our assumptions hold" * bool(conditions)
+    if any(each.product for each in rivals):
+        return f"The cheapest design{priced} is {name}, a layout that nobody sells"
+    return f"The cheapest layout{priced} is {name}"
 
 
-def saving(times: Estimate) -> str:
-    """What the leader saves on a rival that surely costs so many `times` as much."""
-    low, high = (1 - 1 / each for each in (times.low, times.high))
-    return _span(f"{low:.1%}", f"{high:.1%}")
+def more(times: Estimate) -> str:
+    """How much dearer a rival is that surely costs so many `times` as much."""
+    return " to ".join(dict.fromkeys(f"{end - 1:.1%}" for end in (times.low, times.high)))
 
 
-def _alternative(name: str, leader: str, premium: Estimate) -> str:
-    if premium.high <= 0:
-        return f"{name} would cost more than {leader} even with free interposers"
-    most = f"${premium.high:,.0f}"
-    if premium.low <= 0:
-        above = f", but above {most} a server it does not" if premium.high < math.inf else ""
-        return f"{name} may or may not beat {leader} with free interposers{above}"
-    least = f"${premium.low:,.0f}"
-    return f"but {name} beats {leader} if you can get its interposer for under {least} a server"
-
-
-def _span(low: str, high: str) -> str:
-    return low if low == high else f"{low} to {high}"
+def worth(seller: str, rival: str, usd: Estimate) -> str:
+    """What the seller's interposer may cost, against one rival."""
+    if usd.high <= 0:
+        return f"{seller} costs more than {rival} even with free interposers"
+    if usd.low <= 0:
+        limit = f", and above {dollars(usd.high)} a server it loses" * (usd.high < 1e12)
+        return f"{seller} may or may not beat {rival} with free interposers{limit}"
+    return f"{seller} beats {rival} if its interposer costs under {dollars(usd.low)} a server"

@@ -1,181 +1,228 @@
-"""The assumptions behind a comparison that only a replay can vary, and the values to try."""
+"""The inputs that an answer may rest on, each with the setting that changes it, and its range."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from statistics import fmean
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
 
-from lightloom.records import FaultTrace
+from lightloom.machine.catalogue import Sourced
 from lightloom.scenario import Scenario
-from lightloom.scenario.faults import PUBLISHED_RATES
-from lightloom.studies.contest import Contest
-from lightloom.studies.designs import Design
-from lightloom.studies.levers import Lever
-from lightloom.studies.sensitivity import (
-    ALL_TO_ALL_SHARE,
-    MORE_LASER_FAILURES,
-    more_often,
-    other_server_chips,
-    synthetic_faults,
-)
-from lightloom.studies.variants import comm_share_matters, is_modelled
-from lightloom.twin.faults import FaultRates
-from lightloom.units import DAY_S, format_duration
+from lightloom.scenario.costs import PARTS
+from lightloom.scenario.scope import applies
+from lightloom.scenario.setups import Setup
+from lightloom.studies.capacity import Work, chip_s
+from lightloom.twin.steps import is_modelled
+from lightloom.twin.timing import speedup_of
+from lightloom.units import YEAR_S
 
-_FAULTS, _REPAIRS, _RECOVERY, _LINKS = 4.0, 4.0, 5.0, 10.0
+STEP_ERROR = 0.123
+"""The step model's mean error on a set of measured runs that it was not fitted to: the median of
+those in docs/models/training.md."""
+
+Unit = Literal["usd", "duration", "share", "times", "chips", "choice"]
+
+_FAULTS = 4.0
+"""Meta's RSC-1 fails about so many times as often as the published rate, chip for chip."""
+_PARTS = {
+    "costs.chip_usd": "a chip",
+    "costs.fiber_usd": "a cable",
+    "costs.switch_port_usd": "a circuit-switch port",
+    "costs.transceiver_usd": "a transceiver",
+    "costs.nic_usd": "a NIC",
+    "costs.packet_port_usd": "a packet-switch port",
+    "costs.board_switch_usd": "a chip's share of a server's switches",
+    "costs.rack_switch_usd": "a chip's share of a rack's switches",
+    "costs.interposer_usd": "an interposer",
+    "lasers.spare_usd": "a spare laser",
+}
 
 
 @dataclass(frozen=True, slots=True)
 class Assumption:
-    """A lever, and how to pull it. The first of `values` is the one most worth a replay."""
+    """`setting` is as `--set` takes it, and `ends` are the plausible extremes."""
 
-    lever: Lever
-    values: tuple[float, ...]
-    settings: Callable[[Scenario, float], Mapping[str, object]] = field(
-        default=lambda scenario, value: {}
-    )
-    """What a value changes in one design's own scenario."""
-    faults: Callable[[float], FaultTrace | None] | None = None
-    touches: Callable[[Design], bool] = field(default=lambda design: True)
-    more_is_worse: bool = True
-    """Whether no design gains by a value above the one as set."""
-    bounded: bool = True
-    """Whether it only changes the time that chips lose, and not how fast they work."""
-    minor: bool = False
+    name: str
+    setting: str
+    unit: Unit
+    value: float | str
+    ends: tuple[float | str, ...]
+    doubted: bool = False
+    """Whether it is our guess, and so may be a condition. A report tries the others too."""
+    capacity: Callable[[float], float] | None = None
+    """What a value multiplies capacity by, roughly, if that needs no replay."""
+    inverse: bool = False
+    """Whether costs follow its reciprocal."""
+
+    @property
+    def is_price(self) -> bool:
+        return self.capacity is _unchanged
+
+    def reaches(self, setup: Setup) -> bool:
+        name, _, key = self.setting.rpartition(":")
+        return (setup.name == name if name else setup.recipe.takes(key)) and applies(key, setup)
+
+    def on(self, setup: Setup, value: float | str) -> Setup:
+        key = self.setting.rpartition(":")[2]
+        return setup.changed({key: self.spelt(value)}) if self.reaches(setup) else setup
+
+    def spelt(self, value: float | str) -> str:
+        if isinstance(value, str):
+            return value
+        return (
+            f"{value / YEAR_S:g}y" if self.unit == "duration" and value > YEAR_S else f"{value:g}"
+        )
 
 
-def assumptions_of(contest: Contest, scenario: Scenario) -> list[Assumption]:
-    """Those that can matter to these designs on this work, in the order in which to try them."""
-    jobs, faults = list(_jobs(contest, scenario)), _faults(contest, scenario)
-    found = [*jobs[:1], *faults, *jobs[1:], *_links(contest, scenario)]
-    designs = [contest.entrants[name].design for name in contest.in_play]
+def price_of(key: str) -> str:
+    return f"the price of {_PARTS[key]}"
+
+
+def assumptions_of(
+    scenario: Scenario, work: Work, setups: Sequence[Setup], leaders: Sequence[Setup], lossy: bool
+) -> list[Assumption]:
+    """Those that can matter to these designs on this work. `leaders` are the first two."""
+    found = [
+        *_prices(scenario, setups),
+        *_speeds(work, setups, leaders),
+        *_jobs(scenario, work),
+        *_faults(scenario, work, setups, lossy),
+    ]
     return [
-        replace(each, lever=replace(each.lever, replayed=True), values=values)
+        replace(each, ends=ends)
         for each in found
-        if (values := tuple(value for value in each.values if value != each.lever.as_set))
-        and any(map(each.touches, designs))
+        if (ends := tuple(_rounded(end, each) for end in each.ends if end != each.value))
+        and any(map(each.reaches, setups))
     ]
 
 
-def _setting(key: str) -> Callable[[Scenario, float], Mapping[str, object]]:
-    return lambda _, value: {key: value}
+def _rounded(value: float | str, assumption: Assumption) -> float | str:
+    exact = isinstance(value, str) or assumption.unit == "duration"
+    return value if exact else float(f"{value:.3g}")
 
 
-def _jobs(contest: Contest, scenario: Scenario) -> Iterator[Assumption]:
-    jobs = [job for job in contest.work.workload.jobs if job.chips > 1]
-    share, ends = scenario.jobs.comm_share, scenario.break_even
-    if comm_share_matters(scenario, jobs):
-        meaning = "The share of a job's run time in which its chips only exchange data."
+def _unchanged(_: float) -> float:
+    return 1.0
+
+
+def _prices(scenario: Scenario, setups: Sequence[Setup]) -> Iterator[Assumption]:
+    """A price that all layouts share is changed for all. Any other is changed for one design."""
+    prices: defaultdict[str, dict[str, tuple[Setup, Sourced, bool]]] = defaultdict(dict)
+    for setup in setups:
+        for part in (each for each in setup.design.parts if each.setting and each.usd):
+            own = setup.scenario.value(part.setting)
+            price = part.price or Sourced(own, own / 2, own * 2, part.source)
+            doubted = bool(part.price and (price.placeholder or part.kind == "chip"))
+            prices[part.setting][setup.name] = setup, price, doubted and price.low < price.high
+    for key, uses in prices.items():
+        shared = {price for setup, price, _ in uses.values() if setup.recipe.takes(key)}
+        found = {}
+        for name, (setup, price, doubted) in uses.items():
+            alone = len(shared) > 1 or not setup.recipe.takes(key)
+            words, setting = price_of(key) + f" in {name}" * alone, f"{name}:" * alone + key
+            ends = (price.low, price.high)
+            found[setting] = Assumption(
+                words, setting, "usd", price.value, ends, doubted, _unchanged
+            )
+        yield from found.values()
+    others: tuple[tuple[str, str, Unit], ...] = (
+        ("the life of the hardware", "costs.life", "duration"),
+        ("the price of a kWh", "costs.usd_per_kwh", "usd"),
+    )
+    for words, key, unit in others:
+        value, doubted = scenario.value(key), not scenario.is_set(key)
+        ends = (value / 2, value * 2)
+        yield Assumption(words, key, unit, value, ends, doubted, _unchanged, unit == "duration")
+
+
+def _speeds(work: Work, setups: Sequence[Setup], leaders: Sequence[Setup]) -> Iterator[Assumption]:
+    """The step model's error: in each chip's speed-up, and in the steps of one of the leaders."""
+    recording, jobs = work.workload.recording, work.sizes
+    modelled = chip_s([job for job in jobs if is_modelled(setups[0].scenario, job)]) / chip_s(jobs)
+    for setup in setups if modelled < 1 else ():
+        chip, then = setup.design.chip, recording.design.chip
+        if chip != then:
+            value = speedup_of(setup, recording)
+            # A job that is no typical one may be bound by arithmetic alone, or by memory alone.
+            ends = (
+                *(chip.bf16_tflops / then.bf16_tflops, chip.memory_gb_per_s / then.memory_gb_per_s),
+                *(value / (1 + STEP_ERROR), value * (1 + STEP_ERROR)),
+            )
+            yield Assumption(
+                f"the speed-up of {setup.name}'s chip",
+                *(f"{setup.name}:jobs.speedup", "times", value, (min(ends), max(ends))),
+                doubted=not setup.scenario.is_set("jobs.speedup"),
+                capacity=_slowed(1 - modelled, value, -1),
+                inverse=True,
+            )
+    # On the recording machine a job takes its recorded time, whatever the model says.
+    rivals = [each for each in leaders if each.name != recording.name]
+    for setup in rivals[:1] if modelled else ():
+        value = setup.scenario.training.step_scale
         yield Assumption(
-            Lever("Time spent communicating", "jobs.comm_share", "share", share, meaning),
-            (ends.low_comm_share, ends.high_comm_share),
-            _setting("jobs.comm_share"),
+            f"the time of a training step on {setup.name}, against the model's",
+            *(f"{setup.name}:training.step_scale", "times", value),
+            ends=(value * (1 - STEP_ERROR), value * (1 + STEP_ERROR)),
+            doubted=not setup.scenario.is_set("training.step_scale"),
+            capacity=_slowed(modelled, value, 1),
         )
+
+
+def _slowed(share: float, as_set: float, power: int) -> Callable[[float], float]:
+    """Capacity, if the time of a `share` of the work goes with this `power` of a value."""
+    return lambda value: 1 / (1 - share + share * (value / as_set) ** power)
+
+
+def _jobs(scenario: Scenario, work: Work) -> Iterator[Assumption]:
+    jobs = [job for job in work.sizes if job.chips > 1]
+    if follows_comm_share(scenario, work):
+        ends = (scenario.compare.low_comm_share, scenario.compare.high_comm_share)
+        words, key = "the share of time that jobs spend communicating", "jobs.comm_share"
+        yield Assumption(words, key, "share", scenario.value(key), ends, not scenario.is_set(key))
     if any(job.comm_share is None and not (job.plan and job.plan.model) for job in jobs):
-        llm = scenario.jobs.profile == "llm"
-        labels = {
-            0.0: f"jobs that communicate {share:.0%} of the time",
-            1.0: "jobs that train language models",
-        }
-        meaning = "Training hides most of its communication behind computing."
-        yield Assumption(
-            Lever("Kind of work", "jobs.profile", "choice", float(llm), meaning, labels),
-            (float(not llm),),
-            lambda _, value: {"jobs.profile": "llm" if value else "share"},
-            more_is_worse=False,
-            bounded=llm,
-        )
+        profile = scenario.jobs.profile or "share"
+        yield Assumption("the kind of work", "jobs.profile", "choice", profile, ("share", "llm"))
     if not all(is_modelled(scenario, job) for job in jobs):
-        key, as_set = "switching.all_to_all_share", scenario.switching.all_to_all_share
-        meaning = "As a share of all communication."
-        yield Assumption(
-            Lever("Traffic from every chip to every other", key, "share", as_set, meaning),
-            (0.0 if as_set else ALL_TO_ALL_SHARE,),
-            _setting(key),
-            more_is_worse=False,
-            minor=True,
+        key = "switching.all_to_all_share"
+        value = scenario.value(key)
+        words = "the share of traffic that goes from every chip to every other"
+        yield Assumption(words, key, "share", value, (0.0 if value else 0.5,))
+
+
+def follows_comm_share(scenario: Scenario, work: Work) -> bool:
+    """Whether `jobs.comm_share` times any job that has other chips to talk to."""
+    return any(
+        job.chips > 1 and job.comm_share is None and not is_modelled(scenario, job)
+        for job in work.sizes
+    )
+
+
+def _faults(
+    scenario: Scenario, work: Work, setups: Sequence[Setup], lossy: bool
+) -> Iterator[Assumption]:
+    def scaled(words: str, key: str, *times: float, doubted: bool = False) -> Assumption:
+        value, unit = scenario.value(key), key.startswith("recovery.")
+        ends = tuple(value * each for each in times)
+        doubted = doubted and not scenario.is_set(key)
+        return Assumption(words, key, "duration" if unit else "times", value, ends, doubted)
+
+    faults = scenario.faults
+    if work.workload.faults:
+        ours = faults.file == "synthetic" and not scenario.is_set("synthetic.server_rate_per_day")
+        words = "the rate at which servers fail"
+        yield scaled(words, "faults.rate_scale", 1 / _FAULTS, _FAULTS, doubted=ours)
+        yield scaled("the time to mend a server", "faults.repair_scale", 1 / 4, 4)
+        yield scaled("the time to save a checkpoint", "recovery.checkpoint", 5)
+        yield scaled("the time to restart a job", "recovery.restart", 5)
+        if faults.file != "synthetic":
+            words, other = "the size of the log's servers", 4 if faults.server_chips == 8 else 8
+            yield Assumption(words, "faults.server_chips", "chips", faults.server_chips, (other,))
+    if any(part.failures_per_day for setup in setups for part in setup.design.parts):
+        cable, published = (
+            PARTS["cable"]["failures_per_day"],
+            faults.links and faults.file != "none",
         )
-
-
-def _faults(contest: Contest, scenario: Scenario) -> Iterator[Assumption]:
-    trace = contest.work.workload.faults
-    if not (trace and trace.faults):
-        labels = {0.0: "no faults", 1.0: "synthetic faults"}
-        yield Assumption(
-            Lever("Server faults", "faults.file", "choice", 0.0, "Real servers fail.", labels),
-            (1.0,),
-            faults=lambda _: synthetic_faults(scenario),
-        )
-        return
-    days = trace.population * (trace.end_s - trace.start_s) / DAY_S / len(trace.faults)
-    meaning = f"As set, a server fails once in {days:,.0f} days."
-    yield Assumption(
-        Lever("How often servers fail", "", "times", 1.0, meaning, {0.0: "no faults"}),
-        (_FAULTS, 0.0),
-        faults=lambda times: more_often(trace, times) if times else None,
-    )
-    if repair_s := fmean(fault.end_s - fault.start_s for fault in trace.faults):
-        yield Assumption(
-            Lever("Mean time to repair a server", "", "duration", repair_s),
-            (repair_s * _REPAIRS, repair_s / _REPAIRS),
-            faults=lambda mean_s: slower_repairs(trace, mean_s / repair_s),
-        )
-    recovery = scenario.recovery
-    meaning = (
-        f"As set, a job takes {format_duration(recovery.checkpoint)} to save its work, and "
-        f"{format_duration(recovery.restart)} to start again after a fault."
-    )
-    keys = "recovery.checkpoint, recovery.restart"
-    yield Assumption(
-        Lever("Time to save and restart", keys, "times", 1.0, meaning),
-        (_RECOVERY, 1 / _RECOVERY),
-        lambda own, times: {
-            "recovery.checkpoint": own.recovery.checkpoint * times,
-            "recovery.restart": own.recovery.restart * times,
-            "hot_spares.restart": own.hot_spares.restart * times,
-        },
-    )
-    key, meaning = "faults.server_chips", "The larger they were, the fewer faults a chip has."
-    yield Assumption(
-        Lever(
-            "Size of the fault log's servers", key, "chips", scenario.faults.server_chips, meaning
-        ),
-        (other_server_chips(scenario),),
-        _setting(key),
-        more_is_worse=False,
-    )
-
-
-def _links(contest: Contest, scenario: Scenario) -> Iterator[Assumption]:
-    trace = contest.work.workload.faults
-
-    def links_fail(design: Design) -> bool:
-        return FaultRates(trace, design.scenario.faults, design.build()).links_fail
-
-    def link_rates(own: Scenario, times: float) -> dict[str, object]:
-        rates = {at: own.faults.rate_per_day(at, trace is not None) for at in PUBLISHED_RATES}
-        return {f"faults.{at}_rate_per_day": min(rate * times, 1.0) for at, rate in rates.items()}
-
-    yield Assumption(
-        Lever("How often links and switches fail", "faults.*_rate_per_day", "times", 1.0),
-        (_LINKS,),
-        link_rates,
-        touches=links_fail,
-        minor=True,
-    )
-    if contest.control != "ideal" and scenario.lasers.p:
-        yield Assumption(
-            Lever("How often lasers fail", "lasers.p", "times", 1.0),
-            (MORE_LASER_FAILURES,),
-            lambda own, times: {"lasers.p": min(own.lasers.p * times, 1.0)},
-            touches=lambda design: design.build().equipment.circuit_switches,
-            minor=True,
-        )
-
-
-def slower_repairs(trace: FaultTrace, times: float) -> FaultTrace:
-    """The same faults, each taking so many `times` as long to mend."""
-    faults = [
-        replace(fault, end_s=fault.start_s + (fault.end_s - fault.start_s) * times)
-        for fault in trace.faults
-    ]
-    return replace(trace, faults=faults)
+        words, most = "the rate at which links and switches fail", cable["high"] / cable["value"]
+        yield scaled(words, "faults.link_rate_scale", most, doubted=published)
+    if lossy and (chance := scenario.lasers.p):
+        words = "a laser's chance of failing between restocks"
+        yield Assumption(words, "lasers.p", "share", chance, (min(10 * chance, 1.0),))

@@ -1,28 +1,34 @@
-"""Measuring the capacity of several designs on the same work, for as long as each needs."""
+"""Measuring the capacity of designs on the same work, for as long as each needs."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from statistics import fmean
 
+from lightloom.errors import InputError
 from lightloom.limits import Limit
 from lightloom.records import Job
 from lightloom.scenario import Control, Scenario
-from lightloom.studies.designs import Design
+from lightloom.scenario.setups import Setup
 from lightloom.studies.runner import Runner, Trial
 from lightloom.twin.capacity import Periods, Sustained
-from lightloom.twin.replay import Workload
+from lightloom.twin.vacant import vacant
+from lightloom.twin.workload import Workload
 from lightloom.units import DAY_S
 
 CAPACITY_JOBS = Limit("jobs in one measurement of capacity", 20_000_000)
 
 DRIFT = 0.05
 """A design drifts if it admits more work than it does by this share: its queue has not settled."""
+MOST_LEFT_OUT = 0.2
 
 _USUAL = Periods(20 * DAY_S, 60 * DAY_S)
 _USUAL_CHIPS = 4_096
 """A larger cluster meets as many jobs and faults in less time, so it is measured for less."""
 _MOST_DOUBLINGS = 3
+_HOPELESS = 0.5
+"""No longer period would save a design that gives this share of another's work for a dollar."""
 # Short jobs settle sooner, and would otherwise be replayed by the million. The periods shrink, but
 # still hold this many jobs and passes through the trace, and the warm-up this many of its longest.
 _ENOUGH_JOBS, _ENOUGH_PASSES, _LONGEST_IN_WARMUP = 5_000, 4, 10
@@ -30,49 +36,78 @@ _ENOUGH_JOBS, _ENOUGH_PASSES, _LONGEST_IN_WARMUP = 5_000, 4, 10
 
 @dataclass(frozen=True, slots=True)
 class Work:
-    """The jobs that every design meets, and what was left out of them as too large."""
+    """The jobs that every design meets, and those that were left out as too large."""
 
     workload: Workload
+    sizes: list[Job]
+    """One job for each kind and size of those, as long as all of them together."""
+    periods: Periods
     most_chips: int
-    left_out_jobs: int
+    left_out: list[Job]
     left_out_share: float
 
-    @classmethod
-    def of(cls, workload: Workload, designs: Sequence[Design], largest_job: float) -> "Work":
-        """Unless jobs span pods, one that is larger than a pod is left out too."""
-        most_chips = min(
-            min(math.floor(largest_job * each.chips), each.build().most_chips) for each in designs
+
+def work_for(scenario: Scenario, workload: Workload, setups: Sequence[Setup]) -> Work:
+    """The work to compare on. Refuses, before any replay, what could not be measured."""
+    jobs, designs = workload.jobs, [setup.design for setup in setups]
+    if not (total := chip_s(jobs)):
+        raise InputError("no job takes any time, so there is no work to measure: check --jobs")
+    chips, largest = min(each.scale_up.chips for each in designs), scenario.compare.largest_job
+    fitting = min(vacant(each.scale_up).fabric.most_chips for each in designs)
+    most_chips = min(math.floor(largest * chips), fitting)
+
+    def share_above(size: int) -> float:
+        return chip_s([job for job in jobs if job.chips > size]) / total
+
+    if share_above(fitting) > MOST_LEFT_OUT:
+        ordered = sorted(jobs, key=lambda job: job.chips)
+        works = accumulate(job.chips * job.duration_s / total for job in ordered)
+        needed = next(
+            job.chips
+            for job, below in zip(ordered, works, strict=True)
+            if below >= 1 - MOST_LEFT_OUT
         )
-        kept = [job for job in workload.jobs if job.chips <= most_chips]
-        share = 1 - chip_s(kept) / (chip_s(workload.jobs) or 1.0)
-        left_out = len(workload.jobs) - len(kept)
-        return cls(replace(workload, jobs=kept), most_chips, left_out, share if left_out else 0.0)
+        pods = ", and set jobs.span_pods=true" * (fitting < chips)
+        raise InputError(
+            f"{share_above(fitting):.1%} of the work is in jobs of over {fitting:,} chips, which "
+            f"do not fit, so the rest could name the wrong design: pass "
+            f"--chips {math.ceil(needed / largest)}{pods}"
+        )
+    if share_above(most_chips) > MOST_LEFT_OUT and not scenario.is_set("compare.largest_job"):
+        most_chips = fitting
+    kept = [job for job in jobs if job.chips <= most_chips]
+    if not chip_s(kept):
+        raise InputError(
+            f"all the work is in jobs of over {most_chips:,} chips, which are left out: "
+            "raise --chips, or compare.largest_job"
+        )
+    periods = _periods(scenario, kept, max(each.scale_up.chips for each in designs))
+    left_out = [job for job in jobs if job.chips > most_chips]
+    return Work(
+        replace(workload, jobs=kept),
+        _by_size(kept),
+        periods,
+        most_chips,
+        left_out,
+        share_above(most_chips),
+    )
 
 
-@dataclass(slots=True)
-class Measured:
-    """One design's results, seed by seed."""
-
-    design: Design
-    periods: Periods
-    seeds: list[Sustained] = field(default_factory=list)
-    doublings: int = 0
-
-    @property
-    def capacities(self) -> list[float]:
-        return [seed.done_chips for seed in self.seeds]
-
-    @property
-    def drifts(self) -> bool:
-        admitted = fmean(seed.admitted_chips for seed in self.seeds)
-        return admitted > (1 + DRIFT) * fmean(self.capacities)
+def _by_size(jobs: Sequence[Job]) -> list[Job]:
+    kinds: dict[object, Job] = {}
+    for job in jobs:
+        key = (job.chips, job.shape, job.plan, job.comm_share is None)
+        if key not in kinds:
+            kinds[key] = replace(job, duration_s=0.0)
+        kinds[key].duration_s += job.duration_s
+    return list(kinds.values())
 
 
 def chip_s(jobs: Sequence[Job]) -> float:
     return math.fsum(job.chips * job.duration_s for job in jobs)
 
 
-def periods_for(scenario: Scenario, jobs: Sequence[Job], chips: int) -> Periods:
+def _periods(scenario: Scenario, jobs: Sequence[Job], chips: int) -> Periods:
     """The periods to start with, for `jobs` that hold some work, on a cluster of `chips`."""
     jobs_per_s = chips * len(jobs) / chip_s(jobs)
     enough_s = max(_ENOUGH_JOBS, _ENOUGH_PASSES * len(jobs)) / jobs_per_s
@@ -91,30 +126,81 @@ def periods_for(scenario: Scenario, jobs: Sequence[Job], chips: int) -> Periods:
     return periods
 
 
-def measure(
-    designs: Sequence[Measured], workload: Workload, control: Control, seeds: range, runner: Runner
-) -> None:
-    """Give each design a result for each of `seeds`, which count from its own `run.seed`.
+@dataclass(slots=True)
+class Measured:
+    """One design's results, seed by seed."""
 
-    A design that drifts has both its periods doubled, up to a cap, and is measured again.
-    """
-    while designs:
+    setup: Setup
+    periods: Periods
+    seeds: list[Sustained] = field(default_factory=list)
+    doublings: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.setup.name
+
+    @property
+    def capacities(self) -> list[float]:
+        return [seed.done_chips for seed in self.seeds]
+
+    @property
+    def merits(self) -> list[float]:
+        """Useful chip-hours for a dollar."""
+        usd_per_hour = self.setup.usd_per_hour
+        return [seed.done_chips / usd_per_hour for seed in self.seeds]
+
+    @property
+    def ledger_shares(self) -> dict[str, float]:
+        ledgers = [seed.ledger_chips for seed in self.seeds]
+        chips = sum(ledgers[0].values())
+        return {entry: fmean(each[entry] for each in ledgers) / chips for entry in ledgers[0]}
+
+    @property
+    def admitted_chips(self) -> float:
+        return fmean(seed.admitted_chips for seed in self.seeds)
+
+    @property
+    def drifts(self) -> bool:
+        return self.admitted_chips > (1 + DRIFT) * fmean(self.capacities)
+
+
+@dataclass(frozen=True, slots=True)
+class Bench:
+    """Measures designs on one `Work`, under one control."""
+
+    work: Work
+    control: Control
+    runner: Runner
+
+    def replay(self, wanted: Sequence[tuple[Measured, int]], first_seed: int = 0) -> None:
+        """Give each design so many seeds, counting from its own `run.seed` and `first_seed`."""
+        workload = self.work.workload
         trials = [
-            Trial(
-                scenario,
-                workload,
-                each.design.fabric,
-                control,
-                scenario.run.seed + seed,
-                each.periods,
-            )
-            for each in designs
-            for scenario in [each.design.scenario]
-            for seed in seeds
+            Trial(at.setup, workload, self.control, first + number, at.periods)
+            for at, seeds in wanted
+            for first in [at.setup.scenario.run.seed + first_seed]
+            for number in range(seeds)
         ]
-        results = iter(runner.capacities(trials))
-        for each in designs:
-            each.seeds = [next(results) for _ in seeds]
-        designs = [each for each in designs if each.drifts and each.doublings < _MOST_DOUBLINGS]
-        for each in designs:
-            each.periods, each.doublings = each.periods.times(2), each.doublings + 1
+        results = iter(self.runner.capacities(trials))
+        for each, seeds in wanted:
+            each.seeds = [next(results) for _ in range(seeds)]
+
+    def measure(
+        self, wanted: Sequence[tuple[Measured, int]], first_seed: int = 0, rival: float = 0.0
+    ) -> None:
+        """The same, and then double the periods of any that drifts, up to a cap.
+
+        That is not worth doing for one far below the others, or below the merit of a `rival`.
+        """
+        self.replay(wanted, first_seed)
+        best = max([rival, *(fmean(each.merits) for each, _ in wanted if not each.drifts)])
+        while wanted := [
+            (each, seeds)
+            for each, seeds in wanted
+            if each.drifts
+            and each.doublings < _MOST_DOUBLINGS
+            and each.admitted_chips > _HOPELESS * best * each.setup.usd_per_hour
+        ]:
+            for each, _ in wanted:
+                each.periods, each.doublings = each.periods.times(2), each.doublings + 1
+            self.replay(wanted, first_seed)

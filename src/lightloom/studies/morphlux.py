@@ -13,15 +13,15 @@ from typing import Literal
 from lightloom.control.controller import Controller
 from lightloom.control.events import Allocate, PartDown
 from lightloom.fabrics import build_fabric
-from lightloom.machine.collective import slowdown
+from lightloom.machine.networks import Switch, Torus, allreduce_s
 from lightloom.machine.parts import Part
 from lightloom.machine.placement import Placement
 from lightloom.machine.rack import cells, divided, remainder
 from lightloom.machine.shapes import Shape, SliceRequest
-from lightloom.machine.spec import PORTS_PER_CHIP, ClusterSpec, FabricName
+from lightloom.machine.spec import PORTS_PER_CHIP, ClusterSpec, FabricName, LinkRates
 from lightloom.machine.state import ClusterState
 from lightloom.machine.torus import TorusBox
-from lightloom.scenario import Network
+from lightloom.scenario import Scenario
 from lightloom.seeds import stream
 from lightloom.slices.legal import legal_sizes
 
@@ -168,14 +168,12 @@ def with_slice(spec: ClusterSpec, shape: Shape) -> Controller:
 
 
 def _slowdown(placement: Placement) -> float:
-    network = Network()
-    return slowdown(
-        placement.dims,
-        placement.lit,
-        network.port_bytes_per_s,
-        network.message_bytes,
-        network.latency,
-    )
+    """Of an AllReduce, against one with every port at work."""
+    assert placement.lit
+    rates, message_bytes = LinkRates(), Scenario().network.message_bytes
+    links = Torus(placement.dims, placement.lit, rates.port_bytes_per_s)
+    full = Switch(links.chips, rates.chip_bytes_per_s)
+    return allreduce_s(links, message_bytes) / allreduce_s(full, message_bytes)
 
 
 _fabric = lru_cache(maxsize=8)(build_fabric)

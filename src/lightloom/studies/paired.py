@@ -1,5 +1,5 @@
 """Intervals from seeds. Under one seed every design meets the same jobs and the same faults, so
-two designs are always compared seed by seed.
+two designs are always compared seed by seed, on the seeds that both have.
 """
 
 import math
@@ -23,26 +23,23 @@ class Estimate:
     def less(self, amount: float) -> "Estimate":
         return Estimate(self.mean - amount, self.low - amount, self.high - amount)
 
-
-def from_moments(
-    mean: float, deviation: float | None, seeds: int, confidence: float = CONFIDENCE
-) -> Estimate:
-    """Student's interval. One seed bounds nothing."""
-    if deviation is None:
-        return Estimate(mean, -math.inf, math.inf)
-    reach = _quantile(seeds, confidence) * deviation / math.sqrt(seeds)
-    return Estimate(mean, mean - reach, mean + reach)
+    def over(self, amount: float) -> "Estimate":
+        return Estimate(self.mean / amount, self.low / amount, self.high / amount)
 
 
 def estimate(values: Sequence[float], confidence: float = CONFIDENCE) -> Estimate:
-    deviation = stdev(values) if len(values) > 1 else None
-    return from_moments(fmean(values), deviation, len(values), confidence)
+    """Student's interval. One seed bounds nothing."""
+    mean, seeds = fmean(values), len(values)
+    reach = (
+        _quantile(seeds, confidence) * stdev(values) / math.sqrt(seeds) if seeds > 1 else math.inf
+    )
+    return Estimate(mean, mean - reach, mean + reach)
 
 
 def difference(
     ours: Sequence[float], theirs: Sequence[float], confidence: float = CONFIDENCE
 ) -> Estimate:
-    return estimate([a - b for a, b in zip(ours, theirs, strict=True)], confidence)
+    return estimate([a - b for a, b in zip(ours, theirs, strict=False)], confidence)
 
 
 def ratio(
@@ -52,6 +49,7 @@ def ratio(
 
     The interval is Fieller's (1954): every `r` for which `difference(ours, r x theirs)` may be 0.
     """
+    ours, theirs = ours[: len(theirs)], theirs[: len(ours)]
     seeds, top, bottom = len(ours), fmean(ours), fmean(theirs)
     if not bottom:
         return Estimate(math.inf, math.inf if top and seeds > 1 else 0.0, math.inf)

@@ -1,107 +1,131 @@
-"""Which design to buy: the one whose useful chip-hour is surely the cheapest."""
+"""The answer of `compare`, from what was measured."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from statistics import fmean
 
-from lightloom.errors import InputError
-from lightloom.scenario import Scenario
-from lightloom.studies import paired, verdict
-from lightloom.studies.advice import advise, change
-from lightloom.studies.capacity import Work, chip_s, periods_for
-from lightloom.studies.contest import LOOKS, Contest, Entrant
-from lightloom.studies.cost import price, usd_per_hour
-from lightloom.studies.designs import Design
+from lightloom.fabrics import FABRICS
+from lightloom.studies import advice, paired
+from lightloom.studies.assumptions import STEP_ERROR, Assumption, follows_comm_share
+from lightloom.studies.capacity import Measured
+from lightloom.studies.comparing import Study
 from lightloom.studies.paired import Estimate
+from lightloom.studies.ranking import LOOKS, why_not_sold
 from lightloom.studies.results import (
+    Condition,
     DesignResult,
     InterposerPremium,
     Placeholder,
     Purchase,
     SizeWait,
+    WorthCondition,
 )
-from lightloom.studies.tipping import STEP_ERROR, placeholders
-from lightloom.studies.variants import comm_share_matters, is_modelled
-from lightloom.twin.replay import Workload
-from lightloom.twin.results import Inputs
+from lightloom.studies.sensitivity import Case, Sensitivity
+from lightloom.twin.results import Inputs, unit_of
+from lightloom.twin.steps import is_modelled
+
+_MOVES_THE_WORTH = 0.1
+"""An assumption is a condition of the worth if it moves that by this share, and beyond chance."""
 
 
-def work_for(scenario: Scenario, workload: Workload, designs: Sequence[Design]) -> Work:
-    """The work to compare on. Refuses, before any replay, what could not be measured."""
-    work = Work.of(workload, designs, scenario.compare.largest_job)
-    if not chip_s(workload.jobs):
-        raise InputError("no job takes any time, so there is no work to measure: check --jobs")
-    if not chip_s(work.workload.jobs):
-        raise InputError(
-            f"all the work is in jobs of over {work.most_chips:,} chips, which are left out: "
-            "raise --chips, or compare.largest_job"
-        )
-    periods_for(scenario, work.workload.jobs, max(design.chips for design in designs))
-    return work
-
-
-def purchase_of(
-    contest: Contest, scenario: Scenario, inputs: Inputs, precision: float | None
-) -> Purchase:
-    """The answer of `compare`. `precision` is what seeds were added for, if they were."""
-    ruling, offer = contest.outcome.ruling, contest.offer
-    merits = {name: each.merits for name, each in contest.figures.items()}
-    cheapest = merits[ruling.leader or verdict.leader_of(merits)]
-    results = {
-        name: _result(each, cheapest, contest.confidence) for name, each in contest.entrants.items()
-    }
-    premiums = _premiums(contest)
-    on_offer = (offer, premiums) if offer else None
+def purchase_of(done: Study, tried: Sequence[Sensitivity], inputs: Inputs) -> Purchase:
+    ruling, work = done.standings.ruling, done.ranker.bench.work
+    cheapest = max(done.measured.values(), key=lambda each: fmean(each.merits))
+    leader = done.measured[ruling.leader] if ruling.leader else cheapest
+    designs = {name: _result(done, each, leader) for name, each in done.measured.items()}
+    cases = [(each.assumption, case) for each in tried for case in each.cases]
+    flips = sorted((each for each in cases if done.what_if.flips(each[1])), key=_distance)
+    conditions = [_condition(*each) for each in flips]
+    recording = work.workload.recording.design
     return Purchase(
         best=ruling.best,
-        verdict=advise(results, ruling.leader, ruling.close, on_offer, contest.seeds),
+        verdict=advice.advise(
+            designs, ruling, unit_of(recording.name, recording.chip.name), conditions
+        ),
+        conditions=conditions,
         rests_on=[
-            Placeholder(each.setting, each.as_set, at.value, change(ruling, at.ruling, offer))
-            for each, at in placeholders(contest)
+            Placeholder(at.setting, at.value, at.flips_at, advice.winner(case.ruling))
+            for at, (assumption, case) in zip(conditions, flips, strict=True)
+            if at.value is not None and assumption.is_price
         ],
-        designs=list(results.values()),
-        premiums=premiums,
-        premium_for=contest.seller,
-        left_out_share=contest.work.left_out_share,
-        control=contest.control,
-        seeds=contest.seeds,
+        assumes=list(_assumed(done)),
+        recorded_on=recording.name,
+        recorded_chip=recording.chip.name,
+        designs=list(designs.values()),
+        premiums=[
+            InterposerPremium(name, usd, [] if place else _of_worth(usd, cases))
+            for place, (name, usd) in enumerate(done.premiums.items())
+        ],
+        premium_for=done.seller.name if done.seller else None,
+        left_out_share=work.left_out_share,
+        control=done.ranker.bench.control,
+        seeds=max(each.seeds for each in designs.values()),
         input=inputs,
-        warnings=_warnings(contest, precision),
-        assumes=list(_assumed(contest, scenario, results)),
+        warnings=list(_warnings(done)),
     )
 
 
-def _assumed(
-    contest: Contest, scenario: Scenario, results: Mapping[str, DesignResult]
-) -> Iterator[str]:
-    jobs = contest.work.workload.jobs
-    if comm_share_matters(scenario, jobs):
+def _distance(flip: tuple[Assumption, Case]) -> float:
+    """How far toward the end of its range an assumption must go. A missing price comes first."""
+    assumption, case = flip
+    if isinstance(start := assumption.value, str) or case.flips_at is None:
+        return -1.0
+    return (case.flips_at - start) / (float(case.value) - start)
+
+
+def _argument(assumption: Assumption, case: Case) -> str:
+    return f"{assumption.setting}={assumption.spelt(case.value)}"
+
+
+def _condition(assumption: Assumption, case: Case) -> Condition:
+    assert case.flips_at is not None
+    return Condition(
+        *(assumption.setting, case.flips_at, case.ruling.best, _argument(assumption, case)),
+        value=None if isinstance(assumption.value, str) else assumption.value,
+        words=advice.change(assumption, case),
+    )
+
+
+def _of_worth(as_set: Estimate, cases: Sequence[tuple[Assumption, Case]]) -> list[WorthCondition]:
+    """Those that move it furthest come first."""
+    found = [
+        WorthCondition(
+            *(assumption.setting, usd, _argument(assumption, case)),
+            f"{advice.dollars(usd.mean)} if {assumption.name} is "
+            f"{advice.shown(assumption, case.value)}",
+        )
+        for assumption, case in cases
+        if (usd := case.worth)
+        and abs(usd.mean - as_set.mean) > _MOVES_THE_WORTH * abs(as_set.mean)
+        and not (usd.low <= as_set.mean <= usd.high or as_set.low <= usd.mean <= as_set.high)
+    ]
+    return sorted(found, key=lambda each: -abs(each.usd.mean - as_set.mean))
+
+
+def _assumed(done: Study) -> Iterator[str]:
+    scenario, work = done.scenario, done.ranker.bench.work
+    if follows_comm_share(scenario, work):
         yield (
-            f"Jobs are taken to spend {scenario.jobs.comm_share:.0%} of their time communicating, "
-            "which may decide the answer. Try your own with --set jobs.comm_share=SHARE, or "
+            f"Jobs are taken to have spent {scenario.jobs.comm_share:.0%} of their time "
+            "communicating. Give your own share with --set jobs.comm_share=SHARE, or use "
             "--set jobs.profile=llm if they train language models."
         )
-    if any(job.chips > 1 and is_modelled(scenario, job) for job in jobs):
+    if any(is_modelled(scenario, job) for job in work.sizes):
+        yield f"Training is timed by a model that is typically {STEP_ERROR:.0%} out."
+    sizes = {name: each.setup.design.chips for name, each in done.measured.items()}
+    if (best := done.standings.ruling.best) and sizes[best] > min(sizes.values()):
         yield (
-            f"Training is timed by a model that is typically {STEP_ERROR:.0%} out. "
-            "--report says whether that could change the answer."
-        )
-    best, fewest = contest.outcome.ruling.best, min(each.chips for each in results.values())
-    if best and results[best].chips > fewest:
-        yield (
-            f"{best} has {results[best].chips:,} chips, where the smallest design has {fewest:,}. "
-            "Its cost is that of a buyer who has work for them all."
+            f"{best} has {sizes[best]:,} chips, where the smallest design has "
+            f"{min(sizes.values()):,}. Its cost is that of a buyer who has work for them all."
         )
 
 
-def _result(entrant: Entrant, leader: Sequence[float], confidence: float) -> DesignResult:
-    measured, design, figures = entrant.measured, entrant.design, entrant.figures
-    capacity = paired.estimate(figures.capacities, confidence)
+def _result(done: Study, measured: Measured, leader: Measured) -> DesignResult:
+    setup, design, confidence = measured.setup, measured.setup.design, done.ranker.confidence
+    capacity = paired.estimate(measured.capacities, confidence)
     capacity = replace(capacity, low=max(capacity.low, 0.0))
-    costs = (
-        figures.usd_per_hour / each if each else math.inf
-        for each in (capacity.mean, capacity.high, capacity.low)
-    )
+    ends, megawatts = (capacity.mean, capacity.high, capacity.low), design.watts / 1e6
     waits = []
     for most in sorted({most for seed in measured.seeds for most in seed.waits}):
         jobs, waited_s = zip(
@@ -110,46 +134,42 @@ def _result(entrant: Entrant, leader: Sequence[float], confidence: float) -> Des
         waits.append(
             SizeWait(most // 2 + 1, most, sum(jobs), paired.ratio(waited_s, jobs, confidence))
         )
+    flaw = None if FABRICS[design.fabric].is_ideal else done.ranker.flaw(measured)
     return DesignResult(
         name=design.name,
         fabric=design.fabric,
-        chips=design.build().geometry.chips,
+        product=design.product,
+        chip=design.chip.name,
+        chips=design.chips,
+        usd=design.usd,
+        megawatts=megawatts,
         capacity_chips=capacity,
-        usd_per_chip_hour=Estimate(*costs),
-        cost_over_leader=paired.ratio(leader, figures.merits, confidence),
-        cannot_win=entrant.bar,
-        choices=entrant.choices,
-        hardware=price(design.scenario, design.fabric),
-        bill=entrant.bill,
+        capacity_per_megawatt=capacity.over(megawatts),
+        usd_per_chip_hour=Estimate(*(setup.usd_per_hour / at if at else math.inf for at in ends)),
+        cost_over_leader=paired.ratio(leader.merits, measured.merits, confidence),
+        cannot_win=flaw or why_not_sold(setup),
+        choices=done.ranker.choices[design.name],
+        bill=design.parts,
+        seeds=len(measured.seeds),
         measured_s=measured.periods.measured_s,
         waits_by_size=waits,
     )
 
 
-def _premiums(contest: Contest) -> list[InterposerPremium]:
-    if contest.seller is None:
-        return []
-    seller = contest.entrants[contest.seller]
-    design = seller.design
-    free = replace(seller.figures, usd_per_hour=usd_per_hour(design.scenario, design.fabric, 0.0))
-    return [
-        InterposerPremium(name, contest.premium(free, each.figures))
-        for name, each in contest.entrants.items()
-        if each is not seller and not each.design.unpriced
-    ]
-
-
-def _warnings(contest: Contest, precision: float | None) -> list[str]:
-    work, entrants = contest.work, contest.entrants
-    warnings = [f"{name} cannot win: {each.flaw}" for name, each in entrants.items() if each.flaw]
-    if work.left_out_jobs:
-        warnings.append(
+def _warnings(done: Study) -> Iterator[str]:
+    ranker, work = done.ranker, done.ranker.bench.work
+    for name, each in done.measured.items():
+        if flaw := ranker.flaw(each):
+            yield f"{name} cannot win: {flaw}"
+    if work.left_out:
+        yield (
             f"jobs of over {work.most_chips:,} chips are left out for every design: "
-            f"{work.left_out_jobs:,}, with {work.left_out_share:.1%} of the work"
+            f"{len(work.left_out):,}, with {work.left_out_share:.1%} of the work"
         )
-    if precision and not contest.is_narrow(precision):
-        warnings.append(
+    precision = done.scenario.compare.precision
+    if not ranker.seeds and ranker.unsettled(done.standings.merits, precision):
+        yield (
             f"after {LOOKS[-1]} seeds, some intervals are still wider than compare.precision: "
             "pass --seeds with more, or lengthen compare.period"
         )
-    return warnings
+    yield from done.what_if.warnings

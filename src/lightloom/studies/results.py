@@ -1,86 +1,12 @@
-"""What the studies find. The fields are keys of the JSON output."""
+"""What `compare` finds. The fields are keys of the JSON output."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+from lightloom.machine.design import PartKind
 from lightloom.machine.spec import FabricName
 from lightloom.scenario import Control
-from lightloom.studies.cost import BillLine
 from lightloom.studies.paired import Estimate
-from lightloom.twin.results import Comparison, Hardware, Inputs, Premium, Summary
-
-
-@dataclass(frozen=True, slots=True)
-class Service:
-    """One side of a measure, as a mean over seeds."""
-
-    goodput: float
-    served: float
-    mean_wait_s: float | None
-    loss: float
-    """The measure's `entries`, as a share of everything but `idle`."""
-
-
-@dataclass(frozen=True, slots=True)
-class Measure:
-    """One fabric without a measure and with it, all else being as set."""
-
-    name: str
-    meaning: str
-    fabric: FabricName
-    control: Control
-    in_verdict: bool
-    """Whether the fabric that the verdict is about has it."""
-    entries: list[str]
-    """The ledger entries that it acts on directly."""
-    before: Service
-    after: Service
-    gain_deviation: float | None
-    """Of the gain in goodput, from seed to seed."""
-    usd: float | None
-    """What its hardware costs. None if that is part of the interposer, which has no price."""
-    note: str = ""
-
-
-@dataclass(frozen=True, slots=True)
-class Case:
-    """Every fabric, with one assumption changed. The first has none."""
-
-    name: str
-    summary: list[Summary]
-
-
-@dataclass(frozen=True, slots=True)
-class Training:
-    """Useful chip time for each second: the chips that would do the same work with no loss."""
-
-    chips: float
-    per_megawatt: float
-    per_million_usd: float
-    photonic_premium: Premium | None
-    """For a baseline, what each interposer may cost and draw before `photonic` does worse."""
-
-
-@dataclass(frozen=True, slots=True)
-class Efficiency:
-    """What one fabric trains for its power and price. Interposers are counted as free."""
-
-    fabric: FabricName
-    hardware: Hardware
-    as_replayed: Training
-    """The work that it finished, over the longest replay of any fabric."""
-    kept_busy: Training
-    """As if more of the same work filled all idle time, spares aside, at the same goodput."""
-
-
-@dataclass(frozen=True, slots=True)
-class Findings(Comparison):
-    """The answer of `simulate` with a report."""
-
-    measures: list[Measure]
-    sensitivity: list[Case]
-    efficiency: list[Efficiency]
-    extra_replays: int
-    """Those made for `measures` and `sensitivity`."""
+from lightloom.twin.results import Inputs
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,20 +35,50 @@ class DesignResult:
 
     name: str
     fabric: FabricName
+    product: bool
+    chip: str
     chips: int
+    usd: float
+    megawatts: float
     capacity_chips: Estimate
-    """Chip-hours of the trace that it gets through in an hour, when there is always more."""
+    """Chip-hours of the recording machine that it does in an hour, when there is always more."""
+    capacity_per_megawatt: Estimate
     usd_per_chip_hour: Estimate
     cost_over_leader: Estimate
     """That cost, over the lowest of any design that may win, compared seed by seed."""
     cannot_win: str | None
     """The reason, if there is one."""
     choices: list[Choice]
-    hardware: Hardware
-    bill: list[BillLine]
+    bill: tuple[PartKind, ...]
+    seeds: int
     measured_s: float
     """The time measured under each seed."""
     waits_by_size: list[SizeWait]
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """An input that the user did not give, and that changes the verdict within its range."""
+
+    setting: str
+    flips_at: float
+    then: str | None
+    """The design that is best past `flips_at`; None if it is too close to call."""
+    set: str
+    """An argument for `--set` that gives that answer."""
+    value: float | None
+    """As assumed. None is a price that nobody knows."""
+    words: str
+
+
+@dataclass(frozen=True, slots=True)
+class WorthCondition:
+    """The same for an interposer's worth, which is `usd` under `set`."""
+
+    setting: str
+    usd: Estimate
+    set: str
+    words: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,18 +87,18 @@ class InterposerPremium:
 
     against: str
     usd: Estimate
+    conditions: list[WorthCondition]
+    """Only the first rival has them: it is the same torus, without interposers."""
 
 
 @dataclass(frozen=True, slots=True)
 class Placeholder:
-    """A setting of cost that nobody gave, and that changes the verdict within a plausible range."""
+    """A setting of cost among the conditions, with the verdict that it changes to in words."""
 
     setting: str
     value: float
     changes_at: float
-    """The nearest value that gives another verdict."""
     then: str
-    """How the verdict differs there."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -151,7 +107,14 @@ class Purchase:
 
     best: str | None
     verdict: str
+    conditions: list[Condition]
+    """The nearest to flipping first."""
     rests_on: list[Placeholder]
+    assumes: list[str]
+    """In sentences, what the verdict takes for granted about the work. No interval covers it."""
+    recorded_on: str
+    recorded_chip: str
+    """The design in whose chips capacity is counted, and its chip."""
     designs: list[DesignResult]
     premiums: list[InterposerPremium]
     premium_for: str | None
@@ -160,7 +123,6 @@ class Purchase:
     """Of the work, in jobs too large for this cluster."""
     control: Control
     seeds: int
+    """The most that any design had."""
     input: Inputs
     warnings: list[str]
-    assumes: list[str] = field(default_factory=list)
-    """In sentences, what the verdict takes for granted about the work. No interval covers it."""

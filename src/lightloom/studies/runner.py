@@ -1,15 +1,17 @@
-"""The one way to make replays: in this process, or on Dask workers."""
+"""The one way to make replays, and to remember them."""
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import cast
 
-from lightloom.machine.spec import FabricName
-from lightloom.scenario import Control, Scenario
+from lightloom.scenario import Control
+from lightloom.scenario.scope import replayed_settings
+from lightloom.scenario.setups import Setup
 from lightloom.twin.capacity import Periods, Sustained, sustain
-from lightloom.twin.replay import Progress, Workload, replay
+from lightloom.twin.replay import Progress, replay
 from lightloom.twin.results import Run
+from lightloom.twin.steps import StepTable
+from lightloom.twin.workload import Workload
 
 Result = Run | Sustained
 Outcomes = Iterator[tuple[int, Result | Exception]]
@@ -20,26 +22,20 @@ Outcomes = Iterator[tuple[int, Result | Exception]]
 class Trial:
     """One replay: of the trace as it happened or, with `periods`, of a queue that is kept full."""
 
-    scenario: Scenario
+    setup: Setup
     workload: Workload
-    fabric: FabricName
     control: Control
     seed: int
     periods: Periods | None = None
 
-    def run(self, progress: Callable[[float], None] = lambda _: None) -> Result:
-        given = (self.scenario, self.workload, self.fabric, self.control, self.seed)
-        return sustain(*given, self.periods, progress) if self.periods else replay(*given, progress)
-
-    @property
-    def full_queue_s(self) -> float:
-        """The time simulated with `periods`, which the effort of a replay grows with."""
-        return self.periods.warmup_s + self.periods.measured_s if self.periods else 0.0
+    def run(self, steps: StepTable, progress: Callable[[float], None] = lambda _: None) -> Result:
+        given = (self.setup, self.workload, self.control, self.seed)
+        if self.periods:
+            return sustain(*given, self.periods, steps, progress)
+        return replay(*given, steps, progress)
 
     def __str__(self) -> str:
-        return (
-            f"{self.fabric}, {self.control}, {self.scenario.cluster.racks} racks, seed {self.seed}"
-        )
+        return f"{self.setup.name}, {self.control}, seed {self.seed}"
 
 
 class Runner:
@@ -48,8 +44,7 @@ class Runner:
     def __init__(self, progress: Progress | None = None) -> None:
         self.stage = ""
         self.made = 0
-        self.full_queue_s = 0.0
-        """Of all the trials that it has made."""
+        self.steps: StepTable = {}
         self._progress = progress
         # Each entry holds its workload, so that no other can take the identity in its key.
         self._known: dict[object, tuple[Workload, Result]] = {}
@@ -62,10 +57,6 @@ class Runner:
         """The same, for trials with `periods`."""
         return cast(list[Sustained], self._results(trials))
 
-    def unknown(self, trials: Sequence[Trial]) -> list[Trial]:
-        """Those that would have to be run."""
-        return [trial for trial in trials if _key(trial) not in self._known]
-
     def outcomes(self, trials: Sequence[Trial]) -> Outcomes:
         """Run every trial, whatever fails, and keep nothing."""
         for number, trial in enumerate(trials):
@@ -74,7 +65,7 @@ class Runner:
                 self.tell(str(trial), (number + done) / len(trials))
 
             try:
-                yield number, trial.run(tell)
+                yield number, trial.run(self.steps, tell)
             except Exception as error:
                 yield number, error
             tell(1.0)
@@ -85,22 +76,18 @@ class Runner:
 
     def _results(self, trials: Sequence[Trial]) -> list[Result]:
         keys = [_key(trial) for trial in trials]
-        new = [
-            each
-            for each in dict(zip(keys, trials, strict=True)).items()
-            if each[0] not in self._known
-        ]
-        for number, outcome in self.outcomes([trial for _, trial in new]):
+        new = {key: at for key, at in zip(keys, trials, strict=True) if key not in self._known}
+        order = list(new)
+        for number, outcome in self.outcomes(list(new.values())) if new else ():
             if isinstance(outcome, Exception):
                 raise outcome
-            key, trial = new[number]
-            self._known[key] = trial.workload, outcome
+            self._known[order[number]] = new[order[number]].workload, outcome
             self.made += 1
-            self.full_queue_s += trial.full_queue_s
         return [self._known[key][1] for key in keys]
 
 
 def _key(trial: Trial) -> object:
-    # `run` only chooses which replays are made.
-    settings = hashlib.sha256(repr(dict(trial.scenario) | {"run": None}).encode()).digest()
-    return settings, id(trial.workload), trial.fabric, trial.control, trial.seed, trial.periods
+    """Prices are no part of it. Nor is a design's name, unless the result repeats that."""
+    setup = trial.setup
+    design = setup.design.fabric, repr(replayed_settings(setup)), trial.periods or setup.name
+    return design, id(trial.workload), trial.control, trial.seed

@@ -1,145 +1,196 @@
-"""How the verdict moves: the fabrics are replayed with one main assumption changed at a time.
+"""How the verdict, and the interposer's worth, move with one assumption at a time.
 
-A fabric that a change cannot touch is not replayed again.
+A change of verdict is always found by ranking afresh with that one `--set`, so it is what a user
+gets who passes it. Cheaper tests only rule changes out.
 """
 
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from itertools import combinations_with_replacement
-from math import prod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import sqrt
+from statistics import fmean
 
-from lightloom import limits
 from lightloom.errors import InputError
-from lightloom.fabrics import FABRICS
-from lightloom.machine.spec import FabricName
-from lightloom.records import FaultTrace
 from lightloom.scenario import Scenario
-from lightloom.seeds import stream
-from lightloom.studies.variants import Variants, comm_share_matters
-from lightloom.twin.replay import Workload
-from lightloom.twin.results import Run
-from lightloom.twin.synthetic import random_faults
+from lightloom.studies import paired, verdict
+from lightloom.studies.assumptions import Assumption, price_of
+from lightloom.studies.capacity import Measured
+from lightloom.studies.paired import Estimate
+from lightloom.studies.ranking import Ranker, Standings
+from lightloom.studies.tuning import FIRST_SEED
+from lightloom.studies.verdict import Merits, Ruling
+from lightloom.studies.worth import INTERPOSER, premium
 
-_FEWER_RACKS, _MORE_RACKS = 0.75, 1.5
-_MORE_FAULTS = 3
-MORE_LASER_FAILURES = 10
-ALL_TO_ALL_SHARE = 0.5
+_FEW_SEEDS = (1, 2, 4)
+"""They are tuning's own, on which it has often replayed the design already."""
+_HALVINGS = 20
 
 
 @dataclass(frozen=True, slots=True)
-class _Change:
-    name: str
-    settings: Mapping[str, object] = field(default_factory=dict)
-    untouched: Collection[FabricName] = ()
-    workload: Workload | None = None
+class Case:
+    """The answer with one assumption at `value`."""
+
+    value: float | str
+    ruling: Ruling
+    lead: Estimate | None
+    """How much more the runner-up costs than the leader, both being those as set."""
+    flips_at: float | None = None
+    """If another design is best, or none: about where that begins, on the way to `value`."""
+    worth: Estimate | None = None
+    """Of an interposer, against the same torus without."""
 
 
-def try_assumptions(variants: Variants) -> dict[str, list[Run]]:
-    """Every fabric's runs for the scenario as set, and then for each change, by its name."""
-    changes = [
-        _Change("as set"),
-        *_communication(variants),
-        *_sizes(variants),
-        *_faults(variants),
-        *_lasers(variants),
-    ]
-    cases = {}
-    for number, change in enumerate(changes):
-        variants.runner.stage = f"assumption {number} of {len(changes) - 1}"
-        try:
-            cases[change.name] = [
-                run
-                for fabric in variants.equipment
-                for settings in [{} if fabric in change.untouched else change.settings]
-                for run in variants.runs(fabric, variants.control, settings, change.workload)
-            ]
-        except InputError as error:
-            variants.warnings.append(f"the report leaves out the case {change.name!r}: {error}")
-    return cases
+@dataclass(frozen=True, slots=True)
+class Sensitivity:
+    assumption: Assumption
+    cases: list[Case]
 
 
-def well_shaped(most_racks: int) -> list[int]:
-    """Counts of racks that form a box with no side over twice another."""
-    sides = range(1, 2 * round(most_racks ** (1 / 3)) + 2)
-    boxes = (box for box in combinations_with_replacement(sides, 3) if box[2] <= 2 * box[0])
-    return sorted({prod(box) for box in boxes if prod(box) <= most_racks})
+class WhatIf:
+    """Tries assumptions on one comparison. `pair` is the seller and its baseline, as measured."""
+
+    def __init__(
+        self, ranker: Ranker, scenario: Scenario, as_set: Standings, pair: Sequence[Measured]
+    ) -> None:
+        self._ranker, self._scenario, self.as_set, self._pair = ranker, scenario, as_set, pair
+        self.order = verdict.in_order(as_set.merits)
+        self.warnings: list[str] = []
+        self._field = [as_set.measured[name] for name in self.order]
+        self._common = min((len(each.seeds) for each in self._field), default=0)
+        self._is_alone = len(self.order) == 1
+
+    def flips(self, case: Case) -> bool:
+        return case.ruling.best != self.as_set.ruling.best
+
+    def lead(self, merits: Merits) -> Estimate | None:
+        if len(both := [merits[name] for name in self.order[:2] if name in merits]) < 2:
+            return None
+        return paired.excess(both[0], both[1], self._ranker.confidence)
+
+    def vary(self, assumption: Assumption) -> Sensitivity:
+        cases = []
+        for value in assumption.ends:
+            self._ranker.bench.runner.stage = (
+                f"what if {assumption.setting} is {assumption.spelt(value)}"
+            )
+            try:
+                case = self._case(assumption, value)
+                cases.append(replace(case, worth=self._worth(assumption, value)))
+            except InputError as error:
+                self.warnings.append(f"{assumption.name} was not tried at {value}: {error}")
+        return Sensitivity(assumption, cases)
+
+    def price_interposer(self, seller: Measured, worth: Estimate) -> Sensitivity:
+        """Try prices on either side of `worth`, which is the seller's against the leader."""
+        setting = f"{seller.name}:" * (seller.name != seller.setup.design.fabric) + INTERPOSER
+        ends = [float(f"{max(worth.low / 2, 0):.2g}")] if worth.high > 0 else []
+        if seller.name in self.as_set.ruling.close and worth.high < 1e9:
+            ends.append(float(f"{2 * max(worth.high, 1):.2g}"))
+        assumption = Assumption(price_of(INTERPOSER), setting, "usd", "none", tuple(ends), True)
+        cases = []
+        for usd in ends:
+            there = self._ranker.rank(self._changed(assumption, usd))
+            flips_at = worth.low if there.ruling.best == seller.name else worth.high
+            cases.append(Case(usd, there.ruling, self.lead(there.merits), max(flips_at, 0.0)))
+        return Sensitivity(assumption, cases)
+
+    def _changed(self, assumption: Assumption, value: float | str) -> Scenario:
+        return self._scenario.changed({assumption.setting: assumption.spelt(value)})
+
+    def _case(self, assumption: Assumption, value: float | str) -> Case:
+        foresee = self._by_arithmetic if assumption.capacity else self._on_few_seeds
+        ruling, merits = foresee(assumption, value)
+        if ruling.best == self.as_set.ruling.best or self._is_alone:
+            return Case(value, self.as_set.ruling if self._is_alone else ruling, self.lead(merits))
+        there = self._ranker.rank(self._changed(assumption, value))
+        case = Case(value, there.ruling, self.lead(there.merits))
+        if not self.flips(case) or isinstance(value, str):
+            return case
+        return replace(case, flips_at=self._flips_at(assumption, value, there))
+
+    def _by_arithmetic(self, assumption: Assumption, value: float | str) -> tuple[Ruling, Merits]:
+        assert assumption.capacity
+        merits = {}
+        for each in self._field:
+            times = assumption.capacity(float(value)) if assumption.reaches(each.setup) else 1.0
+            priced = replace(each, setup=assumption.on(each.setup, value))
+            merits[each.name] = [times * merit for merit in priced.merits]
+        return verdict.rule(merits, self._ranker.confidence), merits
+
+    def _on_few_seeds(self, assumption: Assumption, value: float | str) -> tuple[Ruling, Merits]:
+        """Each design is replayed until the best as set is clearly still ahead of it."""
+        ranker, best = self._ranker, self.as_set.ruling.best
+        there = {at.name: self._moved(at, assumption, value) for at in self._field}
+        close = set(there)
+        for seeds in (at for at in _FEW_SEEDS if at <= (ranker.seeds or at)):
+            ranker.bench.replay(
+                [(each, seeds) for each in there.values() if each.name in close], FIRST_SEED
+            )
+            merits = {
+                at.name: _with_scatter(there[at.name], at, self._common).merits
+                for at in self._field
+            }
+            ruling = verdict.rule(merits, ranker.confidence)
+            if best and ruling.best == best and not there[best].drifts:
+                return ruling, merits
+            if ruling.best and ruling.best != best:
+                return ruling, merits
+            close = set(ruling.contenders)
+        # What all the seeds would say, if the means stayed where these put them.
+        whole = {at.name: _with_scatter(there[at.name], at, 0).merits for at in self._field}
+        return verdict.rule(whole, ranker.confidence), merits
+
+    def _moved(self, one: Measured, assumption: Assumption, value: float | str) -> Measured:
+        """A design under the assumption: tuned afresh if that may be a condition, or as bought."""
+        setup = assumption.on(one.setup, value)
+        if assumption.doubted:
+            tuned = (each.setting for each in self._ranker.choices[one.name] if each.tuned)
+            setup = self._ranker.tuned(setup.without(set(tuned))).setup
+        return Measured(setup, one.periods)
+
+    def _worth(self, assumption: Assumption, value: float | str) -> Estimate | None:
+        """None for an assumption about one other design, or about the speed of either."""
+        ranker, pair = self._ranker, self._pair
+        if not any(assumption.reaches(at.setup) for at in pair):
+            return None
+        if assumption.is_price:
+            pair = [replace(each, setup=assumption.on(each.setup, value)) for each in pair]
+        elif assumption.capacity:
+            return None
+        else:
+            there = [self._moved(each, assumption, value) for each in pair]
+            ranker.bench.replay(
+                [(each, 2 if assumption.doubted else 1) for each in there], FIRST_SEED
+            )
+            common = min(len(each.seeds) for each in pair)
+            pair = [_with_scatter(*both, common) for both in zip(there, pair, strict=True)]
+        return premium(pair[0], pair[1], ranker.confidence)
+
+    def _flips_at(self, assumption: Assumption, end: float, there: Standings) -> float:
+        """Each design's cost is taken to move in a straight line, as it does with a price."""
+        gains = {}
+        for name, merits in there.merits.items():
+            before = self.as_set.measured[name].merits
+            gains[name] = fmean(merits[: len(before)]) / (fmean(before[: len(merits)]) or 1.0)
+        held, beyond = 0.0, 1.0
+        for _ in range(_HALVINGS):
+            part = (held + beyond) / 2
+            between = {
+                name: [merit / (part + (1 - part) * gains[name]) for merit in merits]
+                for name, merits in there.merits.items()
+            }
+            flipped = verdict.rule(between, self._ranker.confidence).best == there.ruling.best
+            held, beyond = (held, part) if flipped else (part, beyond)
+        power, start = -1 if assumption.inverse else 1, float(assumption.value)
+        return float(((1 - beyond) * start**power + beyond * end**power) ** power)
 
 
-def more_often(trace: FaultTrace, times: float) -> FaultTrace:
-    """The same faults in a shorter period. Each takes as long to mend as it did."""
+def _with_scatter(few: Measured, as_set: Measured, seeds: int) -> Measured:
+    """A design's mean on a few seeds, spread as its first `seeds` were as set.
 
-    def sooner(at_s: float) -> float:
-        return trace.start_s + (at_s - trace.start_s) / times
-
-    faults = [
-        replace(fault, start_s=start_s, end_s=start_s + fault.end_s - fault.start_s)
-        for fault in trace.faults
-        for start_s in [sooner(fault.start_s)]
-    ]
-    return replace(trace, faults=faults, end_s=sooner(trace.end_s))
-
-
-def synthetic_faults(scenario: Scenario) -> FaultTrace:
-    settings = scenario.synthetic
-    random = stream(settings.seed, "synthetic faults")
-    return random_faults(settings.server_rate_per_day, settings.server_repair, random)
-
-
-def other_server_chips(scenario: Scenario) -> int:
-    """A fault trace seldom says how large its servers were. Most have 8 chips, or else 4."""
-    return 4 if scenario.faults.server_chips == 8 else 8
-
-
-def _communication(variants: Variants) -> Iterator[_Change]:
-    """An ideal network has full bandwidth, whatever is sent."""
-    scenario = variants.scenario
-    ideal = [name for name in variants.equipment if FABRICS[name].is_ideal]
-    if len(ideal) == len(variants.equipment):
-        return
-    if comm_share_matters(scenario, variants.workload.jobs):
-        shares = {scenario.break_even.low_comm_share, scenario.break_even.high_comm_share}
-        for share in sorted(shares - {scenario.jobs.comm_share}):
-            yield _Change(f"comm_share {share:g}", {"jobs.comm_share": share}, ideal)
-    share = 0.0 if scenario.switching.all_to_all_share else ALL_TO_ALL_SHARE
-    yield _Change(f"all-to-all share {share:g}", {"switching.all_to_all_share": share}, ideal)
-
-
-def _sizes(variants: Variants) -> Iterator[_Change]:
-    cluster = variants.scenario.cluster
-    most = min(2 * cluster.racks, limits.RACKS.most, limits.CLUSTER_RACKS.most // cluster.pods)
-    spanning = any(job.chips > prod(cluster.rack_shape) for job in variants.workload.jobs)
-    # A long thin torus would fail for its shape, which says nothing of its size.
-    boxed = spanning and any(
-        has.torus and not has.circuit_switches for has in variants.equipment.values()
-    )
-    sizes = well_shaped(most) if boxed else range(1, most + 1)
-    for times, choices in (
-        (_FEWER_RACKS, [racks for racks in sizes if racks < cluster.racks]),
-        (_MORE_RACKS, [racks for racks in sizes if racks > cluster.racks]),
-    ):
-        if choices:
-            _, racks = min((abs(racks - times * cluster.racks), racks) for racks in choices)
-            name = f"{racks} rack{'s' * (racks > 1)}{' a pod' * (cluster.pods > 1)}"
-            yield _Change(name, {"cluster.racks": racks})
-
-
-def _faults(variants: Variants) -> Iterator[_Change]:
-    def under(name: str, faults: FaultTrace | None) -> _Change:
-        return _Change(name, workload=replace(variants.workload, faults=faults))
-
-    if trace := variants.workload.faults:
-        yield under("no faults", None)
-        yield under(f"{_MORE_FAULTS} times the faults", more_often(trace, _MORE_FAULTS))
-        chips = other_server_chips(variants.scenario)
-        yield _Change(f"faults of {chips}-chip servers", {"faults.server_chips": chips})
-    else:
-        yield under("synthetic faults", synthetic_faults(variants.scenario))
-
-
-def _lasers(variants: Variants) -> Iterator[_Change]:
-    scenario = variants.scenario
-    plain = [name for name, has in variants.equipment.items() if not has.circuit_switches]
-    chance = MORE_LASER_FAILURES * scenario.lasers.p
-    real = variants.control != "ideal"
-    if real and 0 < chance <= 1 and len(plain) < len(scenario.run.fabrics):
-        yield _Change(f"{MORE_LASER_FAILURES} times lasers.p", {"lasers.p": chance}, plain)
+    The spread is widened, so that intervals are those of the few. With 0, it is all, as it was.
+    """
+    known = as_set.seeds[: seeds or None]
+    mean, now = fmean(at.done_chips for at in known) or 1.0, fmean(few.capacities)
+    wider = sqrt(seeds / len(few.seeds)) if seeds else 1.0
+    spread = (now * max(1 + wider * (at.done_chips / mean - 1), 0.0) for at in known)
+    return replace(few, seeds=[replace(few.seeds[0], done_chips=done) for done in spread])

@@ -4,99 +4,108 @@ Tuning has seeds of its own, so the luck that picked a choice does not also flat
 """
 
 from collections.abc import Sequence
-from heapq import nlargest
+from contextlib import suppress
 from statistics import fmean
 
 from lightloom.errors import InputError
-from lightloom.fabrics.hardware import Demand
-from lightloom.scenario import Control
-from lightloom.studies.capacity import Measured, chip_s, measure
-from lightloom.studies.cost import usd_per_hour
-from lightloom.studies.designs import Design
+from lightloom.machine.design import Design
+from lightloom.records import Job
+from lightloom.scenario.costs import PARTS
+from lightloom.scenario.setups import Setup
+from lightloom.studies.capacity import Bench, Measured, chip_s
 from lightloom.studies.results import Choice
-from lightloom.studies.runner import Runner, Trial
-from lightloom.twin.capacity import Periods
-from lightloom.twin.replay import Workload
+from lightloom.studies.worth import INTERPOSER
+from lightloom.twin.steps import is_modelled
+from lightloom.twin.vacant import vacant
 
 TUNING_SEEDS = 4
 
-_FIRST_SEED = 1_000_000
-_SHORTLIST = 4
+FIRST_SEED = 1_000_000
 # With less of the work than this in jobs that span racks, how those are repaired cannot pay.
 _SPANNING_SHARE = 0.01
+_OUT_ON_ONE_SEED = 0.04
+"""A choice that is so far behind the best on the first seed gets no other."""
+_OVERSUBSCRIPTIONS = (1.0, 3.0)
 
 
-def tune(
-    design: Design,
-    workload: Workload,
-    control: Control,
-    periods: Periods,
-    seeds: int,
-    runner: Runner,
-) -> tuple[Design, list[Choice]]:
+def tune(setup: Setup, bench: Bench, seeds: int) -> tuple[Setup, list[Choice]]:
     """Step to the best neighbouring choice until none is better. What the user has set stays."""
-    rack_chips = design.build().geometry.rack.chips
-    spanning = chip_s([job for job in workload.jobs if job.chips > rack_chips])
-    spans_racks = spanning > _SPANNING_SHARE * chip_s(workload.jobs)
-    demand = Demand(spans_racks, max(job.chips for job in workload.jobs))
-    keys = list(next(iter(design.build().choices(demand)), ()))
-    free = [key for key in keys if not design.scenario.is_set(key)]
-    runner.stage, best = (
-        f"tuning {design.name}",
-        next(iter(_candidates(design, free, demand)), design),
-    )
-    while len(candidates := _candidates(best, free, demand)) > 1:
-        if len(candidates) > _SHORTLIST:
-            candidates = _shortlist(candidates, workload, control, periods, runner)
-        tried = [Measured(each, periods) for each in candidates]
-        measure(tried, workload, control, range(_FIRST_SEED, _FIRST_SEED + seeds), runner)
-        winner = max(tried, key=_merit)
-        if winner is tried[0]:
+    jobs = bench.work.sizes
+    keys = list(_choices(setup, jobs)[0])
+    free = [key for key in keys if not setup.scenario.is_set(key)]
+    best, passed = _candidates(setup, free, jobs)[0], set[Design]()
+    while True:
+        here, *others = _candidates(best, free, jobs)
+        others = [each for each in others if each.design not in passed]
+        passed.update(each.design for each in (here, *others))
+        if not others or (best := _cheapest([here, *others], bench, seeds)) is here:
             break
-        best = winner.design
-    values = {entry.key: entry.value for entry in best.scenario.settings()}
-    return best, [Choice(key, values[key], tuned=key in free) for key in keys]
+    if setup.scenario.is_set(INTERPOSER):
+        best = best.changed({INTERPOSER: setup.scenario.value(INTERPOSER)})
+    return best, [Choice(key, best.scenario.value(key), tuned=key in free) for key in keys]
 
 
-def _candidates(design: Design, free: Sequence[str], demand: Demand) -> list[Design]:
-    """The design as it stands, and then each distinct neighbour that can be built."""
-    found = {}
-    for settings in design.build().choices(demand):
-        each = design.changed({key: settings[key] for key in free})
-        try:
-            found[each.build().geometry.spec] = each
-        except InputError:
-            continue
+def _choices(setup: Setup, jobs: Sequence[Job]) -> list[dict[str, object]]:
+    """The design as it stands, and then each change of its racks or of its fat tree."""
+    fabric = vacant(setup.design.scale_up).fabric
+    spanning = [job for job in jobs if job.chips > fabric.geometry.rack.chips]
+    own, *others = fabric.choices(chip_s(spanning) > _SPANNING_SHARE * chip_s(jobs))
+    tree, *trees = _trees(setup, [job for job in jobs if job.chips > fabric.most_without_nics])
+    return [each | tree for each in (own, *others)] + [own | each for each in trees]
+
+
+def _trees(setup: Setup, crossing: Sequence[Job]) -> list[dict[str, object]]:
+    """A layout's fat tree as it stands, and one step away. If no job uses it, the cheapest.
+
+    NICs keep to the speeds that the step model has seen with the chip. It has seen no
+    oversubscription, so jobs with a model meet none.
+    """
+    tree, chip = setup.design.scale_out, setup.design.chip
+    if tree is None or setup.design.product:
+        return [{}]
+    least, most = chip.slowest_nic_gbps or chip.scale_out_gbps, chip.scale_out_gbps
+    speeds = sorted({least, most, *(float(at) for at in PARTS["gbps"] if least < at < most)})
+    steps = [(least, _OVERSUBSCRIPTIONS[-1])]
+    if crossing:
+        ratios = _OVERSUBSCRIPTIONS[
+            : 1 if any(is_modelled(setup.scenario, at) for at in crossing) else 2
+        ]
+        steps = [(gbps, tree.oversubscription) for gbps in (tree.gbps, *speeds)]
+        steps += [(tree.gbps, ratio) for ratio in ratios]
+    return [
+        {"domains.scale_out_gbps": float(gbps), "domains.oversubscription": ratio}
+        for gbps, ratio in steps
+    ]
+
+
+def _candidates(setup: Setup, free: Sequence[str], jobs: Sequence[Job]) -> list[Setup]:
+    """Each distinct choice that can be built.
+
+    The interposer is left out, so that its price changes no choice, and so no premium.
+    """
+    found: dict[Design, Setup] = {}
+    for settings in _choices(setup, jobs):
+        with suppress(InputError):
+            each = setup.changed({key: settings[key] for key in free} | {INTERPOSER: None})
+            found.setdefault(each.design, each)
     return list(found.values())
 
 
-def _shortlist(
-    candidates: Sequence[Design],
-    workload: Workload,
-    control: Control,
-    periods: Periods,
-    runner: Runner,
-) -> list[Design]:
-    """The first, and those of the rest that do best on one seed."""
-    first, *others = candidates
-    trials = [
-        Trial(
-            at.scenario, workload, at.fabric, control, at.scenario.run.seed + _FIRST_SEED, periods
-        )
-        for at in others
-    ]
-    tried = [
-        Measured(at, periods, [one])
-        for at, one in zip(others, runner.capacities(trials), strict=True)
-    ]
-    return [first, *(each.design for each in nlargest(_SHORTLIST - 1, tried, key=_hours_per_usd))]
+def _cheapest(candidates: Sequence[Setup], bench: Bench, most_seeds: int) -> Setup:
+    """On one seed, then two, then all, leaving behind those that clearly lose. Ties go first."""
+    tried = [Measured(each, bench.work.periods) for each in candidates]
+    for seeds in sorted({1, min(2, most_seeds), most_seeds}):
+        measure = bench.measure if seeds == most_seeds else bench.replay
+        measure([(each, seeds) for each in tried], FIRST_SEED)
+        best = max(tried, key=lambda at: (seeds < most_seeds or not at.drifts, fmean(at.merits)))
+        tried = [each for each in tried if each is best or not _loses(each, best)]
+        if len(tried) == 1:
+            break
+    return best.setup
 
 
-def _merit(measured: Measured) -> tuple[bool, float]:
-    return not measured.drifts, _hours_per_usd(measured)
-
-
-def _hours_per_usd(measured: Measured) -> float:
-    """The interposer is left out, so that its price changes no choice, and so no premium."""
-    usd = usd_per_hour(measured.design.scenario, measured.design.fabric, 0.0)
-    return fmean(measured.capacities) / usd
+def _loses(one: Measured, best: Measured) -> bool:
+    """Whether it is always behind, by more than that gap varies."""
+    unit = fmean(best.merits) or 1.0
+    gaps = [(ours - theirs) / unit for ours, theirs in zip(best.merits, one.merits, strict=True)]
+    return min(gaps) > (_OUT_ON_ONE_SEED if len(gaps) == 1 else max(gaps) - min(gaps))

@@ -1,61 +1,39 @@
-"""The runner on Dask.
+"""The runner on several processes: this machine's, or a Dask cluster's.
 
-Workers get their traces in the task graph, and so need no shared disk. Unlike scattered data, a
-graph's can be sent again when the worker that held it dies.
+Workers get their traces with their tasks, and so need no shared disk.
 """
 
-import logging
 import math
+import multiprocessing
+import os
 import pickle
 import signal
-import sys
 import threading
 import time
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
-from importlib.util import find_spec
-from multiprocessing import resource_tracker
+from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any
 
 from lightloom import checks
 from lightloom.errors import InputError, LightloomError, MissingExtraError
-from lightloom.scenario import Scenario
 from lightloom.studies.runner import Outcomes, Result, Runner, Trial
-from lightloom.twin.replay import Progress, Workload
-
-LIVE_SETTINGS = ("server.", "devices.", "cluster.fabric")
-"""No replay reads these."""
+from lightloom.twin.replay import Progress
+from lightloom.twin.steps import StepTable
+from lightloom.twin.workload import Workload
 
 _CONNECT_S = 10
-# Dask's monitors wake up to a hundred times a second, and take the interpreter from a replay each
-# time. No dashboard shows what they find.
-_QUIET = {
-    "distributed.worker.profile.enabled": False,
-    "distributed.admin.tick.interval": "1s",
-    "distributed.admin.system-monitor.interval": "30s",
-    "distributed.admin.system-monitor.gil.enabled": False,
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
-}
-
-
-def without_live_settings(scenario: Scenario) -> Scenario:
-    """So that tenants and device logins neither name a result nor travel to a worker."""
-    defaults = (each for each in Scenario().settings() if each.key.startswith(LIVE_SETTINGS))
-    return scenario.changed({each.key: each.value for each in defaults})
 
 
 def check_workers(workers: int | None, scheduler: str | None) -> int | None:
     if workers is not None and scheduler:
         raise InputError("--workers starts local processes: leave it out with --scheduler")
     return None if workers is None else checks.whole(workers, "--workers", 1)
-
-
-def has_dask() -> bool:
-    return find_spec("distributed") is not None
 
 
 @contextmanager
@@ -70,93 +48,105 @@ def open_runner(
 
     With one worker, it is this process. A scheduler may be without workers for `patience_s`.
     """
-    if workers == 1:
+    if scheduler:
+        with _dask_client(scheduler) as client:
+            yield _DaskRunner(client, progress, patience_s)
+        return
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    if (workers := min(workers or cores or 1, most_at_once)) == 1:
         yield Runner(progress)
         return
+    others = set(multiprocessing.active_children())
+    with ProcessPoolExecutor(workers, initializer=_follow_parent) as pool:
+        try:
+            # They start now, before a progress bar's thread does.
+            pool.submit(int).result()
+            yield _PoolRunner(pool, workers, progress)
+        except BrokenExecutor:
+            raise LightloomError(
+                "a worker process died, perhaps for want of memory: try --workers 1"
+            ) from None
+        except BaseException:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.kill()
+            raise
+
+
+def _follow_parent() -> None:
+    """A terminal sends Ctrl-C to workers too, but it is the parent's to act on."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def end_with(parent: Any) -> None:
+        parent.join()
+        os._exit(1)
+
+    threading.Thread(target=end_with, args=[multiprocessing.parent_process()], daemon=True).start()
+
+
+def _dask_client(scheduler: str) -> Any:
     try:
         import distributed
-        from dask import config
-        from dask.system import CPU_COUNT
     except ImportError:
         raise MissingExtraError("cluster") from None
     dask: Any = distributed
-    with ExitStack() as stack:
-        stack.enter_context(config.set(_QUIET))
-        address = scheduler
-        if not scheduler:
-            with _ctrl_c_held():
-                address = stack.enter_context(
-                    dask.LocalCluster(
-                        n_workers=min(workers or CPU_COUNT, most_at_once),
-                        threads_per_worker=1,
-                        memory_limit=None,
-                        host="127.0.0.1",
-                        dashboard_address="127.0.0.1:0",
-                        scheduler_kwargs={"dashboard": False},
-                        silence_logs=logging.CRITICAL,
-                    )
-                )
-        try:
-            client = stack.enter_context(dask.Client(address, timeout=_CONNECT_S))
-        except ValueError:
-            checks.refuse("--scheduler", scheduler, "write it as tcp://HOST:PORT")
-        except OSError:
-            raise LightloomError(f"no Dask scheduler answers at {scheduler}") from None
-        yield _DaskRunner(client, progress, patience_s if scheduler else math.inf)
-
-
-@contextmanager
-def _ctrl_c_held() -> Iterator[None]:
-    """Put Ctrl-C off until the end. Processes started meanwhile never get it.
-
-    A terminal sends it to the workers too, and each would print a traceback. They inherit the
-    block, and are stopped by this process.
-    """
-    if sys.platform == "win32" or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    # Started later, the tracker would lift the block.
-    resource_tracker.ensure_running()
-    pressed: list[int] = []
-    handler = signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
-    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        signal.signal(signal.SIGINT, handler)
-    if pressed:
-        signal.raise_signal(signal.SIGINT)
+        return dask.Client(scheduler, timeout=_CONNECT_S)
+    except ValueError:
+        checks.refuse("--scheduler", scheduler, "write it as tcp://HOST:PORT")
+    except OSError:
+        raise LightloomError(f"no Dask scheduler answers at {scheduler}") from None
 
 
-class _DaskRunner(Runner):
-    def __init__(self, client: Any, progress: Progress | None, patience_s: float) -> None:
+class _PoolRunner(Runner):
+    """It hands out few trials at a time, so that later ones get the plans that earlier found."""
+
+    def __init__(self, pool: Any, workers: int, progress: Progress | None) -> None:
         super().__init__(progress)
-        self._client, self._patience_s = client, patience_s
+        self._pool, self._at_once = pool, workers + 1
         self._sent: dict[int, tuple[Workload, Any]] = {}
 
     def outcomes(self, trials: Sequence[Trial]) -> Outcomes:
         self.tell(f"0 of {len(trials):,} replays", 0.0)
         finished: SimpleQueue[Any] = SimpleQueue()
-        numbers = {}
-        for number, trial in enumerate(trials):
-            bare = replace(trial, workload=Workload([]))
-            future = self._client.submit(_run, self._send(trial.workload), _pack(bare), pure=False)
-            numbers[future] = number
-            future.add_done_callback(finished.put)
+        waiting, numbers = enumerate(trials), dict[Any, int]()
         for done in range(len(trials)):
+            for number, trial in islice(waiting, self._at_once - len(numbers)):
+                numbers[future := self._submit(trial)] = number
+                future.add_done_callback(finished.put)
             future = self._next(finished, done / len(trials))
             try:
-                outcome = future.result()
+                outcome, steps = future.result()
+                self.steps.update(steps)
+            except BrokenExecutor:
+                raise
             except Exception as error:
                 outcome = error
             yield numbers.pop(future), outcome
             self.tell(f"{done + 1:,} of {len(trials):,} replays", (done + 1) / len(trials))
 
-    def _send(self, workload: Workload) -> Any:
+    def _submit(self, trial: Trial) -> Any:
+        workload = trial.workload
         if id(workload) not in self._sent:
-            self._sent[id(workload)] = workload, self._client.submit(bytes, _pack(workload))
-        return self._sent[id(workload)][1]
+            self._sent[id(workload)] = workload, self._send(_pack(workload))
+        bare = replace(trial, workload=Workload([], workload.recording))
+        return self._pool.submit(_run, self._sent[id(workload)][1], _pack((bare, self.steps)))
+
+    def _send(self, workload: bytes) -> Any:
+        return workload
+
+    def _next(self, finished: SimpleQueue[Any], done: float) -> Any:
+        return finished.get()
+
+
+class _DaskRunner(_PoolRunner):
+    def __init__(self, client: Any, progress: Progress | None, patience_s: float) -> None:
+        # A cluster may gain workers at any time, so it gets every trial at once.
+        super().__init__(client, 2**30, progress)
+        self._patience_s = patience_s
+
+    def _send(self, workload: bytes) -> Any:
+        """Unlike scattered data, a task's can be sent again when the worker that held it dies."""
+        return self._pool.submit(bytes, workload)
 
     def _next(self, finished: SimpleQueue[Any], done: float) -> Any:
         staffed_s = time.monotonic()
@@ -164,12 +154,12 @@ class _DaskRunner(Runner):
             try:
                 return finished.get(timeout=1)
             except Empty:
-                if self._client.nthreads():
+                if self._pool.nthreads():
                     staffed_s = time.monotonic()
                     continue
             self.tell("waiting for a worker", done)
             if time.monotonic() - staffed_s > self._patience_s:
-                address = self._client.scheduler.address
+                address = self._pool.scheduler.address
                 raise LightloomError(
                     f"the Dask scheduler at {address} has had no workers for "
                     f"{self._patience_s:g} s: start some, as with `dask worker {address}`"
@@ -181,9 +171,12 @@ def _pack(value: object) -> bytes:
     return zlib.compress(pickle.dumps(value), 1)
 
 
-def _run(workload: bytes, trial: bytes) -> Result:
-    bare: Trial = pickle.loads(zlib.decompress(trial))
-    return replace(bare, workload=_unpack(workload)).run()
+def _run(workload: bytes, task: bytes) -> tuple[Result, StepTable]:
+    """The result, and the plans that were new."""
+    bare, steps = pickle.loads(zlib.decompress(task))
+    known = len(steps)
+    result = replace(bare, workload=_unpack(workload)).run(steps)
+    return result, dict(islice(steps.items(), known, None))
 
 
 @lru_cache(maxsize=1)

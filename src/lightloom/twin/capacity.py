@@ -13,15 +13,16 @@ from copy import copy
 from dataclasses import asdict, dataclass, replace
 from itertools import chain
 
-from lightloom.machine.spec import FabricName
 from lightloom.records import Job
-from lightloom.scenario import Control, Scenario
+from lightloom.scenario import Control
+from lightloom.scenario.setups import Setup
 from lightloom.seeds import stream
 from lightloom.twin.clock import Twin
 from lightloom.twin.lifecycle import Lifecycle
-from lightloom.twin.replay import Workload
+from lightloom.twin.steps import StepTable
 from lightloom.twin.summary import size_class
 from lightloom.twin.timing import FULL_PACE
+from lightloom.twin.workload import Workload
 
 _PROGRESS_JOBS = 1_024
 
@@ -39,7 +40,7 @@ class Periods:
 
 @dataclass(frozen=True, slots=True)
 class Sustained:
-    """One seed's measured period. Work is in chips: chip-seconds of the trace in each second."""
+    """One seed's measured period. Work is in chips of the machine that recorded the jobs."""
 
     done_chips: float
     admitted_chips: float
@@ -51,27 +52,26 @@ class Sustained:
 
 
 def sustain(
-    scenario: Scenario,
+    setup: Setup,
     workload: Workload,
-    fabric: FabricName,
     control: Control,
     seed: int,
     periods: Periods,
+    steps: StepTable | None = None,
     progress: Callable[[float], None] = lambda _: None,
 ) -> Sustained:
     """Keep one cluster's queue full. Jobs that it could never place are passed over."""
-    span_s = periods.warmup_s + periods.measured_s
+    scenario, span_s = setup.scenario, periods.warmup_s + periods.measured_s
     # Copied without validation, since these may pass the bounds of the settings.
     patient = scenario.jobs.model_copy(update={"max_wait": 2 * span_s, "max_restarts": sys.maxsize})
-    scenario = scenario.model_copy(update={"jobs": patient})
-    twin = Twin(scenario, workload.faults, fabric, control, seed, span_s)
+    setup = replace(setup, scenario=scenario.model_copy(update={"jobs": patient}))
+    twin = Twin(setup, workload, control, seed, {} if steps is None else steps, span_s)
     controller = twin.jobs.controller
     if not any(
         job.duration_s and controller.request_for(job.shape or job.chips) for job in workload.jobs
     ):
         return Sustained(0.0, 0.0, {}, {"idle": controller.geometry.chips})
-    chips = controller.geometry.racks * controller.geometry.rack.chips
-    backlog_chips = math.ceil(scenario.compare.backlog * chips)
+    backlog_chips = math.ceil(scenario.compare.backlog * setup.design.scale_up.chips)
     backlog = _Backlog(_shuffles(workload.jobs, seed), backlog_chips, periods, progress)
     twin.run(backlog)
     (done, admitted), (done_after, admitted_after) = backlog.marks
@@ -133,7 +133,7 @@ def _done_chip_s(jobs: Lifecycle) -> float:
         for task in chain(running, jobs.waiting.values())
     )
     now = (task.job.chips * model.stint_progress_s(task, jobs.now_s) for task in running)
-    return model.ledger.useful + model.gained_chip_s + math.fsum(chain(before, now))
+    return model.done_chip_s + math.fsum(chain(before, now))
 
 
 def _ledger_now(jobs: Lifecycle) -> dict[str, float]:

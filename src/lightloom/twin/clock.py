@@ -8,21 +8,22 @@ from typing import Protocol
 from lightloom.control.controller import Controller
 from lightloom.control.events import PartDown, PartUp, Together
 from lightloom.machine.parts import Part
-from lightloom.machine.spec import FabricName
-from lightloom.records import FaultTrace
-from lightloom.scenario import Control, Scenario
+from lightloom.scenario import Control
+from lightloom.scenario.setups import Setup
 from lightloom.twin.backfill import Backfill
 from lightloom.twin.early_swaps import RANKINGS, EarlySwaps
-from lightloom.twin.faults import REPLAY_FAULTS, DownChips, FaultRates, Outage, outages
+from lightloom.twin.faults import REPLAY_FAULTS, DownChips, FaultRates, Outage, outages, scaled
 from lightloom.twin.job_model import JobModel
 from lightloom.twin.laser_pools import LaserPools
 from lightloom.twin.lifecycle import Lifecycle
-from lightloom.twin.model_timing import ModelTiming
 from lightloom.twin.priority import Priority
 from lightloom.twin.results import LayerLoss
 from lightloom.twin.stalls import Optics
 from lightloom.twin.standby import StandbyModules
+from lightloom.twin.steps import StepTable
 from lightloom.twin.timeline import Timeline
+from lightloom.twin.timing import JobTiming, speedup_of
+from lightloom.twin.workload import Workload
 
 
 class Arrivals(Protocol):
@@ -46,30 +47,31 @@ class Twin:
 
     def __init__(
         self,
-        scenario: Scenario,
-        faults: FaultTrace | None,
-        fabric: FabricName,
+        setup: Setup,
+        workload: Workload,
         control: Control,
         seed: int,
+        steps: StepTable,
         span_s: float,
         origin_s: float | None = None,
     ) -> None:
-        controller = Controller(scenario.spec(fabric))
+        controller, scenario = Controller(setup.design.scale_up), setup.scenario
         geometry = controller.geometry
-        rates = FaultRates(faults, scenario.faults, controller.fabric)
+        faults = workload.faults and scaled(workload.faults, scenario.faults)
+        rates = FaultRates(faults, setup, controller.fabric)
         self.faults = 0
         REPLAY_FAULTS.check(rates.of_cluster() * span_s, "--faults, repeated over the jobs' span")
         jobs_span_s = None if origin_s is None else (origin_s, origin_s + span_s)
-        self._outages = outages(faults, scenario.faults, controller.fabric, seed, jobs_span_s)
+        self._outages = outages(faults, setup, controller.fabric, seed, jobs_span_s)
         self._outage = next(self._outages, None)
         self._repairs: list[tuple[float, int, tuple[Part, ...]]] = []
         self._down = DownChips(geometry.server_chips)
         self.timeline = Timeline(span_s)
 
-        optics = Optics(scenario, geometry, control)
+        optics = Optics(setup, scenario.switching.all_to_all_bytes, control)
         self.lasers = LaserPools(scenario, geometry, seed, span_s) if optics.lossy else None
-        model = JobModel(scenario, self.lasers)
-        timing = ModelTiming(scenario, controller.fabric, optics)
+        model = JobModel(scenario, self.lasers, speedup_of(setup, workload.recording))
+        timing = JobTiming(setup, workload.recording, optics, steps)
         policy = Priority if scenario.queue.order == "priority" else Backfill
         self.jobs = Lifecycle(controller, model, rates, timing, policy, scenario)
         self._standby = (

@@ -5,21 +5,23 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 from itertools import count
 from operator import itemgetter
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from numpy.random import Generator
 
 from lightloom.fabrics import Fabric
-from lightloom.fabrics.hardware import Cause, Fallible
+from lightloom.fabrics.hardware import Fallible
 from lightloom.limits import Limit
 from lightloom.machine.geometry import Geometry
 from lightloom.machine.parts import Part, footprint
 from lightloom.machine.placement import Hold, joined
 from lightloom.records import Fault, FaultTrace
 from lightloom.scenario import Faults
+from lightloom.scenario.setups import Setup
 from lightloom.seeds import stream
 from lightloom.twin.synthetic import random_faults
 from lightloom.units import DAY_S
@@ -37,7 +39,7 @@ class Outage(NamedTuple):
     parts: tuple[Part, ...]
 
 
-class _Kind(NamedTuple):
+class _Failing(NamedTuple):
     """Links or switches that each fail at one rate."""
 
     name: str
@@ -48,18 +50,17 @@ class _Kind(NamedTuple):
 class FaultRates:
     """How often the parts of one cluster fail."""
 
-    def __init__(self, trace: FaultTrace | None, settings: Faults, fabric: Fabric) -> None:
+    def __init__(self, trace: FaultTrace | None, setup: Setup, fabric: Fabric) -> None:
         self._geometry = geometry = fabric.geometry
         self.server_per_s = self.chip_per_s = 0.0
         """Of one server that fails whole, and of one chip that fails alone."""
         if trace and trace.faults:
-            watched_chips = trace.population * _watched_chips(trace, settings, fabric)
+            watched_chips = trace.population * _watched_chips(trace, setup)
             watched_s = watched_chips * (trace.end_s - trace.start_s)
             whole = sum(fault.chip is None for fault in trace.faults)
             self.server_per_s = whole * geometry.server_chips / watched_s
             self.chip_per_s = (len(trace.faults) - whole) / watched_s
-        self._links = _kinds(fabric.fallible_links, trace, settings)
-        self._switches = _kinds(fabric.fallible_switches, trace, settings)
+        self._links, self._switches = _links_and_switches(setup, fabric)
         self.links_fail = bool(self._links or self._switches)
         self._link_strands = [
             (footprint(geometry, part)[2], kind.per_day / DAY_S)
@@ -112,24 +113,45 @@ class FaultRates:
         return sum(per_s for taken, per_s in self._link_strands if taken & strands)
 
 
-def _kinds(
-    fallible: Callable[[], list[Fallible]], trace: FaultTrace | None, settings: Faults
-) -> list[_Kind]:
-    """Those that fail at all."""
-    rates = {cause: settings.rate_per_day(cause, trace is not None) for cause in get_args(Cause)}
-    found = defaultdict(list)
-    for parts, causes in fallible() if any(rates.values()) else ():
-        found[causes].append(parts)
-    kinds = (
-        _Kind(" ".join(causes), each, sum(rates[cause] for cause in causes))
-        for causes, each in found.items()
-    )
-    return [kind for kind in kinds if kind.per_day]
+def _links_and_switches(setup: Setup, fabric: Fabric) -> tuple[list[_Failing], list[_Failing]]:
+    """Those that fail at all, at the rates in the design's list of parts."""
+    design = setup.design
+    rates = {part.kind: part.failures_per_day for part in design.parts}
+
+    def kinds(fallible: Callable[[], list[Fallible]]) -> list[_Failing]:
+        found = defaultdict(list)
+        for parts, causes in fallible() if any(rates.values()) else ():
+            found[causes].append(parts)
+        every = (
+            _Failing(" ".join(causes), each, sum(rates[cause] for cause in causes))
+            for causes, each in found.items()
+        )
+        return [kind for kind in every if kind.per_day]
+
+    return kinds(fabric.fallible_links), kinds(partial(fabric.fallible_switches, design.scale_out))
+
+
+def scaled(trace: FaultTrace, settings: Faults) -> FaultTrace:
+    """The same faults in a shorter or a longer period, each mended sooner or later."""
+    if settings.rate_scale == settings.repair_scale == 1:
+        return trace
+
+    def moved(at_s: float) -> float:
+        return trace.start_s + (at_s - trace.start_s) / settings.rate_scale
+
+    faults = [
+        replace(
+            at, start_s=start_s, end_s=start_s + (at.end_s - at.start_s) * settings.repair_scale
+        )
+        for at in trace.faults
+        for start_s in [moved(at.start_s)]
+    ]
+    return replace(trace, faults=faults, end_s=moved(trace.end_s))
 
 
 def outages(
     trace: FaultTrace | None,
-    settings: Faults,
+    setup: Setup,
     fabric: Fabric,
     seed: int,
     jobs_span_s: tuple[float, float] | None,
@@ -139,28 +161,30 @@ def outages(
     An ordinary chip's faults depend on the seed and its own number alone, so they are the same on
     every fabric, and stay the same when racks are added.
     """
-    geometry = fabric.geometry
-    streams = _servers(trace, settings, fabric, seed, jobs_span_s) if trace else []
+    geometry, settings = fabric.geometry, setup.scenario.faults
+    links, switches = _links_and_switches(setup, fabric)
+    streams = _servers(trace, setup, fabric, seed, jobs_span_s) if trace else []
     if settings.interposer_survives and geometry.equipment.interposers:
         streams = [_sparing(each, settings.interposer_survives, seed) for each in streams]
-    for kind in _kinds(fabric.fallible_links, trace, settings):
+    for kind in links:
         streams.append(_independent(kind, geometry.racks, settings, geometry, seed))
-    for kind in _kinds(fabric.fallible_switches, trace, settings):
+    for kind in switches:
         streams.append(_independent(kind, 1, settings, geometry, seed))
     return heapq.merge(*streams, key=itemgetter(0))
 
 
-def _watched_chips(trace: FaultTrace, settings: Faults, fabric: Fabric) -> int:
+def _watched_chips(trace: FaultTrace, setup: Setup) -> int:
     """The chips of a server of the trace. One that names this cluster's servers has their size."""
+    settings = setup.scenario.faults
     is_own = all(_OWN_NAME.fullmatch(fault.server) for fault in trace.faults)
     if is_own and settings.server_chips == Faults().server_chips:
-        return math.prod(fabric.spec.server_shape)
+        return math.prod(setup.scenario.cluster.server_shape)
     return settings.server_chips
 
 
 def _servers(
     trace: FaultTrace,
-    settings: Faults,
+    setup: Setup,
     fabric: Fabric,
     seed: int,
     jobs_span_s: tuple[float, float] | None,
@@ -170,7 +194,7 @@ def _servers(
     The trace's servers are laid over the chips. A fault strikes one chip of its server, and takes
     down whichever server of this cluster has that chip.
     """
-    geometry, watched = fabric.geometry, _watched_chips(trace, settings, fabric)
+    geometry, watched = fabric.geometry, _watched_chips(trace, setup)
 
     def laid(first: int, in_rack: int, name: str, own: _Recorded | None) -> Iterator[Outage]:
         def struck(number: int, fault: Fault, chance: float) -> tuple[Part, ...]:
@@ -189,7 +213,7 @@ def _servers(
 
     first_s, last_s = jobs_span_s or (math.inf, -math.inf)
     same_clock = trace.start_s <= last_s and first_s <= trace.end_s
-    numbers = _own_numbers(trace, math.prod(fabric.spec.rack_shape) // watched)
+    numbers = _own_numbers(trace, math.prod(setup.scenario.cluster.rack_shape) // watched)
     ordinary = geometry.rack.chips
     return [
         laid(0, ordinary, "servers", _Recorded(first_s if same_clock else None, numbers)),
@@ -210,7 +234,7 @@ def _sparing(faults: Iterator[Outage], share: float, seed: int) -> Iterator[Outa
 
 
 def _independent(
-    kind: _Kind, racks: int, settings: Faults, geometry: Geometry, seed: int
+    kind: _Failing, racks: int, settings: Faults, geometry: Geometry, seed: int
 ) -> Iterator[Outage]:
     """Faults of one kind of link or switch. Those of a first rack are repeated in so many."""
 

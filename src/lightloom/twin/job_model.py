@@ -33,7 +33,7 @@ class Task:
     interval_s: float
     """Work between checkpoints."""
     remaining_s: float
-    """Run time at full bandwidth that no checkpoint has saved."""
+    """Recorded run time that no checkpoint has saved."""
     rank: Rank = (0.0, 0)
     """The queue policy sets it."""
     pace: Pace = FULL_PACE
@@ -46,7 +46,7 @@ class Task:
     owed_checkpoint_s: float = 0.0
     owed_recovery_s: float = 0.0
     unlit_s: float = 0.0
-    """The part of its saved work that went to waiting on unlit ports."""
+    """The time that its saved work took, less the time that was recorded for it."""
     setbacks: int = 0
     """Faults since it last saved any work."""
     queued_s: float = 0.0
@@ -66,10 +66,11 @@ class Task:
 class JobModel:
     """Times stints, and books them in the ledger."""
 
-    def __init__(self, scenario: Scenario, lasers: LaserPools | None = None) -> None:
-        self.ledger = Ledger()
-        self.gained_chip_s = 0.0
-        """Recorded time that finished jobs did not need, on hardware that beats their record's."""
+    def __init__(self, scenario: Scenario, lasers: LaserPools | None, speedup: float) -> None:
+        """Time beyond a job's record over the chip's `speedup` is lost to its links."""
+        self.ledger, self.speedup = Ledger(), speedup
+        self.done_chip_s = 0.0
+        """The work of the jobs that have finished, as it was recorded."""
         self._shadow, self._bound = Ledger(), Ledger()
         self._lasers = lasers
         self.checkpoint_s = scenario.recovery.checkpoint
@@ -122,9 +123,10 @@ class JobModel:
             mean_chips = _mean_chips(
                 task, job.duration_s + task.unlit_s + busy_s - task.remaining_s
             )
-        slower_s = task.unlit_s + busy_s - task.remaining_s
-        useful_s = job.duration_s + min(slower_s, 0.0)
-        self.gained_chip_s += job.chips * (job.duration_s - useful_s)
+        due_s = job.duration_s / self.speedup
+        slower_s = task.unlit_s + busy_s - task.remaining_s + (job.duration_s - due_s)
+        useful_s = due_s + min(slower_s, 0.0)
+        self.done_chip_s += job.chips * job.duration_s
         ledger.useful += job.chips * useful_s
         ledger.padding += (mean_chips - job.chips) * useful_s
         ledger.bandwidth += mean_chips * max(slower_s, 0.0)
@@ -169,7 +171,7 @@ class JobModel:
         return task.owed_checkpoint_s - saving_s
 
     def stint_progress_s(self, task: Task, now_s: float) -> float:
-        """The run time at full bandwidth that the stint under way has got through."""
+        """The recorded run time that the stint under way has got through."""
         until_s = now_s if task.stopped_s is None else task.stopped_s
         _, _, cycles, left_s = self._split(task, self._clear_s(task, until_s))
         worked_s = (cycles * task.interval_s if cycles else 0.0) + min(left_s, task.interval_s)

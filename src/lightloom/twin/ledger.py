@@ -9,7 +9,7 @@ TOLERANCE = 1e-9
 
 CAUSES = {
     "padding": "rounding jobs up to a legal size",
-    "bandwidth": "waiting on unlit ports",
+    "bandwidth": "waiting on slow or unlit links",
     "checkpoint": "saving checkpoints",
     "lost_work": "work lost to faults",
     "recovery": "restarting after faults and moves",

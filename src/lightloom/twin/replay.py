@@ -1,16 +1,17 @@
-"""One replay: a workload on one fabric, from the first submission until the last job ends."""
+"""One replay: a workload on one design, from the first submission until the last job ends."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
-from lightloom.machine.spec import FabricName
-from lightloom.records import FaultTrace, Job
-from lightloom.scenario import Control, Scenario
+from lightloom.records import Job
+from lightloom.scenario import Control
+from lightloom.scenario.setups import Setup
 from lightloom.twin.clock import Twin
 from lightloom.twin.lifecycle import Lifecycle
 from lightloom.twin.results import JobCounts, Run
+from lightloom.twin.steps import StepTable
 from lightloom.twin.summary import waits, waits_by_size
+from lightloom.twin.workload import Workload
 
 Progress = Callable[[str, float], None]
 """Told what is under way, and what share of it is done."""
@@ -18,44 +19,39 @@ Progress = Callable[[str, float], None]
 _PROGRESS_JOBS = 256
 
 
-@dataclass(frozen=True, slots=True)
-class Workload:
-    """What every fabric is given: at least one job, in order of submission, and any faults."""
-
-    jobs: list[Job]
-    faults: FaultTrace | None = None
-
-
 def replay(
-    scenario: Scenario,
+    setup: Setup,
     workload: Workload,
-    fabric: FabricName,
     control: Control = "ideal",
     seed: int = 0,
+    steps: StepTable | None = None,
     progress: Callable[[float], None] = lambda _: None,
 ) -> Run:
     """Replay `workload` through the Controller, and account for every chip-second."""
     jobs = workload.jobs
     first_s, last_s = jobs[0].submit_s, max(job.submit_s + job.duration_s for job in jobs)
-    twin = Twin(scenario, workload.faults, fabric, control, seed, last_s - first_s, first_s)
+    steps = {} if steps is None else steps
+    twin = Twin(setup, workload, control, seed, steps, last_s - first_s, first_s)
     twin.run(_Trace(jobs, progress))
 
     life = twin.jobs
     chips, makespan_s = life.controller.geometry.chips, life.now_s
-    ledger = life.model.ledger.close(chips * makespan_s, life.shed_chip_s)
-    asked_chip_s = math.fsum(job.chips * job.duration_s for job in jobs)
+    speedup, done_chip_s = life.model.speedup, life.model.done_chip_s
+    ledger = life.model.ledger.close(chips * makespan_s, life.shed_chip_s / speedup)
+    asked_chip_s = math.fsum(job.chips * job.duration_s for job in jobs) / speedup
     wanted_chip_s = math.fsum(value for entry, value in ledger.items() if entry != "idle")
     # Jobs that all arrive at once are offered over the run time of the longest.
     span_s = jobs[-1].submit_s - jobs[0].submit_s or max(job.duration_s for job in jobs)
     return Run(
-        fabric=fabric,
+        design=setup.name,
+        fabric=setup.design.fabric,
         control=control,
         seed=seed,
         chips=chips,
         makespan_s=makespan_s,
         offered_load=_share(asked_chip_s, chips * span_s),
         goodput=_share(ledger["useful"], wanted_chip_s),
-        served=_share(ledger["useful"], ledger["useful"] + life.shed_chip_s),
+        served=_share(done_chip_s, done_chip_s + life.shed_chip_s),
         ledger_chip_s=ledger,
         jobs=JobCounts(life.finished, life.abandoned, life.rejected),
         wait_s=waits(life.waits_s.values()),

@@ -81,6 +81,7 @@ class Swaps:
 class Run:
     """One replay. `chips` counts spares too."""
 
+    design: str
     fabric: FabricName
     control: Control
     seed: int
@@ -91,7 +92,7 @@ class Run:
     goodput: float
     """`useful` over everything but `idle`."""
     served: float
-    """`useful` over the chip time asked for."""
+    """The share of the work that was finished."""
     ledger_chip_s: dict[str, float]
     jobs: JobCounts
     wait_s: Waits
@@ -115,8 +116,9 @@ class Spread:
 
 @dataclass(frozen=True, slots=True)
 class Summary:
-    """The runs of one fabric and control, over all seeds."""
+    """The runs of one design and control, over all seeds."""
 
+    design: str
     fabric: FabricName
     control: Control
     chips: int
@@ -143,55 +145,14 @@ class Inputs:
     jobs: str
     faults: str
     """Where each came from: a file, `a data frame`, `synthetic`, `SYNTHETIC_LLM` or `none`."""
-
-
-@dataclass(frozen=True, slots=True)
-class Hardware:
-    """A cluster's parts, spares included, and their price and power before any premium."""
-
-    racks: int
-    servers: int
-    fibers: int
-    switch_ports: int
-    usd: float
-    watts: float
-
-
-@dataclass(frozen=True, slots=True)
-class Premium:
-    """How much more each `photonic` server may cost and draw than a plain one, at equal totals."""
-
-    usd: float
-    watts: float
-
-
-@dataclass(frozen=True, slots=True)
-class Match:
-    """What one baseline needs to match `photonic`. Its true need lies between the two sizes."""
-
-    fabric: FabricName
-    too_small: Hardware | None
-    """The most racks with less capacity; None if even one rack will do."""
-    enough: Hardware | None
-    """The fewest with as much; None if that is past `break_even.max_growth`."""
-    premium_at_least: Premium | None
-    premium_at_most: Premium | None
-
-
-@dataclass(frozen=True, slots=True)
-class BreakEven:
-    """The service that `photonic` gives at one `comm_share`, and what it takes to match it."""
-
-    comm_share: float
-    served: float
-    mean_wait_s: float
-    photonic: Hardware
-    baselines: list[Match]
+    fault_period_s: float | None
+    servers_down_share: float
+    """The time for which the faults were watched, and the mean share of servers down in it."""
 
 
 @dataclass(frozen=True, slots=True)
 class Spared:
-    """A fabric's service with so many spare lasers in each pool, as a mean over seeds."""
+    """A design's service with so many spare lasers in each pool, as a mean over seeds."""
 
     spares: int
     shortfall: float
@@ -204,8 +165,9 @@ class Spared:
 
 @dataclass(frozen=True, slots=True)
 class MoreSpares:
-    """What more spare lasers buy on one fabric, with the control unchanged."""
+    """What more spare lasers buy on one design, with the control unchanged."""
 
+    design: str
     fabric: FabricName
     control: Control
     pools: int
@@ -219,9 +181,16 @@ class Comparison:
     """The answer of `simulate`."""
 
     input: Inputs
+    recorded_on: str
+    recorded_chip: str
+    """The design whose run times the jobs give, and its chip."""
     runs: list[Run]
     summary: list[Summary]
     verdict: list[str]
     more_spares: list[MoreSpares]
-    break_even: list[BreakEven]
     warnings: list[str]
+
+
+def unit_of(recorded_on: str, recorded_chip: str) -> str:
+    """The recording machine, in words."""
+    return f"{recorded_on} ({recorded_chip})"

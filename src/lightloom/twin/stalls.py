@@ -4,12 +4,13 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from lightloom.fabrics.interconnect import Interconnect
 from lightloom.machine.collective import direct_time
-from lightloom.machine.geometry import Geometry
-from lightloom.scenario import Control, Scenario
+from lightloom.machine.networks import Network, Tiers, Torus
+from lightloom.scenario import Control
+from lightloom.scenario.setups import Setup
 from lightloom.twin.all_to_all import Circuits, scheduled_stalls_s
 from lightloom.twin.ring_lock import check_trace, slice_out_of_lock
+from lightloom.twin.vacant import vacant
 
 
 class Stall(NamedTuple):
@@ -26,7 +27,7 @@ class Stalls:
 
     wiring_s: float
     switching: Stall
-    """For each second of communication at full bandwidth."""
+    """For each second of recorded communication."""
     rings: Stall
     """For each second in lock."""
 
@@ -34,57 +35,60 @@ class Stalls:
 class Optics:
     """The switches and rings of one cluster, under one control."""
 
-    def __init__(self, scenario: Scenario, geometry: Geometry, control: Control) -> None:
-        self._scenario = scenario
-        self._geometry = geometry
-        self._one_port_s = scenario.switching.all_to_all_bytes / scenario.network.port_bytes_per_s
+    def __init__(self, setup: Setup, all_to_all_bytes: float, control: Control) -> None:
+        self._scenario = scenario = setup.scenario
+        self._geometry = geometry = vacant(setup.design.scale_up).fabric.geometry
+        self._bytes = all_to_all_bytes
+        self._one_port_s = all_to_all_bytes / setup.design.scale_up.rates.port_bytes_per_s
         self.lossy = control != "ideal" and geometry.has_switches
         self._interposers = geometry.equipment.interposers
         self._prediction = scenario.prediction if control == "predictive" else None
         if self.lossy and self._interposers:
             check_trace(scenario.rings)
 
-    def all_to_all_slowdown(self, links: Interconnect, group: int) -> float:
-        """Its time, less any switching, over its time with a path to every other chip."""
-        if group == 1:
-            return 1.0
+    def all_to_all_s(self, links: Network, group: int) -> float:
+        """The time of an all-to-all in each group of so many chips, less any switching."""
         circuits = self._winning_circuits(links, group)
-        time = circuits.time if circuits else _forwarding_time(links, group)
-        return max(time / direct_time(group), 1.0)
+        time_s = circuits.time * self._one_port_s if circuits else self._forwarding_s(links, group)
+        return max(time_s, direct_time(group) * self._one_port_s)
 
-    def stalls(
-        self, links: Interconnect, all_to_all_share: float = 0, group: int = 1
-    ) -> Stalls | None:
+    def stalls(self, links: Network, exchanges_per_s: float = 0, group: int = 1) -> Stalls | None:
+        """`exchanges_per_s` counts the all-to-alls in a second of recorded communication."""
         if not self.lossy:
             return None
         switching = self._scenario.switching
         wiring_s = switching.server_delay if self._interposers else 0.0
-        if links.crosses_switch:
+        inside = links.domain if isinstance(links, Tiers) else links
+        if isinstance(inside, Torus) and inside.crosses_switch:
             wiring_s = max(wiring_s, switching.pod_delay)
         stall = Stall()
-        if all_to_all_share and (circuits := self._winning_circuits(links, group)):
+        if exchanges_per_s and (circuits := self._winning_circuits(links, group)):
             stalls_s = scheduled_stalls_s(circuits, self._one_port_s, self._prediction)
-            direct_s = direct_time(group) * self._one_port_s
-            stall = Stall(*(all_to_all_share * each_s / direct_s for each_s in stalls_s))
+            stall = Stall(*(exchanges_per_s * each_s for each_s in stalls_s))
         return Stalls(wiring_s, stall, self._rings(links.chips))
 
-    def _winning_circuits(self, links: Interconnect, group: int) -> Circuits | None:
+    def _winning_circuits(self, links: Network, group: int) -> Circuits | None:
         """Circuits that beat forwarding at the real switch delay, under the deployed policy.
 
         Every control makes this same choice, so they differ only in what the switching costs.
         """
         geometry, switching = self._geometry, self._scenario.switching
-        if links.circuit_ends == "racks" and (racks := group // geometry.rack.chips) > 1:
+        ends = links.circuit_ends if isinstance(links, Torus) else None
+        if ends == "racks" and (racks := group // geometry.rack.chips) > 1:
             circuits = Circuits.between_racks(geometry, racks, switching.pod_delay)
-        elif links.circuit_ends == "chips" and group > 1:
+        elif ends == "chips" and group > 1:
             circuits = Circuits.in_server(group, switching.server_delay)
         else:
             return None
         one_port_s = self._one_port_s
-        saved_s = (_forwarding_time(links, group) - circuits.time) * one_port_s
+        saved_s = self._forwarding_s(links, group) - circuits.time * one_port_s
         if saved_s <= max(circuits.least_stall_s(one_port_s), 0.0):
             return None
         return circuits if scheduled_stalls_s(circuits, one_port_s, None)[1] < saved_s else None
+
+    def _forwarding_s(self, links: Network, group: int) -> float:
+        costs = (links.cost("all_to_all", group, 1, way) for way in range(links.layouts))
+        return self._bytes * min(cost.time for cost in costs)
 
     def _rings(self, chips: int) -> Stall:
         if not self._interposers:
@@ -94,8 +98,3 @@ class Optics:
         # A ring starts in lock, so the share out of it is below one.
         bound = min(unlocked.bound, 1 - 1 / settings.samples)
         return Stall(*(share / (1 - share) for share in (unlocked.guarded, unlocked.dither, bound)))
-
-
-def _forwarding_time(links: Interconnect, group: int) -> float:
-    network = links.network()
-    return min(network.cost("all_to_all", group, 1, way).time for way in range(network.layouts))

@@ -29,10 +29,10 @@ def waits_by_size(waits_s: Mapping[int, list[float]]) -> list[SizeWaits]:
 
 
 def summarize(runs: Sequence[Run]) -> list[Summary]:
-    """One summary for each fabric and control, in the order of `runs`."""
+    """One summary for each design and control, in the order of `runs`."""
     groups: dict[tuple[str, str], list[Run]] = {}
     for run in runs:
-        groups.setdefault((run.fabric, run.control), []).append(run)
+        groups.setdefault((run.design, run.control), []).append(run)
     return [_summary(group) for group in groups.values()]
 
 
@@ -41,6 +41,7 @@ def _summary(runs: list[Run]) -> Summary:
     shares = [_loss_shares(run) for run in runs]
     losses = {entry: fmean(share[entry] for share in shares) for entry in shares[0]}
     return Summary(
+        design=first.design,
         fabric=first.fabric,
         control=first.control,
         chips=first.chips,

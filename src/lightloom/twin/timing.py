@@ -1,13 +1,20 @@
-"""How fast a job runs on a slice."""
+"""How fast a job runs on a slice, against the machine that recorded its run time.
+
+There it had its best placement. A job with a model takes the ratio of its best steps. Any other
+computes faster by the chip's speed-up, and sends the same bytes over the links that it has here.
+"""
 
 from dataclasses import dataclass
-from typing import Protocol
+from functools import cache, partial
 
-from lightloom.fabrics.interconnect import Interconnect
-from lightloom.machine.shapes import SliceRequest
-from lightloom.records import Job
-from lightloom.scenario import Scenario
+from lightloom.machine.networks import Network, allreduce_s
+from lightloom.machine.shapes import Shape, SliceRequest, request_of
+from lightloom.records import Job, JobPlan
+from lightloom.scenario.setups import Setup
+from lightloom.timing.search import Training
 from lightloom.twin.stalls import Optics, Stalls
+from lightloom.twin.steps import StepTable, step_speed, trainings, typical_speedup
+from lightloom.twin.vacant import WORTH_A_CHANGE, TimeOn, vacant, vacant_for
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +24,7 @@ class Pace:
     stretch: float = 1.0
     """Its run time there with perfect optics, over the run time that the trace gives."""
     comm_share: float = 0.0
-    """The share of the trace's run time that is communication at full bandwidth."""
+    """The share of the trace's run time that was communication."""
     comm_now: float = 0.0
     """The share of its time on this slice that it spends communicating."""
     stalls: Stalls | None = None
@@ -26,55 +33,135 @@ class Pace:
 FULL_PACE = Pace()
 
 
-class JobTiming(Protocol):
-    def communicates(self, job: Job) -> bool:
-        """If not, the job runs at `FULL_PACE` anywhere."""
+def speedup_of(setup: Setup, recording: Setup) -> float:
+    """Of the computing of a job that has no model."""
+    return setup.scenario.jobs.speedup or typical_speedup(setup.design.chip, recording.design.chip)
+
+
+class JobTiming:
+    """One design's paces. `alone` is that of a job whose links do not matter."""
+
+    def __init__(self, setup: Setup, recording: Setup, optics: Optics, steps: StepTable) -> None:
+        self._scenario = scenario = setup.scenario
+        self._recording, self._optics, self._steps = recording, optics, steps
+        self._vacant = vacant(setup.design.scale_up)
+        self._usual_share, self._profiled = scenario.jobs.comm_share, scenario.jobs.profile == "llm"
+        self.alone = Pace(1 / speedup_of(setup, recording))
+        self._trainings = cache(
+            partial(trainings, scenario.training, recorded=recording.design.chip)
+        )
+        self._requests: dict[object, SliceRequest] = {}
+        self._recorded = cache(self._as_recorded)
+        self._modelled: dict[object, Pace] = {}
+        self._by_share: dict[object, tuple[float, Pace]] = {}
+        """The slowdown of communication, and the pace at the usual share."""
+
+    def depends_on_links(self, job: Job) -> bool:
+        if self._training(job):
+            return True
+        return (
+            job.chips > 1 and (self._usual_share if job.comm_share is None else job.comm_share) > 0
+        )
 
     def request(self, job: Job, offered: SliceRequest) -> SliceRequest:
-        """What a job that communicates asks for, given what the fabric offers for its size."""
+        """What such a job asks for, given what the fabric offers for its size."""
+        if (key := (offered, job.chips, job.shape, job.plan, job.comm_share)) not in self._requests:
+            self._requests[key] = self._choose(job, offered)
+        return self._requests[key]
 
-    def pace(self, job: Job, links: Interconnect) -> Pace:
-        """The pace of a job that communicates."""
-
-    def shrunk_pace(self, job: Job, links: Interconnect, full: Interconnect) -> Pace:
-        """The pace of each replica on a smaller slice than the job's whole one, which is `full`."""
-
-
-class ShareTiming:
-    """A fixed share of a job's time is communication, none of which computing hides."""
-
-    def __init__(self, scenario: Scenario, optics: Optics) -> None:
-        self._scenario, self._optics = scenario, optics
-        self._usual_share = scenario.jobs.comm_share
-        self._known: dict[tuple[Interconnect, int], tuple[float, Pace]] = {}
-        """By links and `ep`: the slowdown of communication, and the pace at the usual share."""
-
-    def communicates(self, job: Job) -> bool:
-        share = self._usual_share if job.comm_share is None else job.comm_share
-        return job.chips > 1 and share > 0
-
-    def pace(self, job: Job, links: Interconnect) -> Pace:
-        ep = job.plan.ep if job.plan else 0
-        slowdown, usual = self._known.get((links, ep)) or self._work_out(links, ep)
-        return usual if job.comm_share is None else _pace(job.comm_share, slowdown, usual.stalls)
-
-    def shrunk_pace(self, job: Job, links: Interconnect, full: Interconnect) -> Pace:
-        return self.pace(job, links) if links.chips > 1 else FULL_PACE
-
-    def _work_out(self, links: Interconnect, ep: int) -> tuple[float, Pace]:
-        """An all-to-all is among groups of `ep` chips, or else among all."""
-        group = min(ep or links.chips, links.chips)
-        network, share = self._scenario.network, self._scenario.switching.all_to_all_share
-        slowdown = links.allreduce_slowdown(
-            network.port_bytes_per_s, network.message_bytes, network.latency
+    def pace(self, job: Job, links: Network) -> Pace:
+        """The pace of such a job."""
+        if both := self._training(job):
+            if (key := (links, job.plan, job.chips, job.shape)) not in self._modelled:
+                self._modelled[key] = self._of_model(job, links, *both)
+            return self._modelled[key]
+        slowdown, usual = self._by_share.get((links, job.plan, job.shape)) or self._of_share(
+            job, links
         )
-        if share:
-            slowdown += share * (self._optics.all_to_all_slowdown(links, group) - slowdown)
-        stalls = self._optics.stalls(links, share, group)
-        self._known[links, ep] = slowdown, _pace(self._usual_share, slowdown, stalls)
-        return self._known[links, ep]
+        return (
+            usual if job.comm_share is None else self._mix(job.comm_share, slowdown, usual.stalls)
+        )
+
+    def shrunk_pace(self, job: Job, links: Network, full: Network) -> Pace:
+        """The pace of each replica on a smaller slice than the job's whole one, which is `full`.
+
+        A replica keeps its plan, so none is searched for. Its traffic feels the new links.
+        """
+        if not self._training(job):
+            return self.pace(job, links) if links.chips > 1 else self.alone
+        pace = self.pace(job, full)
+        if links.chips == 1:
+            return Pace(pace.stretch * (1 - pace.comm_now))
+        here, whole = (each.allreduce / (1 - 1 / each.chips) for each in (links, full))
+        comm = pace.comm_now * here / whole
+        step = 1 - pace.comm_now + comm
+        return Pace(pace.stretch * step, pace.comm_share, comm / step, self._optics.stalls(links))
+
+    def _training(self, job: Job) -> tuple[Training, Training] | None:
+        if job.plan and job.plan.model:
+            return self._trainings(job.plan, job.chips)
+        if self._profiled and job.comm_share is None:
+            return self._trainings(None, job.chips)
+        return None
+
+    def _seconds(self, training: Training | None) -> TimeOn:
+        if training:
+            return lambda links: step_speed(self._steps, training, links).step_s
+        return lambda links: allreduce_s(links, self._scenario.network.message_bytes)
+
+    def _choose(self, job: Job, offered: SliceRequest) -> SliceRequest:
+        """Its quickest groups if they are free, or else those with which a domain does most."""
+        both, tight = self._training(job), _tight_chips(job.plan)
+        seconds = self._seconds(both[0] if both else None)
+        best = self._vacant.quickest(offered, tight, seconds, bool(both) and not job.shape)
+        costs = {
+            way.request.group_chips: self.pace(job, way.links).stretch / way.fill
+            for way in self._vacant.groupings(offered, tight)
+            if not best.group_chips % way.request.group_chips
+        }
+        enough = min(costs.values(), default=0) * (1 + WORTH_A_CHANGE)
+        least = next((group for group, cost in costs.items() if cost <= enough), best.group_chips)
+        return (
+            best
+            if least == best.group_chips
+            else request_of(best.chips, (), least, best.group_chips)
+        )
+
+    def _as_recorded(self, size: int | Shape, tight: int, training: Training | None) -> Network:
+        empty, request = vacant_for(self._recording, size)
+        any_shape = bool(training) and isinstance(size, int)
+        return empty.links_of(empty.quickest(request, tight, self._seconds(training), any_shape))
+
+    def _of_model(self, job: Job, links: Network, here: Training, there: Training) -> Pace:
+        recorded = self._recorded(job.shape or job.chips, _tight_chips(job.plan), there)
+        now, then = step_speed(self._steps, here, links), step_speed(self._steps, there, recorded)
+        stretch = self._scenario.training.step_scale * now.step_s / then.step_s
+        stalls = self._optics.stalls(links) if job.chips > 1 else None
+        return Pace(stretch, then.exposed_share, now.exposed_share, stalls)
+
+    def _of_share(self, job: Job, links: Network) -> tuple[float, Pace]:
+        """An all-to-all is among groups of `ep` chips, or else among all."""
+        # A slice that is rounded up, or has shrunk, is set against one of its own size.
+        size = job.shape if job.shape and job.shape.chips == links.chips else links.chips
+        recorded, seconds = self._recorded(size, _tight_chips(job.plan), None), self._seconds(None)
+        slowdown, stalls = seconds(links) / seconds(recorded), self._optics.stalls(links)
+        group = min((job.plan and job.plan.ep) or links.chips, links.chips)
+        if share := self._scenario.switching.all_to_all_share:
+            there = Optics(self._recording, self._scenario.switching.all_to_all_bytes, "ideal")
+            then_s = there.all_to_all_s(recorded, group)
+            times = self._optics.all_to_all_s(links, group) / then_s if then_s else 1.0
+            slowdown += share * (times - slowdown)
+            stalls = self._optics.stalls(links, share / then_s if then_s else 0.0, group)
+        known = slowdown, self._mix(self._usual_share, slowdown, stalls)
+        self._by_share[links, job.plan, job.shape] = known
+        return known
+
+    def _mix(self, comm_share: float, slowdown: float, stalls: Stalls | None) -> Pace:
+        """Computing hides none of the communication."""
+        computing = self.alone.stretch
+        stretch = computing + comm_share * (slowdown - computing)
+        return Pace(stretch, comm_share, min(comm_share * slowdown / stretch, 1.0), stalls)
 
 
-def _pace(comm_share: float, slowdown: float, stalls: Stalls | None) -> Pace:
-    stretch = 1.0 + comm_share * (slowdown - 1.0)
-    return Pace(stretch, comm_share, min(comm_share * slowdown / stretch, 1.0), stalls)
+def _tight_chips(plan: JobPlan | None) -> int:
+    return plan.tight_chips if plan else 1

@@ -29,6 +29,10 @@ class Sourced:
         value, low, high = (times * each + plus for each in (self.value, self.low, self.high))
         return Sourced(value, low, high, self.source, self.placeholder)
 
+    def plus(self, other: "Sourced") -> "Sourced":
+        ends = self.value + other.value, self.low + other.low, self.high + other.high
+        return Sourced(*ends, self.source, self.placeholder or other.placeholder)
+
 
 def read_catalogue(name: str) -> dict[str, Any]:
     return tomllib.loads((FOLDER / f"{name}.toml").read_text("utf-8"))

@@ -1,63 +1,70 @@
-"""The first screen of the report of `compare`: what to buy, and how sure that is."""
+"""The first screen of the report of `compare`: what is cheapest, and how firm that is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from lightloom.report.comparison import describe
-from lightloom.report.page.changes import turn_line, value_of
 from lightloom.report.page.evidence import coded, terms_in
 from lightloom.report.page.parts import (
     FINE_USD,
     SHARE,
     USD,
     Cell,
+    Chapter,
+    PageTable,
     Row,
-    Section,
-    Table,
     Text,
     Verbatim,
     figure,
 )
+from lightloom.report.purchase import on_interposer
+from lightloom.studies import advice
 from lightloom.studies.advice import listed
-from lightloom.studies.contest import Contest
-from lightloom.studies.dossier import Dossier
-from lightloom.studies.results import InterposerPremium, Purchase
-from lightloom.studies.tipping import PLAUSIBLE, STEP_ERROR, placeholder_names
+from lightloom.studies.comparing import Study
+from lightloom.studies.paired import Estimate
+from lightloom.studies.results import Purchase
+from lightloom.studies.sensitivity import Sensitivity
+from lightloom.twin.results import unit_of
 
-_MOST_DOUBTS = 3
+_MOST_CONDITIONS = 3
 
 
-def answer(purchase: Purchase, dossier: Dossier) -> Section:
-    contest = dossier.contest
-    heading, reason = _verdict(purchase, contest)
-    blocks: list[Text | Table] = [Text(reason)]
-    if contest.seeds > 1 and contest.may_win:
-        blocks.append(Text(_order(purchase, contest), "What you would buy."))
-        blocks += _interposer(purchase, contest)
-        blocks.append(Text(_chance(contest), "How sure.", list(_doubts(purchase, dossier))))
-    blocks += _placeholders(dossier)
-    largest = max(job.chips for job in contest.work.workload.jobs)
-    source = Text(
-        Verbatim(f"Simulated on {describe(purchase.input)}. The largest has {largest:,} chips."),
-        small=True,
+def answer(purchase: Purchase, done: Study, tried: Sequence[Sensitivity]) -> Chapter:
+    heading, reason = _verdict(purchase, done)
+    blocks: list[Text | PageTable] = [Text(reason)]
+    if purchase.seeds > 1 and done.what_if.order:
+        blocks.append(
+            Text(_chance(purchase, done), "How firm.", list(_doubts(purchase, done, tried)))
+        )
+        blocks += _interposer(purchase, done)
+        blocks.append(Text(_order(done), "What it is."))
+    work = done.ranker.bench.work
+    source = f"Simulated on {describe(purchase.input)}."
+    if work.left_out:
+        source += f" Of those, {len(work.workload.jobs):,} were small enough to count."
+    source += f" The largest has {max(job.chips for job in work.sizes):,} chips."
+    return Chapter(
+        "verdict", heading, [*blocks, *terms_in(blocks), Text(Verbatim(source), small=True)]
     )
-    return Section("verdict", heading, [*blocks, *terms_in(blocks), source])
 
 
-def _verdict(purchase: Purchase, contest: Contest) -> tuple[str, str]:
-    ruling, results = contest.outcome.ruling, {each.name: each for each in purchase.designs}
-    if contest.seeds == 1:
+def _verdict(purchase: Purchase, done: Study) -> tuple[str, str]:
+    ruling, results = done.standings.ruling, {each.name: each for each in purchase.designs}
+    if purchase.seeds == 1:
         return "One run cannot rank designs", purchase.verdict
     if ruling.leader is None:
         return "None of these designs can be recommended", purchase.verdict
 
     def introduced(name: str) -> str:
-        return f"{coded(name)} ({contest.entrants[name].design.summary})"
+        return f"{coded(name)} ({done.measured[name].setup.design.summary})"
 
-    leader = results[ruling.leader]
+    leader, rivals = results[ruling.leader], [results[name] for name in done.what_if.order[1:]]
     cost = (
-        "A useful chip-hour costs "
+        f"A useful chip-hour of {unit_of(purchase.recorded_on, purchase.recorded_chip)} costs "
         f"{FINE_USD(leader.usd_per_chip_hour.mean)} on {introduced(leader.name)}"
     )
+    if ruling.close and not rivals:
+        others = listed(map(coded, ruling.close))
+        return "There is no sure winner", f"{cost}. It leads only because {others} has no price."
     if ruling.close:
         others = listed(
             f"{FINE_USD(results[name].usd_per_chip_hour.mean)} on {introduced(name)}"
@@ -67,137 +74,101 @@ def _verdict(purchase: Purchase, contest: Contest) -> tuple[str, str]:
             f"Too close to call between {listed(map(coded, ruling.contenders))}",
             f"{cost}, against {others}. The difference could be chance.",
         )
-    heading = f"Buy {coded(leader.name)}"
-    if len(contest.ranked) == 1:
-        return heading, f"{cost}. It is the only design here that can be recommended."
-    second = results[contest.ranked[1]]
-    more = second.cost_over_leader.less(1)
-    return heading, (
-        f"{cost}. On the next cheapest, {introduced(second.name)}, it costs "
-        f"{SHARE.span(more.low, more.high)} more."
+    heading = advice.opening(leader, rivals, purchase.conditions, coded(leader.name))
+    if not rivals:
+        return heading, f"{cost}. No other design here can win."
+    more = advice.more(rivals[0].cost_over_leader)
+    return (
+        heading,
+        f"{cost}. On the next cheapest, {introduced(rivals[0].name)}, it costs {more} more.",
     )
 
 
-def _order(purchase: Purchase, contest: Contest) -> str:
+def _order(done: Study) -> str:
     """The size, price and network of each contender, and which chip the designs have."""
-    sentences = []
-    for name in contest.outcome.ruling.contenders:
-        entrant = contest.entrants[name]
-        bill, packets = entrant.design.build().bill(), entrant.design.scenario.domains
-        usd = sum(line.count * (line.usd_each or 0.0) for line in entrant.bill)
+    sentences, designs = [], {name: each.setup.design for name, each in done.measured.items()}
+    for design in map(designs.__getitem__, done.standings.ruling.contenders):
         network = ""
-        if bill.fat_tree and bill.fat_tree.ends:
-            network = f", with network cards of {packets.scale_out_gbps:g} Gb/s"
-            if packets.oversubscription > 1:
-                network += f", oversubscribed {packets.oversubscription:g} to 1"
+        if tree := design.scale_out:
+            network = f", with network cards of {tree.gbps:g} Gb/s"
+            network += f", oversubscribed {tree.oversubscription:g} to 1" * (
+                tree.oversubscription > 1
+            )
         sentences.append(
-            f"{coded(name)} is {bill.chips:,} chips for ${usd / 1e6:,.1f} million{network}."
+            f"{coded(design.name)} is {design.chips:,} chips for ${design.usd / 1e6:,.1f} million "
+            f"and {design.watts / 1e6:,.2f} MW{network}."
         )
-    if len(sizes := {each.chips for each in purchase.designs}) > 1:
+    if len(sizes := {each.chips for each in designs.values()}) > 1:
         sentences.append(
             f"The designs have {min(sizes):,} to {max(sizes):,} chips, so they are ranked by the "
             "cost of their work, and not by their price."
         )
-    chip, *others = {each.design.scenario.training.chip for each in contest.entrants.values()}
-    if not others:
-        sentences.append(
-            f"All have the same chip, {coded(chip)}: their names are layouts, not products."
-        )
+    chip, *others = {each.chip.name for each in designs.values()}
+    if not (others or any(each.product for each in designs.values())):
+        sentences.append(f"All have the same chip, {coded(chip)}: they are layouts, not products.")
     return " ".join(sentences)
 
 
-def _interposer(purchase: Purchase, contest: Contest) -> list[Text | Table]:
-    rivals = {each.against: each for each in purchase.premiums if each.against in contest.may_win}
-    if not (contest.seller and rivals) or contest.entrants[contest.seller].flaw:
+def _interposer(purchase: Purchase, done: Study) -> list[Text | PageTable]:
+    sentences = list(on_interposer(purchase))
+    if not (done.seller and sentences) or done.ranker.flaw(done.seller):
         return []
-    design, leader = contest.entrants[contest.seller].design, contest.ranked[0]
-    costs, premium = design.scenario.costs, contest.outcome.premium
-    chips = design.build().geometry.server_chips
-    server_usd = costs.chip_usd * chips
-    name = coded(design.name)
-    if premium is None:
-        lead, words = "The interposer", f"of {name} is priced at {USD(costs.interposer_usd or 0)}."
-    else:
-        lead = f"{name} would not beat {coded(leader)}, even with free interposers."
-        if contest.outcome.ruling.offer_leads:
-            lead = f"But {name} beats {coded(leader)} if its interposer costs under "
-            lead += f"{USD(premium.low)} a server."
-        elif premium.high > 0:
-            lead = f"{name} may or may not beat {coded(leader)}, even with free interposers."
-        words = f"It is {design.summary}. No interposer has a public price, so it cannot win yet."
+    design = done.seller.setup.design
+    chips = design.chips // design.count("interposer")
+    server_usd = chips * (design.parts[0].usd or 0.0)
+    cannot_win = {each.name for each in purchase.designs if each.cannot_win}
     rows = [
-        Row(coded(rival), _most_to_pay(rivals[rival], server_usd), summary)
-        for rival in contest.ranked
-        if rival in rivals
-        for summary in [contest.entrants[rival].design.summary]
+        Row(coded(each.against), _most_to_pay(each.usd, server_usd))
+        for each in purchase.premiums
+        if each.against not in cannot_win
     ]
     title = (
         f"The most to pay for an interposer. A plain {chips}-chip server costs {USD(server_usd)}"
     )
+    words = f"{coded(design.name)} is {design.summary}. {' '.join(sentences)}"
     header = ["To surely beat", "For each server", "Of a plain server"]
-    return [Text(words, lead), Table(title, header, rows)]
+    return [Text(words, "The interposer."), PageTable(title, header, rows)]
 
 
-def _most_to_pay(premium: InterposerPremium, server_usd: float) -> list[Cell]:
+def _most_to_pay(usd: Estimate, server_usd: float) -> list[Cell]:
     """The end of the interval that is safe for a buyer."""
-    usd = premium.usd
     if usd.low > 0:
         return [figure(usd.low, USD), figure(usd.low / server_usd, SHARE)]
-    words = "too close to call even if free" if usd.high > 0 else "dearer even if free"
-    return [Cell(words), Cell()]
+    return [
+        Cell("too close to call even if free" if usd.high > 0 else "dearer even if free"),
+        Cell(),
+    ]
 
 
-def _chance(contest: Contest) -> str:
-    runs = f"Every design met the same jobs and faults, under each of {contest.seeds} seeds."
-    if contest.outcome.ruling.close:
-        return f"{runs} That does not tell them apart with 95% confidence; more seeds may. Besides:"
-    return f"{runs} With 95% confidence, this answer is not chance. But it rests on assumptions:"
+def _chance(purchase: Purchase, done: Study) -> str:
+    met = "jobs" if purchase.input.fault_period_s is None else "jobs and faults"
+    runs = f"Every design met the same {met}, under up to {purchase.seeds} seeds."
+    if len(done.what_if.order) == 1:
+        return runs
+    if purchase.best is None:
+        return f"{runs} That does not tell them apart with 95% confidence; more seeds may."
+    return f"{runs} With 95% confidence, the gap between those that have a price is not chance."
 
 
-def _doubts(purchase: Purchase, dossier: Dossier) -> Iterator[str]:
-    contest, levers = dossier.contest, dossier.levers
-    changing = [lever for lever in levers if lever.plausible_turns]
-    errors = [lever for lever in changing[_MOST_DOUBTS:] if lever.unit == "error"]
-    for lever in changing[:_MOST_DOUBTS] + errors[:1]:
-        nearest = min(lever.plausible_turns, key=lambda turn: abs(turn.value - lever.as_set))
-        now = f", taken as {value_of(lever, lever.as_set)}" * (lever.unit != "times")
-        if lever.setting == "jobs.profile":
-            now = f": the trace does not say, so we assume {value_of(lever, lever.as_set)}"
-        if lever.unit == "error":
-            now = f", where our model of training is typically {STEP_ERROR:.0%} out"
-        yield f"{lever.name}{now}. {turn_line(lever, nearest, contest)}"
-    tried = sum(bool(lever.cases) for lever in levers)
-    if len(changing) > _MOST_DOUBTS:
-        yield f"In all, {len(changing)} of the {tried} assumptions tried change the answer."
-    elif tried > len(changing):
-        which = "other " * bool(changing)
-        yield (
-            f"None of the {tried - len(changing)} {which}assumptions tried changes the answer. "
-            f"Prices were tried from {1 / PLAUSIBLE:g} to {PLAUSIBLE} times."
-        )
-    if untried := [lever.name.lower() for lever in levers if not lever.cases]:
-        yield f"Not tried: {listed(untried)}."
+def _doubts(purchase: Purchase, done: Study, tried: Sequence[Sensitivity]) -> Iterator[str]:
+    flips = [(at.assumption, case) for at in tried for case in at.cases if done.what_if.flips(case)]
+    sentences = [each.words for each in purchase.conditions]
+    sentences += [advice.change(at, case) for at, case in flips if not at.doubted]
+    yield from sentences[:_MOST_CONDITIONS]
+    changing = len({assumption.setting for assumption, _ in flips})
+    if len(sentences) > _MOST_CONDITIONS:
+        yield f"In all, {changing} of the {len(tried)} assumptions tried change which is cheapest."
+    elif len(tried) > changing:
+        others = f"{len(tried) - changing} {'other ' * bool(changing)}assumptions"
+        yield f"None of the {others} tried changes which is cheapest."
     if purchase.left_out_share:
         yield (
-            f"Jobs of over {contest.work.most_chips:,} chips, with "
+            f"Jobs of over {done.ranker.bench.work.most_chips:,} chips, with "
             f"{purchase.left_out_share:.1%} of the work, were left out."
         )
-    for name, entrant in contest.entrants.items():
-        if entrant.flaw and not entrant.design.build().is_ideal:
-            yield f"{coded(name)} was ruled out: {entrant.flaw}."
+    for name, each in done.standings.measured.items():
+        if flaw := done.ranker.flaw(each):
+            yield f"{coded(name)} was ruled out: {flaw}."
     if purchase.warnings:
         yield "This run gave warnings, which are listed near the end."
     yield "This is a simulation. Nothing in it was measured on optical hardware."
-
-
-def _placeholders(dossier: Dossier) -> list[Text]:
-    names = placeholder_names(dossier.contest)
-    parts = [name.removeprefix("Price of ") for name in names if name.startswith("Price of ")]
-    others = [f"the {name.lower()}" for name in names if not name.startswith("Price of ")]
-    words = "; ".join([f"the price of {', '.join(parts)}"] * bool(parts) + others)
-    resting = [
-        f"the {at.name.lower()}" for at in dossier.levers if at.placeholder and at.plausible_turns
-    ]
-    if resting:
-        words += f". The answer rests on {listed(resting)}"
-    return [Text(f"{words}. Put in your own.", "Placeholders:")] if names else []

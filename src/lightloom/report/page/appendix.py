@@ -2,28 +2,19 @@
 
 from collections.abc import Sequence
 
-from lightloom.report.page.parts import Cell, Row, Section, Table, Text, Verbatim
+from lightloom.report.page.parts import Cell, Chapter, PageTable, Row, Text, Verbatim
 from lightloom.scenario import Scenario
-from lightloom.scenario.designs import CompareSections
-from lightloom.scenario.optics import OpticalSections
-from lightloom.scenario.queue import QueueSections
-from lightloom.scenario.replay import ReplaySections
-from lightloom.scenario.training import Rung, TrainingSections
+from lightloom.scenario.scope import Use, is_read
+from lightloom.scenario.setups import Setup
+from lightloom.scenario.training import Rung
 from lightloom.twin.results import Inputs
 from lightloom.units import MINUTE_S, format_duration
 
-# A report gets passed around, and the live controller's tables hold token hashes and addresses.
-# So only the tables that a replay reads are shown.
-_SHOWN = {
-    name
-    for group in (ReplaySections, QueueSections, TrainingSections, CompareSections, OpticalSections)
-    for name in group.model_fields
-}
-
 
 def appendix(
-    scenario: Scenario, inputs: Inputs, warnings: Sequence[str], unread: Sequence[str] = ()
-) -> list[Section]:
+    scenario: Scenario, setups: Sequence[Setup], use: Use, inputs: Inputs, warnings: Sequence[str]
+) -> list[Chapter]:
+    """`setups` are the designs as they were run, after any tuning."""
     limits = Text(
         "The scheduler knows how long each job will run, so waits are optimistic on every design. "
         "Costs leave out interest, staff, floor space and repairs, and power does not vary with "
@@ -33,25 +24,33 @@ def appendix(
     said = Text("This run gave these warnings:", points=[Verbatim(each) for each in warnings])
     how = Text(
         "Change one with `--set name=value`. Where the source is \N{LEFT DOUBLE QUOTATION MARK}"
-        "assumed\N{RIGHT DOUBLE QUOTATION MARK}, nobody measured the figure: put in your own. A "
-        "design may have values of its own for some.",
+        "assumed\N{RIGHT DOUBLE QUOTATION MARK}, nobody measured the figure: put in your own. "
+        "Under a value are any that designs have of their own, or were tuned to.",
         small=True,
     )
     header = ["Setting", "Value", "Source"]
-    table = Table("Settings", header, _settings(scenario, inputs, unread), long=True, wordy=True)
+    table = PageTable(
+        "Settings", header, _settings(scenario, setups, use, inputs), long=True, wordy=True
+    )
     return [
-        Section("warnings", "Warnings and limits", [said, limits] if warnings else [limits]),
-        Section("settings", "Settings and their sources", [how, table]),
+        Chapter("warnings", "Warnings and limits", [said, limits] if warnings else [limits]),
+        Chapter("settings", "Settings and their sources", [how, table]),
     ]
 
 
-def _settings(scenario: Scenario, inputs: Inputs, unread: Sequence[str]) -> list[Row]:
-    """Every setting of a replay. A default's source does not vouch for another value."""
+def _settings(scenario: Scenario, setups: Sequence[Setup], use: Use, inputs: Inputs) -> list[Row]:
+    """Those that this run read, so no tenants or logins, as a report gets passed around.
+
+    A default's source does not vouch for another value.
+    """
     given = {"jobs.file": inputs.jobs, "faults.file": inputs.faults}
     shown = []
     for entry, default in zip(scenario.settings(), Scenario().settings(), strict=True):
         section, _, name = entry.key.partition(".")
-        if section not in _SHOWN or entry.key in unread:
+        own = [at for at in setups if at.scenario.value(entry.key) != entry.value]
+        if not (
+            is_read(entry.key, use, setups) or any(at.scenario.is_set(entry.key) for at in own)
+        ):
             continue
         # Only a duration is declared as text and held as a number.
         field = type(getattr(scenario, section)).model_fields[name]
@@ -64,7 +63,8 @@ def _settings(scenario: Scenario, inputs: Inputs, unread: Sequence[str]) -> list
             source = "set for this run"
         elif changed:
             source = f"set for this run; the default is {_text(default.value, duration)}"
-        cells = [Cell(Verbatim(value)), Cell(source or "default")]
+        others = (f"{at.name}: {_text(at.scenario.value(entry.key), duration)}" for at in own)
+        cells = [Cell(Verbatim(value), Verbatim("; ".join(others))), Cell(source or "default")]
         shown.append(Row(f"`{entry.key}`", cells, entry.meaning, flag="set" * changed))
     return sorted(shown, key=lambda row: not row.flag)
 

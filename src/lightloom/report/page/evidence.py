@@ -1,8 +1,9 @@
 """The tables that the reports of `compare` and `simulate` share."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
+from lightloom.machine.design import Design
 from lightloom.report.page.parts import (
     COUNT,
     KILOWATTS,
@@ -10,13 +11,12 @@ from lightloom.report.page.parts import (
     SHARE,
     USD,
     Cell,
+    PageTable,
     Row,
     Stack,
-    Table,
     Text,
     figure,
 )
-from lightloom.studies.cost import BillLine
 from lightloom.twin.ledger import CAUSES
 
 # Neighbours differ in lightness, so that the bars can be read in grey.
@@ -47,8 +47,8 @@ _GROUPS = (
 )
 
 _TERMS = {
-    "useful chip-hour": "one chip doing an hour of your jobs' work at full speed. Its cost is all "
-    "hardware and energy, idle or not, over the work that gets done; "
+    "useful chip-hour": "an hour of one chip's work on the machine that recorded your jobs. "
+    "Its cost is all hardware and energy, idle or not, over the work that gets done; "
     "interest, staff and floor space are left out",
     "interposer": "a layer of programmable optical links under a server's chips",
     "torus": "chips wired to their neighbours in a three-dimensional grid",
@@ -65,7 +65,7 @@ _TERMS = {
 }
 
 
-def terms_in(blocks: Iterable[Text | Table]) -> list[Text]:
+def terms_in(blocks: Iterable[Text | PageTable]) -> list[Text]:
     """The meaning of each of our terms that these blocks use."""
     words = []
     for block in blocks:
@@ -87,7 +87,7 @@ def sizes(least: int, most: int) -> str:
     return f"{most:,} chip{'s' * (most > 1)}" if least == most else f"{least:,} to {most:,} chips"
 
 
-def chip_time(ledgers: Mapping[str, Mapping[str, float]]) -> Table:
+def chip_time(ledgers: Mapping[str, Mapping[str, float]]) -> PageTable:
     """A bar for each ledger of shares, over the table that is their key."""
     grouped = {entry for *_, entries in _GROUPS for entry in entries}
     rows = []
@@ -102,10 +102,10 @@ def chip_time(ledgers: Mapping[str, Mapping[str, float]]) -> Table:
         Stack(name, [(row.colour, max(row.cells[place].value or 0.0, 0.0)) for row in rows])
         for place, name in enumerate(ledgers)
     ]
-    return Table("Shares of chip time", ["In the bars, from the left", *ledgers], rows, stacks)
+    return PageTable("Shares of chip time", ["In the bars, from the left", *ledgers], rows, stacks)
 
 
-def whole_ledger(ledgers: Mapping[str, Mapping[str, float]]) -> Table:
+def whole_ledger(ledgers: Mapping[str, Mapping[str, float]]) -> PageTable:
     rows = [
         Row(
             entry,
@@ -114,23 +114,21 @@ def whole_ledger(ledgers: Mapping[str, Mapping[str, float]]) -> Table:
         )
         for entry in dict.fromkeys(entry for each in ledgers.values() for entry in each)
     ]
-    return Table("The whole ledger", ["Entry", *ledgers], rows)
+    return PageTable("The whole ledger", ["Entry", *ledgers], rows)
 
 
-def bill(name: str, lines: Sequence[BillLine]) -> Table:
+def bill(design: Design) -> PageTable:
     rows = []
-    for line in lines:
-        if line.usd_each is None:
+    for part in design.parts:
+        if part.usd is None:
             each, total = Cell("no price"), Cell("left out")
-        elif not line.setting:
+        elif not part.setting:
             each, total = Cell("included"), Cell("included")
         else:
-            each, total = figure(line.usd_each, PRICE), figure(line.count * line.usd_each, USD)
-        power = figure(line.count * line.watts_each, KILOWATTS)
-        cells = [figure(line.count, COUNT), each, total, power]
-        flag = "placeholder" * (line.placeholder and line.usd_each is not None)
-        rows.append(Row(line.item, cells, line.setting and coded(line.setting), flag=flag))
-    usd = sum(line.count * (line.usd_each or 0.0) for line in lines)
-    watts = sum(line.count * line.watts_each for line in lines)
-    rows.append(Row("Total", [Cell(), Cell(), figure(usd, USD), figure(watts, KILOWATTS)]))
-    return Table(f"The bill of {coded(name)}", ["Part", "Count", "Each", "Price", "Power"], rows)
+            each, total = figure(part.usd, PRICE), figure(part.count * part.usd, USD)
+        cells = [figure(part.count, COUNT), each, total, figure(part.count * part.watts, KILOWATTS)]
+        note = part.setting and f"{coded(part.setting)}: {part.source}"
+        rows.append(Row(part.item, cells, note, flag="placeholder" * part.placeholder))
+    totals = [Cell(), Cell(), figure(design.usd, USD), figure(design.watts, KILOWATTS)]
+    header = ["Part", "Count", "Each", "Price", "Power"]
+    return PageTable(f"The bill of {coded(design.name)}", header, [*rows, Row("Total", totals)])

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from lightloom.studies.advice import dollars
 from lightloom.studies.paired import Estimate
 from lightloom.units import YEAR_S, format_duration
 
@@ -40,11 +41,10 @@ def _duration(seconds: float) -> str:
 COUNT = Format("{:,.0f}".format, "count")
 USD = Format(_dollars(0), "USD")
 FINE_USD = Format(_dollars(3), "USD")
-PRICE = Format(lambda usd: _dollars(0 if abs(usd) >= 10 or not usd else 3)(usd), "USD")
+PRICE = Format(dollars, "USD")
 SHARE = Format("{:z,.1%}".format, "share")
 CHANGE = Format("{:+z,.1%}".format, "share")
 DURATION = Format(_duration, "s")
-WATTS = Format("{:z,.0f} W".format, "W")
 KILOWATTS = Format(lambda watts: f"{watts / 1_000:,.0f} kW", "W")
 
 
@@ -119,7 +119,7 @@ class Stack:
 
 
 @dataclass(frozen=True, slots=True)
-class Table:
+class PageTable:
     """`header` names the rows, and then each column. In print, one that is not `long` is whole."""
 
     title: str
@@ -130,7 +130,7 @@ class Table:
     wordy: bool = False
     """Whether its cells are words, and not figures."""
 
-    def pieces(self) -> list["Table"]:
+    def pieces(self) -> list["PageTable"]:
         """The table, cut between its columns if they are too many."""
         return [
             replace(
@@ -164,11 +164,11 @@ class Plot:
     steps: Sequence[tuple[float, float]]
 
 
-Block = Text | Table | list[Plot]
+Block = Text | PageTable | list[Plot]
 
 
 @dataclass(frozen=True, slots=True)
-class Section:
+class Chapter:
     id: str
     title: str
     blocks: Sequence[Block]
@@ -179,11 +179,11 @@ class Page:
     """The first section's title is the page's heading. `unshown` tables are only downloaded."""
 
     name: str
-    sections: Sequence[Section]
+    sections: Sequence[Chapter]
     footer: str
-    unshown: Sequence[Table] = ()
+    unshown: Sequence[PageTable] = ()
 
     @property
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[PageTable]:
         blocks = (block for section in self.sections for block in section.blocks)
-        return [*(block for block in blocks if isinstance(block, Table)), *self.unshown]
+        return [*(block for block in blocks if isinstance(block, PageTable)), *self.unshown]

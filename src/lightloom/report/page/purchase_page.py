@@ -1,6 +1,7 @@
 """The report of `compare`: the answer, what would change it, and then the evidence."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 
 from lightloom.report.page import evidence
 from lightloom.report.page.answer import answer
@@ -12,52 +13,55 @@ from lightloom.report.page.parts import (
     COUNT,
     DURATION,
     FINE_USD,
-    USD,
     Cell,
+    Chapter,
     Page,
+    PageTable,
     Row,
-    Section,
-    Table,
     Text,
     estimated,
     figure,
     with_bars,
 )
 from lightloom.report.purchase import choices_of
-from lightloom.scenario import Scenario
-from lightloom.studies.dossier import Dossier
+from lightloom.scenario.scope import Use
+from lightloom.studies.comparing import Study
+from lightloom.studies.measures import Gain
 from lightloom.studies.results import Purchase
+from lightloom.studies.sensitivity import Sensitivity
+from lightloom.studies.verdict import side
+from lightloom.twin.results import unit_of
 from lightloom.twin.summary import size_class
 
-_NOT_COMPARED = ("run.fabrics", "run.controls", "run.seeds", "cluster.fabric", "jobs.max_wait")
-"""Settings that `compare` does not read."""
 
-
-def purchase_page(purchase: Purchase, dossier: Dossier, scenario: Scenario) -> Page:
-    ledgers = {coded(name): ledger for name, ledger in dossier.ledgers.items()}
+def purchase_page(
+    purchase: Purchase,
+    done: Study,
+    tried: Sequence[Sensitivity],
+    gains: Mapping[str, Sequence[Gain]],
+    use: Use,
+) -> Page:
+    ledgers = {coded(name): each.ledger_shares for name, each in done.measured.items()}
     about = Text("Each bar is all the chips that a design buys, with its queue of jobs kept full.")
-    premiums = [Row(coded(at.against), [estimated(at.usd, USD)]) for at in purchase.premiums]
+    setups = [each.setup for each in done.measured.values()]
     return Page(
         name=purchase.input.jobs,
         sections=[
-            answer(purchase, dossier),
-            changes(dossier),
-            _cost(purchase, dossier),
-            Section("ledger", "Where the chip time goes", [about, evidence.chip_time(ledgers)]),
-            _measures(dossier),
-            _waits(purchase, dossier),
-            *appendix(scenario, purchase.input, purchase.warnings, _NOT_COMPARED),
+            answer(purchase, done, tried),
+            *([changes(done, tried)] if tried else []),
+            _cost(purchase, done),
+            Chapter("ledger", "Where the chip time goes", [about, evidence.chip_time(ledgers)]),
+            *(_measures(*each) for each in gains.items()),
+            _waits(purchase, done),
+            *appendix(done.scenario, setups, use, purchase.input, purchase.warnings),
         ],
-        footer=f"The verdict took {purchase.seeds} seeds, under {purchase.control} control of the "
-        f"optics. The rest of this report took {dossier.replays:,} more simulations.",
-        unshown=[
-            evidence.whole_ledger(ledgers),
-            Table("Interposer price at equal cost", ["Against", "For each server"], premiums),
-        ],
+        footer=f"The verdict took up to {purchase.seeds} seeds, under {purchase.control} control "
+        f"of the optics. This report took {done.ranker.bench.runner.made:,} simulations in all.",
+        unshown=[evidence.whole_ledger(ledgers)],
     )
 
 
-def _cost(purchase: Purchase, dossier: Dossier) -> Section:
+def _cost(purchase: Purchase, done: Study) -> Chapter:
     designs = sorted(
         purchase.designs, key=lambda each: (bool(each.cannot_win), each.usd_per_chip_hour.mean)
     )
@@ -70,70 +74,67 @@ def _cost(purchase: Purchase, dossier: Dossier) -> Section:
             estimated(each.usd_per_chip_hour, FINE_USD),
             over,
         ]
-        design = dossier.contest.entrants[each.name].design
-        flag = "buy" if each.name == purchase.best else "cannot win" * bool(each.cannot_win)
+        design = done.measured[each.name].setup.design
+        flag = "cheapest" if each.name == purchase.best else "cannot win" * bool(each.cannot_win)
         note = "Its interposers are not counted" * design.unpriced
         rows.append(Row(coded(each.name), cells, note, flag=flag))
         bar = [f"It cannot win: {each.cannot_win}."] if each.cannot_win else []
-        period = f"Each seed measured {DURATION(each.measured_s)}."
+        period = f"Each of {each.seeds} seeds measured {DURATION(each.measured_s)}."
         about.append(
             " ".join([f"{coded(each.name)} is {design.summary}.", *bar, *choices_of(each), period])
         )
     header = ["Design", "Chips bought", "Capacity", "A useful chip-hour", "Against the leader"]
+    unit = unit_of(purchase.recorded_on, purchase.recorded_chip)
     meaning = Text(
         "Capacity is the work that a design gets through when there is always more: 3,000 means "
-        "3,000 chip-hours of your jobs in an hour. The leader is the cheapest design that may "
-        "win. Under each figure is its 95% interval, for chance alone."
+        f"that in an hour it does 3,000 chip-hours of {unit}. The leader is the cheapest design "
+        "that may win. Under each figure is its 95% interval, for chance alone."
     )
-    blocks: list[Text | Table] = [
+    blocks: list[Text | PageTable] = [
         meaning,
-        Table("Cost", header, rows),
+        PageTable("Cost", header, rows),
         Text("The designs:", points=about),
     ]
-    blocks += [evidence.bill(each.name, each.bill) for each in designs]
-    return Section("cost", "Cost, and each design's bill", [*blocks, *evidence.terms_in(blocks)])
+    blocks += [evidence.bill(done.measured[each.name].setup.design) for each in designs]
+    return Chapter("cost", "Cost, and each design's bill", [*blocks, *evidence.terms_in(blocks)])
 
 
-def _measures(dossier: Dossier) -> Section:
-    title = "What each measure adds"
-    if not dossier.gains:
-        why = "None was tried: that takes two seeds, and a design with programmable optics."
-        return Section("measures", title, [Text(why)])
-    skipped = Cell("not tried")
-    mores = with_bars(
-        [estimated(at.capacity, CHANGE) if at.capacity else skipped for at in dossier.gains]
+def _measures(name: str, gains: Sequence[Gain]) -> Chapter:
+    mores = with_bars([estimated(each.capacity, CHANGE) for each in gains])
+    costs = with_bars([estimated(each.cost, CHANGE) for each in gains])
+    lines = (
+        "Its effect is too small to tell from chance.",
+        "It raises the cost.",
+        "It lowers the cost.",
     )
-    costs = with_bars([estimated(at.cost, CHANGE) if at.cost else skipped for at in dossier.gains])
-    rows = []
-    for gain, more, cost in zip(dossier.gains, mores, costs, strict=True):
-        if gain.cost is None:
-            line = "Not tried, for want of time."
-        elif gain.sure:
-            line = "It lowers the cost." if gain.cost.mean < 0 else "It raises the cost."
-        else:
-            line = "Its effect is too small to tell from chance."
-        rows.append(Row(gain.name, [more, cost], gain.meaning, [line]))
+    rows = [
+        Row(gain.name, [more, cost], gain.meaning, [lines[side(gain.cost)]])
+        for gain, more, cost in zip(gains, mores, costs, strict=True)
+    ]
     meaning = Text(
-        f"Each row is `{dossier.gains_of}` with one of its features, against itself without. "
+        f"Each row is `{name}` with one of its features, against itself without. "
         "Cost counts any spare servers that repair needs, and interposers only if they have a "
         "price. The measures interact, so their gains do not add up."
     )
     header = ["Measure", "Capacity", "Cost of the work"]
-    return Section("measures", title, [meaning, Table("With each measure", header, rows)])
+    table = PageTable("With each measure", header, rows)
+    return Chapter("measures", "What each measure adds", [meaning, table])
 
 
-def _waits(purchase: Purchase, dossier: Dossier) -> Section:
-    contest = dossier.contest
-    kept = Counter(size_class(job.chips) for job in contest.work.workload.jobs)
-    left_out = Counter(size_class(job.chips) for job in dossier.left_out)
+def _waits(purchase: Purchase, done: Study) -> Chapter:
+    work = done.ranker.bench.work
+    rejected = {
+        name: Counter(size_class(job.chips) for job in done.ranker.unrunnable(each.setup))
+        for name, each in done.measured.items()
+    }
+    kept = Counter(size_class(job.chips) for job in work.workload.jobs)
+    left_out = Counter(size_class(job.chips) for job in work.left_out)
     rows = []
     for most in sorted(kept | left_out):
         cells = []
         for design in purchase.designs:
             found = next((at for at in design.waits_by_size if at.most_chips == most), None)
-            refused = sum(
-                size_class(job.chips) == most for job in contest.entrants[design.name].unrunnable
-            )
+            refused = rejected[design.name][most]
             notes = [f"{found.jobs:,} jobs"] if found else []
             notes += [f"{refused:,} rejected"] if refused else []
             if found:
@@ -152,4 +153,4 @@ def _waits(purchase: Purchase, dossier: Dossier) -> Section:
         "place."
     )
     header = ["Job size", *(coded(each.name) for each in purchase.designs)]
-    return Section("waits", "Waits by job size", [meaning, Table("Mean wait", header, rows)])
+    return Chapter("waits", "Waits by job size", [meaning, PageTable("Mean wait", header, rows)])

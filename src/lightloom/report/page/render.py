@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from lightloom.formats.output import csv_text, write_file
-from lightloom.report.page.parts import Page, Table, Text, Verbatim
+from lightloom.report.page.parts import Page, PageTable, Text, Verbatim
 
 _DOWNLOAD = ("table", "row", "column", "value", "low", "high", "unit", "note")
 
@@ -29,7 +29,7 @@ def _html(page: Page) -> str:
     )
     templates.filters |= {"marked": _marked, "plain": _plain, "across": "{:.2%}".format}
     templates.tests["text"] = lambda block: isinstance(block, Text)
-    templates.tests["table"] = lambda block: isinstance(block, Table)
+    templates.tests["table"] = lambda block: isinstance(block, PageTable)
     rows = [row for table in page.tables for row in _download(table)]
     download = csv_text(_DOWNLOAD, rows).encode("utf-8-sig", errors="replace")
     return templates.get_template("page.html").render(
@@ -49,7 +49,7 @@ def _plain(text: str) -> str:
     return text if isinstance(text, Verbatim) else text.replace("`", "")
 
 
-def _download(table: Table) -> Iterator[list[object]]:
+def _download(table: PageTable) -> Iterator[list[object]]:
     """A line for each cell, with its figure unrounded, and one for the words beside a row."""
     for row in table.rows:
         place = [_plain(table.title), _plain(row.name)]

@@ -1,13 +1,12 @@
-"""The report of `simulate`: how the trace ran on each fabric. It does not say what to buy."""
+"""The report of `simulate`: how the trace ran on each design. It does not say what to buy."""
 
 from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 
-from lightloom.fabrics import FABRICS
 from lightloom.records import Job
 from lightloom.report.comparison import describe
-from lightloom.report.page import evidence, replay_studies
+from lightloom.report.page import evidence
 from lightloom.report.page.appendix import appendix
 from lightloom.report.page.evidence import coded
 from lightloom.report.page.parts import (
@@ -16,70 +15,65 @@ from lightloom.report.page.parts import (
     SHARE,
     Block,
     Cell,
+    Chapter,
     Format,
     Page,
+    PageTable,
     Plot,
     Row,
-    Section,
-    Table,
     Text,
     Verbatim,
     figure,
 )
 from lightloom.scenario import Scenario, most_capable
-from lightloom.studies.cost import bill_of
-from lightloom.studies.results import Findings
-from lightloom.studies.summing_up import SummingUp
-from lightloom.twin.results import Run, Spread, Summary
+from lightloom.scenario.scope import Use
+from lightloom.scenario.setups import Setup
+from lightloom.studies.replays import subject_of
+from lightloom.studies.summing_up import sum_up
+from lightloom.twin.results import Comparison, Run, Spread, Summary, unit_of
 from lightloom.twin.summary import size_class
 
 _CHIP_SECONDS = Format("{:,.0f}".format, "chip-seconds")
 
 
 def replay_page(
-    findings: Findings, words: SummingUp, scenario: Scenario, jobs: Sequence[Job]
+    replayed: Comparison, scenario: Scenario, setups: Sequence[Setup], jobs: Sequence[Job], use: Use
 ) -> Page:
     control, several = most_capable(scenario.run.controls), len(scenario.run.controls) > 1
-    runs = [run for run in findings.runs if run.control == control]
-    optical = {run.fabric for run in findings.runs if run.layers}
-    # Control changes nothing on a fabric with no optics, so that is shown once.
+    runs = [run for run in replayed.runs if run.control == control]
+    optical = {run.design for run in replayed.runs if run.layers}
+    # Control changes nothing on a design with no optics, so that is shown once.
     named = {
-        coded(each.fabric) + f", {each.control}" * (several and each.fabric in optical): each
-        for each in findings.summary
+        coded(each.design) + f", {each.control}" * (several and each.design in optical): each
+        for each in replayed.summary
     }
     ledgers = {name: {"useful": at.goodput.mean, **at.losses} for name, at in named.items()}
     about = Text(
         "Each bar is all the chip time in demand: everything but the time when a chip was free "
         "and no job wanted it."
     )
-    bills: list[Block] = [Text("For what the work costs on each, use `lightloom compare`.")]
-    bills += [evidence.bill(name, bill_of(scenario, name)) for name in scenario.run.fabrics]
     return Page(
-        name=findings.input.jobs,
+        name=replayed.input.jobs,
         sections=[
-            _verdict(findings, words, named, scenario),
-            replay_studies.assumptions(findings, words),
-            Section("cost", "Each fabric's bill", bills),
-            *replay_studies.break_even(findings.break_even, control),
-            Section("ledger", "Where the chip time went", [about, evidence.chip_time(ledgers)]),
-            _use([run for run in runs if run.seed == scenario.run.seed]),
-            replay_studies.measures(findings, words, scenario.run.seeds),
+            _verdict(replayed, setups, named, scenario),
+            Chapter("ledger", "Where the chip time went", [about, evidence.chip_time(ledgers)]),
+            _use(list({run.design: run for run in reversed(runs)}.values())[::-1]),
             _waits(runs, jobs),
-            *appendix(scenario, findings.input, findings.warnings),
+            *appendix(scenario, setups, use, replayed.input, replayed.warnings),
         ],
-        footer=f"Replays: {len(findings.runs)} for the verdict, and {findings.extra_replays} more "
-        "for the measures and assumptions.",
-        unshown=[evidence.whole_ledger(ledgers), _replays(findings.runs)],
+        footer=f"It took {len(replayed.runs):,} replays.",
+        unshown=[evidence.whole_ledger(ledgers), _replays(replayed.runs)],
     )
 
 
 def _verdict(
-    findings: Findings, words: SummingUp, named: dict[str, Summary], scenario: Scenario
-) -> Section:
+    replayed: Comparison, setups: Sequence[Setup], named: dict[str, Summary], scenario: Scenario
+) -> Chapter:
     def spread(found: Spread, form: Format) -> Cell:
         note = "" if found.deviation is None else f"\N{PLUS-MINUS SIGN} {form(found.deviation)}"
         return figure(found.mean, form, note)
 
+    summaries = {each.name: each.design.summary for each in setups}
     rows = [
         Row(
             name,
@@ -91,14 +85,15 @@ def _verdict(
                 figure(each.unfinished_jobs, COUNT),
                 figure(each.chips, COUNT),
             ],
-            FABRICS[each.fabric].summary,
+            f"{summaries[each.design]}. It was offered {each.offered_load:.0%} of its chip time",
         )
         for name, each in named.items()
     ]
     seeds, control = scenario.run.seeds, most_capable(scenario.run.controls)
+    headline, points = sum_up(replayed, subject_of(setups), control)
     title = f"Mean and standard deviation over {seeds} seeds" if seeds > 1 else "One seed"
     header = [
-        "Fabric",
+        "Design",
         "Goodput",
         "Served",
         "Mean wait",
@@ -107,22 +102,24 @@ def _verdict(
         "Chips",
     ]
     optics = "taken to be perfect" if control == "ideal" else f"under {control} control"
-    blocks: list[Text | Table] = [
+    blocks: list[Text | PageTable] = [
         Text(
             "A replay shows how a trace would have run. `lightloom compare` ranks designs by cost.",
             "This page does not say what to buy.",
         ),
-        Table(title, header, rows),
+        PageTable(title, header, rows),
         Text(
             f"Optics are {optics}. Nothing here was measured on optical hardware.",
-            points=words.points + ["Read the warnings near the end."] * bool(findings.warnings),
+            points=points + ["Read the warnings near the end."] * bool(replayed.warnings),
         ),
     ]
-    source = Text(Verbatim(f"Simulated on {describe(findings.input)}."), small=True)
-    return Section("verdict", words.headline, [*blocks, *evidence.terms_in(blocks), source])
+    unit = unit_of(replayed.recorded_on, replayed.recorded_chip)
+    given = f"Simulated on {describe(replayed.input)}. Run times are taken to be those of {unit}."
+    source = Text(Verbatim(given), small=True)
+    return Chapter("verdict", headline, [*blocks, *evidence.terms_in(blocks), source])
 
 
-def _use(runs: Sequence[Run]) -> Section:
+def _use(runs: Sequence[Run]) -> Chapter:
     longest_s = max(run.makespan_s for run in runs) or 1.0
     chips = max(run.chips for run in runs)
     queue = max(max(run.use.queued_chips, default=0) for run in runs) or 1.0
@@ -132,7 +129,7 @@ def _use(runs: Sequence[Run]) -> Section:
             (min(number * run.use.bin_s, run.makespan_s) / longest_s, value / top)
             for number, value in enumerate(values, 1)
         ]
-        return Plot(f"`{run.fabric}`: {what}", f"{top:,.0f} chips", DURATION(longest_s), steps)
+        return Plot(f"`{run.design}`: {what}", f"{top:,.0f} chips", DURATION(longest_s), steps)
 
     blocks: list[Block] = [Text("From the first job's submission, under the first seed.")]
     blocks += [
@@ -142,17 +139,17 @@ def _use(runs: Sequence[Run]) -> Section:
         ]
         for run in runs
     ]
-    return Section("use", "Use over time", blocks)
+    return Chapter("use", "Use over time", blocks)
 
 
-def _waits(runs: Sequence[Run], jobs: Sequence[Job]) -> Section:
+def _waits(runs: Sequence[Run], jobs: Sequence[Job]) -> Chapter:
     """Every job that is not rejected has a wait, so the rest of its class were."""
-    fabrics = list(dict.fromkeys(run.fabric for run in runs))
+    designs = list(dict.fromkeys(run.design for run in runs))
     means, tails = [], []
     for most, count in sorted(Counter(size_class(job.chips) for job in jobs).items()):
         mean_cells, tail_cells = [], []
-        for fabric in fabrics:
-            sizes = (at for run in runs if run.fabric == fabric for at in run.waits_by_size)
+        for design in designs:
+            sizes = (at for run in runs if run.design == design for at in run.waits_by_size)
             if not (found := [at for at in sizes if at.most_chips == most]):
                 mean_cells.append(Cell("rejected", f"all {count:,}"))
                 tail_cells.append(Cell("rejected"))
@@ -165,19 +162,22 @@ def _waits(runs: Sequence[Run], jobs: Sequence[Job]) -> Section:
         means.append(Row(name, mean_cells, f"{count:,} in the trace"))
         tails.append(Row(name, tail_cells))
     meaning = Text(
-        "The overall mean can hide a fabric that lets small jobs through by holding large ones "
-        "up. A job that was given up counts with the time that it waited. A fabric rejects those "
+        "The overall mean can hide a design that lets small jobs through by holding large ones "
+        "up. A job that was given up counts with the time that it waited. A design rejects those "
         "that it can never place."
     )
-    header = ["Job size", *map(coded, fabrics)]
-    tables = [Table("Mean wait", header, means), Table("1 in 100 waits over", header, tails)]
-    return Section("waits", "Waits by job size", [meaning, *tables])
+    header = ["Job size", *map(coded, designs)]
+    tables = [
+        PageTable("Mean wait", header, means),
+        PageTable("1 in 100 waits over", header, tails),
+    ]
+    return Chapter("waits", "Waits by job size", [meaning, *tables])
 
 
-def _replays(runs: Sequence[Run]) -> Table:
+def _replays(runs: Sequence[Run]) -> PageTable:
     rows = [
         Row(
-            f"{run.fabric}, {run.control}, seed {run.seed}",
+            f"{run.design}, {run.control}, seed {run.seed}",
             [
                 figure(run.goodput, SHARE),
                 figure(run.served, SHARE),
@@ -188,4 +188,4 @@ def _replays(runs: Sequence[Run]) -> Table:
         for run in runs
     ]
     figures = ["goodput", "served", "makespan", "mean wait", "p99 wait", *runs[0].ledger_chip_s]
-    return Table("Each replay", ["Replay", *figures], rows)
+    return PageTable("Each replay", ["Replay", *figures], rows)

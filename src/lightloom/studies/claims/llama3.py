@@ -4,12 +4,13 @@ from collections.abc import Iterator
 
 from lightloom.records import Job
 from lightloom.scenario import Scenario
+from lightloom.scenario.setups import recording_of, set_up
 from lightloom.seeds import stream
 from lightloom.studies.claims.claim import Claim, Source
-from lightloom.studies.designs import choose_designs
-from lightloom.twin.replay import Workload, replay
+from lightloom.twin.replay import replay
 from lightloom.twin.results import Run
 from lightloom.twin.synthetic import random_faults
+from lightloom.twin.workload import Workload
 from lightloom.units import DAY_S
 
 # Section 3.3.4: the unexpected interruptions of one job in 54 days.
@@ -38,13 +39,14 @@ def training(seed: int, settings: dict[str, object] | None = None) -> Run:
     """`DAYS` of work. Its time on this hardware is taken as given, so it needs no network."""
     chip_days = CHIPS * DAYS
     given = {
+        "run.chips": _CLUSTER_CHIPS,
         "faults.server_chips": _SERVER_CHIPS,
         "faults.fiber_rate_per_day": OF_CABLES / chip_days,
         "faults.nic_rate_per_day": OF_NICS / chip_days,
     }
     scenario = Scenario().changed(given | (settings or {}))
-    (design,) = choose_designs(scenario.changed({"jobs.span_pods": True}), ["hgx8"], _CLUSTER_CHIPS)
     per_server = (INTERRUPTIONS - OF_CABLES - OF_NICS) * _SERVER_CHIPS / chip_days
     faults = random_faults(per_server, scenario.synthetic.server_repair, stream(seed, "Llama 3"))
     job = Job(0, DAYS * DAY_S, CHIPS, comm_share=0)
-    return replay(design.scenario, Workload([job], faults), design.fabric, "ideal", seed)
+    workload = Workload([job], recording_of(scenario), faults)
+    return replay(set_up(scenario, "hgx8"), workload, "ideal", seed)

@@ -64,5 +64,5 @@ def _chips(entry: tuple[int, float]) -> float:
 
 def _all_to_all_time(shape: Shape) -> float:
     spec = ClusterSpec("ocs")
-    links = build_fabric(spec).interconnect(with_slice(spec, shape).slices["slice"].placement)
-    return links.network().cost("all_to_all", shape.chips).time
+    links = build_fabric(spec).network(with_slice(spec, shape).slices["slice"].placement)
+    return links.cost("all_to_all", shape.chips).time

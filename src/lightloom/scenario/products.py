@@ -1,0 +1,43 @@
+"""A product is one TOML file: its price and power, and the settings that describe it."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from lightloom import limits
+from lightloom.errors import InputError
+from lightloom.machine.catalogue import FOLDER
+from lightloom.scenario.designs import DeclaredDesign
+from lightloom.scenario.section import Ranged, first_error
+
+PRODUCTS = FOLDER / "products"
+
+_PRODUCT_BYTES = limits.Limit("bytes in a product's file", 2**20)
+
+
+class Product(DeclaredDesign):
+    """`usd` and `watts` are for one domain with its NICs and switches, or one rack of a torus."""
+
+    summary: str = Field("a product of your own", max_length=200)
+    usd: Ranged
+    watts: Ranged
+
+
+def product_files() -> dict[str, Path]:
+    return {file.stem: file for file in sorted(PRODUCTS.glob("*.toml"))}
+
+
+def read_product(path: Path) -> Product:
+    """It takes the name of its file."""
+    try:
+        _PRODUCT_BYTES.check(path.stat().st_size, path)
+        tables: dict[str, Any] = tomllib.loads(path.read_text("utf-8-sig"))
+        return Product.model_validate({"base": "domains", **tables, "name": path.stem})
+    except ValidationError as error:
+        raise InputError(f"{path}: {first_error(error)}") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(f"{path} is not a product in TOML: {str(error)[:200]}") from None
