@@ -26,7 +26,7 @@ Action = Literal[
 
 
 @dataclass(slots=True)
-class Slice:
+class Allocation:
     """One tenant's slice, as it stands now."""
 
     name: str
@@ -43,7 +43,7 @@ class Slice:
 class Decision:
     """The slices that an event changed, in order, and why."""
 
-    changes: tuple[tuple[Action, Slice], ...]
+    changes: tuple[tuple[Action, Allocation], ...]
     reason: str
     refusal: NoFit | None = None
 
