@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from lightloom.control.decisions import Action, Allocation, Decision, Vacancy
+from lightloom.control.decisions import Action, Decision, Tenancy, Vacancy
 from lightloom.control.events import (
     Allocate,
     Drain,
@@ -33,7 +33,7 @@ from lightloom.machine.shapes import Shape, SliceRequest
 from lightloom.machine.spec import ScaleUp
 from lightloom.machine.state import ClusterState
 
-_Changes = tuple[tuple[Action, Allocation], ...]
+_Changes = tuple[tuple[Action, Tenancy], ...]
 
 
 class Controller:
@@ -45,10 +45,10 @@ class Controller:
         self.state = ClusterState(self.geometry)
         self.outages = Outages(self.fabric)
         self.notices = Notices()
-        self.slices: dict[str, Allocation] = {}
-        self._residents: list[dict[str, Allocation]] = [{} for _ in range(self.geometry.racks)]
+        self.slices: dict[str, Tenancy] = {}
+        self._residents: list[dict[str, Tenancy]] = [{} for _ in range(self.geometry.racks)]
         # Slices that wait for room: to leave down or drained hardware, or to be widened.
-        self._needy: dict[str, Allocation] = {}
+        self._needy: dict[str, Tenancy] = {}
         self._requests: dict[int | Shape, SliceRequest | None] = {}
 
     def handle(self, event: Event) -> Decision:
@@ -157,7 +157,7 @@ class Controller:
                 else None
             )
             return Decision((), str(refusal or "it does not fit"), refusal)
-        slice_ = self.slices[event.name] = Allocation(
+        slice_ = self.slices[event.name] = Tenancy(
             event.name, event.tenant, event.request, placement
         )
         self._move_in(slice_)
@@ -208,7 +208,7 @@ class Controller:
         self.notices.forget(event.name)
         return Decision((("released", slice_),), "the tenant is done")
 
-    def _renew(self, slice_: Allocation) -> Decision:
+    def _renew(self, slice_: Tenancy) -> Decision:
         if slice_.state == "unwiring":
             return Decision((), "it is already released")
         slice_.generation += 1
@@ -286,14 +286,14 @@ class Controller:
     def _room(self, freed: tuple[Hold, ...]) -> float:
         return max(self.fabric.room_after(self.state, (hold,)) for hold in freed)
 
-    def _urgency(self, slice_: Allocation) -> tuple[int, int, str]:
+    def _urgency(self, slice_: Tenancy) -> tuple[int, int, str]:
         """Broken slices, then drained, then narrow. The order must survive a restart."""
         holds = slice_.placement.holds
         down = slice_.state == "broken" or self.outages.breaks(holds)
         rank = 0 if down else 1 if self.state.blocked_racks(holds) else 2
         return rank, -slice_.request.chips, slice_.name
 
-    def _help(self, slice_: Allocation, agreed: bool = False) -> _Changes:
+    def _help(self, slice_: Tenancy, agreed: bool = False) -> _Changes:
         """Get a slice onto hardware that is in service, or else give it back its bandwidth."""
         placement, broken = slice_.placement, slice_.state == "broken"
         failed, better = self.outages.breaks(placement.holds), None
@@ -314,13 +314,13 @@ class Controller:
         self._note_need(slice_)
         return changes
 
-    def way_out(self, state: ClusterState, slice_: Allocation, failed: bool) -> Placement | None:
+    def way_out(self, state: ClusterState, slice_: Tenancy, failed: bool) -> Placement | None:
         """A placement off what `state` blocks. Only a slice that has `failed` may be narrowed."""
         if servers := slice_.request.servers:
             return self.fabric.reroute(state, slice_.placement, servers, may_narrow=failed)
         return self.fabric.repair(state, slice_.placement, may_narrow=failed)
 
-    def stranded(self) -> list[Allocation]:
+    def stranded(self) -> list[Tenancy]:
         """The slices on hardware that is down or drained, for which no way out was found."""
         return [
             each
@@ -328,13 +328,13 @@ class Controller:
             if name not in self.notices.announced and self.state.blocked_racks(each.placement.holds)
         ]
 
-    def state_without(self, slice_: Allocation, failed: bool) -> ClusterState:
+    def state_without(self, slice_: Tenancy, failed: bool) -> ClusterState:
         state = self.state.without(() if failed else self.notices.room(but=slice_.name))
         state.give(slice_.placement.holds)
         state.give(slice_.retiring)
         return state
 
-    def _rewire(self, slice_: Allocation, placement: Placement) -> None:
+    def _rewire(self, slice_: Tenancy, placement: Placement) -> None:
         for rack, _, _ in slice_.placement.holds:
             del self._residents[rack][slice_.name]
         slice_.retiring = without(joined(slice_.retiring, slice_.placement.holds), placement.holds)
@@ -343,7 +343,7 @@ class Controller:
         slice_.state = "repairing"
         self._move_in(slice_)
 
-    def _note_need(self, slice_: Allocation) -> None:
+    def _note_need(self, slice_: Tenancy) -> None:
         """Going by the slice as it stands, so that a restored one waits as the live one did."""
         if slice_.state != "unwiring" and (
             self.state.blocked_racks(slice_.placement.holds) or self._is_narrowed(slice_)
@@ -352,12 +352,12 @@ class Controller:
         else:
             self._needy.pop(slice_.name, None)
 
-    def _is_narrowed(self, slice_: Allocation) -> bool:
+    def _is_narrowed(self, slice_: Tenancy) -> bool:
         """A best-effort slice was promised no bandwidth, so it is never restarted for more."""
         repaired = slice_.generation > 1 and not slice_.request.servers
         return repaired and self.fabric.is_narrow(slice_.placement)
 
-    def _move_in(self, slice_: Allocation) -> None:
+    def _move_in(self, slice_: Tenancy) -> None:
         self.state.take(slice_.placement.holds)
         for rack, _, _ in slice_.placement.holds:
             self._residents[rack][slice_.name] = slice_

@@ -26,7 +26,7 @@ Action = Literal[
 
 
 @dataclass(slots=True)
-class Allocation:
+class Tenancy:
     """One tenant's slice, as it stands now."""
 
     name: str
@@ -43,7 +43,7 @@ class Allocation:
 class Decision:
     """The slices that an event changed, in order, and why."""
 
-    changes: tuple[tuple[Action, Allocation], ...]
+    changes: tuple[tuple[Action, Tenancy], ...]
     reason: str
     refusal: NoFit | None = None
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lightloom.control.controller import Controller
-from lightloom.control.decisions import Allocation
+from lightloom.control.decisions import Tenancy
 from lightloom.control.outages import touches
 from lightloom.machine.parts import Part, footprint
 from lightloom.machine.state import ClusterState
@@ -29,7 +29,7 @@ class Hindrance:
     """Servers whose drains must end too, whatever the cause."""
 
 
-def hindrance(controller: Controller, slice_: Allocation) -> Hindrance:
+def hindrance(controller: Controller, slice_: Tenancy) -> Hindrance:
     """Explain a slice that the Controller could not help. It changes nothing."""
     geometry, outages, holds = controller.geometry, controller.outages, slice_.placement.holds
     failed = outages.breaks(holds)

@@ -1,6 +1,6 @@
 """Which slices must be told before they move, and which have been. The shell keeps the time."""
 
-from lightloom.control.decisions import Allocation
+from lightloom.control.decisions import Tenancy
 from lightloom.machine.placement import Hold, Placement, joined, without
 
 
@@ -14,7 +14,7 @@ class Notices:
     def must_wait(self, name: str) -> bool:
         return name in self.wanted or name in self.announced
 
-    def announce(self, slice_: Allocation, target: Placement) -> bool:
+    def announce(self, slice_: Tenancy, target: Placement) -> bool:
         """Keep room for a move. Return whether the move is news."""
         news = slice_.name not in self.announced
         self.announced[slice_.name] = without(target.holds, slice_.placement.holds)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from lightloom.control.decisions import Allocation, SliceState
+from lightloom.control.decisions import SliceState, Tenancy
 from lightloom.errors import InputError
 from lightloom.fabrics import Fabric
 from lightloom.machine.links import Link
@@ -28,7 +28,7 @@ class SliceRecord:
     best_effort: bool = False
 
     @classmethod
-    def of(cls, slice_: Allocation) -> "SliceRecord":
+    def of(cls, slice_: Tenancy) -> "SliceRecord":
         placement = slice_.placement
         return cls(
             slice_.name,
@@ -56,7 +56,7 @@ class SavedCluster:
     announced: Sequence[str] = ()
 
 
-def restored_slice(fabric: Fabric, record: SliceRecord) -> Allocation:
+def restored_slice(fabric: Fabric, record: SliceRecord) -> Tenancy:
     shape = Shape.of(*record.dims, record.twisted)
     request = fabric.request_for(shape)
     if record.best_effort:
@@ -68,7 +68,7 @@ def restored_slice(fabric: Fabric, record: SliceRecord) -> Allocation:
             "use the settings that it was made with"
         )
     placement = fabric.restore(record.dims, record.twisted, record.chips, record.routes)
-    return Allocation(
+    return Tenancy(
         record.name,
         record.tenant,
         request,

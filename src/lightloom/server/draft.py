@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from lightloom.control import events
 from lightloom.control.controller import Controller
-from lightloom.control.decisions import Allocation
+from lightloom.control.decisions import Tenancy
 from lightloom.control.hindrance import hindrance
 from lightloom.control.outages import touches
 from lightloom.drivers.device import CrossConnect
@@ -155,7 +155,7 @@ class Draft:
         if live and live.retiring != retiring:
             self.journal.keep(answer.name)
 
-    def _repeat(self, live: Allocation, name: str, ask: Ask) -> None:
+    def _repeat(self, live: Tenancy, name: str, ask: Ask) -> None:
         request, sides = ask.request, self.journal.terms[live.name].sides
         if live.state == "unwiring":
             raise RefusalError(409, f"slice {name} is being deleted: try again when it is gone")
@@ -269,7 +269,7 @@ class Draft:
         self.journal.note(kind, subject, news, by, story.host_of(self._names, part), hits, first)
         return _keys(hits)
 
-    def _residents(self, part: Part) -> list[Allocation]:
+    def _residents(self, part: Part) -> list[Tenancy]:
         hardware = footprint(self._names.geometry, part)
         slices = self.controller.slices.values()
         return [
@@ -325,7 +325,7 @@ class Draft:
                 hits.append(hit)
         return hits
 
-    def _why_now(self, live: Allocation) -> str:
+    def _why_now(self, live: Tenancy) -> str:
         """Why a slice changes with no new fault under it. It names only the slice's own hosts."""
         holds, names = self.journal.holds[live.name], self._names
         drained = [

@@ -6,7 +6,7 @@ from dataclasses import replace
 from time import time
 
 from lightloom.control.controller import Controller
-from lightloom.control.decisions import Action, Allocation
+from lightloom.control.decisions import Action, Tenancy
 from lightloom.control.outages import touches
 from lightloom.control.snapshot import SliceRecord
 from lightloom.machine.parts import footprint
@@ -121,7 +121,7 @@ class Journal:
         event = Happening(time(), kind, subject, None, None, reason, by, host, tuple(hits))
         self.batch.events.insert(len(self.batch.events) if at is None else at, event)
 
-    def record(self, action: Action, live: Allocation, reason: str, by: str | None) -> Hit | None:
+    def record(self, action: Action, live: Tenancy, reason: str, by: str | None) -> Hit | None:
         """Log one change to a slice. Return what became of it, if its job is affected."""
         key, holds, now_s, hit = live.name, live.placement.holds, time(), None
         terms, name = self.terms[key], key.partition("/")[2]

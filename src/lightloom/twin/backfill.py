@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterable
 from heapq import heappop, heappush
 
-from lightloom.control.decisions import Allocation
+from lightloom.control.decisions import Tenancy
 from lightloom.machine.placement import Hold, joined
 from lightloom.machine.shapes import SliceRequest
 from lightloom.twin.displacement import overlap
@@ -155,7 +155,7 @@ class Backfill:
 
     def _move_reservation_for(
         self, task: Task, line: WaitingLine, reservation: Reservation
-    ) -> Allocation | None:
+    ) -> Tenancy | None:
         """Place a job in the reserved place, if the head can have another just as soon."""
         if (
             line.request.chips > reservation.slack_chips
@@ -190,7 +190,7 @@ class Backfill:
     def _find_reservation(self, head: Task) -> Reservation:
         return find_reservation(self._controller, head, self._jobs.ends, self._jobs.now_s)
 
-    def _place(self, task: Task, line: WaitingLine, avoid: tuple[Hold, ...]) -> Allocation | None:
+    def _place(self, task: Task, line: WaitingLine, avoid: tuple[Hold, ...]) -> Tenancy | None:
         if line.refused or line.request.chips > self._state.free_chips:
             return None
         if placed := self._jobs.place(

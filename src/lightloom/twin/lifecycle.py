@@ -7,7 +7,7 @@ from heapq import heappush
 from typing import Protocol
 
 from lightloom.control.controller import Controller
-from lightloom.control.decisions import Allocation, Decision
+from lightloom.control.decisions import Decision, Tenancy
 from lightloom.control.events import Allocate, Release, Unwired, Wired
 from lightloom.machine.placement import Hold, Placement
 from lightloom.records import Job
@@ -161,13 +161,13 @@ class Lifecycle:
 
     # What the queue policy calls
 
-    def place(self, task: Task, avoid: tuple[Hold, ...] = ()) -> Allocation | None:
+    def place(self, task: Task, avoid: tuple[Hold, ...] = ()) -> Tenancy | None:
         """Get a slice for a job, which must then be started or withdrawn."""
         allocate = Allocate(str(task.number), task.request, "", None, avoid, False)
         changes = self._handle(allocate).changes
         return changes[0][1] if changes else None
 
-    def start(self, task: Task, placed: Allocation, run_s: float) -> None:
+    def start(self, task: Task, placed: Tenancy, run_s: float) -> None:
         """Run a job on its slice, for the time that `plan` gave."""
         if task.number in self.waiting:
             self._stop_waiting(task)
@@ -191,7 +191,7 @@ class Lifecycle:
         task.turn += 1
         heappush(self.ends, (saved_s, task.number, task.turn, task))
 
-    def withdraw(self, placed: Allocation) -> None:
+    def withdraw(self, placed: Tenancy) -> None:
         """Give back a slice that was never used."""
         self._follow(self._unwire(placed.name))
 
@@ -218,7 +218,7 @@ class Lifecycle:
         task.waited_s += self.now_s - task.queued_s
         task.turn += 1
 
-    def _run(self, task: Task, placed: Allocation, run_s: float) -> None:
+    def _run(self, task: Task, placed: Tenancy, run_s: float) -> None:
         task.turn += 1
         holds = placed.placement.holds
         if self.loans.saving and (delay_s := self.loans.delay_s(holds, self.now_s)):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from lightloom.control.controller import Controller
-from lightloom.control.decisions import Allocation
+from lightloom.control.decisions import Tenancy
 from lightloom.machine.placement import Hold, Placement
 from lightloom.machine.shapes import SliceRequest
 from lightloom.machine.state import ClusterState
@@ -44,7 +44,7 @@ class Loans:
                 return found
         return None
 
-    def in_the_way(self, broken: Allocation) -> list[Task]:
+    def in_the_way(self, broken: Tenancy) -> list[Task]:
         """The borrowers of the fewest spare servers with which a slice could be repaired."""
         controller, racks = self._controller, {hold[0] for hold in broken.placement.holds}
         servers: dict[tuple[int, int], list[Task]] = {}
