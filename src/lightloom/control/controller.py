@@ -15,6 +15,7 @@ from lightloom.control.events import (
     Release,
     Renew,
     Retry,
+    Risks,
     Together,
     Undrain,
     Unwired,
@@ -24,6 +25,7 @@ from lightloom.control.events import (
 from lightloom.control.notices import Notices
 from lightloom.control.outages import Outages
 from lightloom.control.snapshot import SavedCluster, restored_slice
+from lightloom.control.steering import Steering
 from lightloom.errors import InputError
 from lightloom.fabrics import build_fabric
 from lightloom.fabrics.refusal import NoFit
@@ -50,6 +52,9 @@ class Controller:
         # Slices that wait for room: to leave down or drained hardware, or to be widened.
         self._needy: dict[str, Tenancy] = {}
         self._requests: dict[int | Shape, SliceRequest | None] = {}
+        self._steering: Steering | None = None
+        # The sum of the slices' sizes, and of their squares.
+        self._chips = self._squares = 0
 
     def handle(self, event: Event) -> Decision:
         """Update the state for one event, and say what changed."""
@@ -75,6 +80,10 @@ class Controller:
                 return Decision((), "no move is announced")
             changes = self._help(self.slices[event.name], agreed=True)
             return Decision(changes + self._offer_unused(), "its notice is over")
+        if type(event) is Risks:
+            steering = None if event.by_server is None else Steering(self.fabric, event.by_server)
+            self._steering = steering if steering and steering.risky else None
+            return Decision((), "nothing changes yet")
         if type(event) is Renew:
             return self._renew(self.slices[event.name])
         assert isinstance(event, Outage | Together)
@@ -87,7 +96,8 @@ class Controller:
         for server in snapshot.drains:
             self.outages.apply(Drain(server), self.state)
         for record in snapshot.slices:
-            slice_ = self.slices[record.name] = restored_slice(self.fabric, record)
+            slice_ = restored_slice(self.fabric, record)
+            self._enter(slice_)
             self.state.take(slice_.retiring)
             self._move_in(slice_)
             self._note_need(slice_)
@@ -121,7 +131,11 @@ class Controller:
         """Where `event` would put its slice, if that takes no long search."""
         if event.avoid or event.request.servers:
             return None
-        return self.fabric.glance(self._open_to(event), event.request)
+        state = self._open_to(event)
+        found = self.fabric.glance(state, event.request)
+        if found and self._steering:
+            return self._steering.placed(state, event.request, found, (), self._typical_chips())
+        return found
 
     def search(self, event: Allocate) -> Callable[[], Placement | NoFit]:
         """The whole search, on a copy of the cluster, so that it can run while events go on."""
@@ -129,7 +143,15 @@ class Controller:
         state = self._open_to(event).without(event.avoid)
         if servers := request.servers:
             return lambda: fabric.join(state, servers) or fabric.explain_join(state, servers)
-        return lambda: fabric.place(state, request) or fabric.explain(state, request)
+        steering, typical_chips = self._steering, self._typical_chips()
+
+        def search() -> Placement | NoFit:
+            found = fabric.place(state, request)
+            if found and steering:
+                return steering.placed(state, request, found, (), typical_chips)
+            return found or fabric.explain(state, request)
+
+        return search
 
     def is_vacant(self, placement: Placement) -> bool:
         """Whether a new slice could still have what a search found."""
@@ -157,11 +179,22 @@ class Controller:
                 else None
             )
             return Decision((), str(refusal or "it does not fit"), refusal)
-        slice_ = self.slices[event.name] = Tenancy(
-            event.name, event.tenant, event.request, placement
-        )
+        if self._steering and not found:
+            placement = self._steering.placed(
+                state, event.request, placement, event.avoid, self._typical_chips()
+            )
+        slice_ = Tenancy(event.name, event.tenant, event.request, placement)
+        self._enter(slice_)
         self._move_in(slice_)
         return Decision((("placed", slice_),), "it fits")
+
+    def _enter(self, slice_: Tenancy) -> None:
+        self.slices[slice_.name], chips = slice_, slice_.request.chips
+        self._chips += chips
+        self._squares += chips * chips
+
+    def _typical_chips(self) -> float:
+        return self._squares / (self._chips or 1)
 
     def _only_on(self, servers: Iterable[int]) -> ClusterState:
         """A copy of the state, in which the chips of every other server are taken."""
@@ -221,7 +254,9 @@ class Controller:
         slice_ = self.slices.get(event.name)
         if not slice_ or slice_.generation != event.generation or slice_.state != "unwiring":
             return Decision((), "a late answer")
-        del self.slices[event.name]
+        chips = self.slices.pop(event.name).request.chips
+        self._chips -= chips
+        self._squares -= chips * chips
         for rack, _, _ in slice_.placement.holds:
             del self._residents[rack][event.name]
         self.state.give(slice_.placement.holds)
@@ -318,7 +353,10 @@ class Controller:
         """A placement off what `state` blocks. Only a slice that has `failed` may be narrowed."""
         if servers := slice_.request.servers:
             return self.fabric.reroute(state, slice_.placement, servers, may_narrow=failed)
-        return self.fabric.repair(state, slice_.placement, may_narrow=failed)
+        found = self.fabric.repair(state, slice_.placement, may_narrow=failed)
+        if found and self._steering:
+            return self._steering.repaired(state, slice_.placement, found)
+        return found
 
     def stranded(self) -> list[Tenancy]:
         """The slices on hardware that is down or drained, for which no way out was found."""

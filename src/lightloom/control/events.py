@@ -1,7 +1,9 @@
 """What can happen to a cluster. The classes are not frozen, as that triples their cost."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from lightloom.arrays import Floats
 from lightloom.machine.parts import Part
 from lightloom.machine.placement import Hold, Placement
 from lightloom.machine.shapes import SliceRequest
@@ -111,6 +113,16 @@ class Renew:
     name: str
 
 
+@dataclass(slots=True)
+class Risks:
+    """Each server's chance of a fault, by its number, for later placements and repairs to go by.
+
+    With None, or with any that is NaN, they go on as usual. No slice moves, and nothing is stored.
+    """
+
+    by_server: Sequence[float] | Floats | None
+
+
 Outage = PartDown | PartUp | Drain | Undrain
 
 
@@ -122,4 +134,4 @@ class Together:
 
 
 _OfASlice = Allocate | Release | Wired | Unwired | WiringFailed | Notice | Move | Renew
-Event = _OfASlice | Outage | Together | Retry
+Event = _OfASlice | Outage | Together | Retry | Risks

@@ -35,6 +35,7 @@ class Domains(Fabric):
         self._domains, self._domain_chips = spec.domains, spec.domain_chips
         self._is_flat = spec.rates.outer_bytes_per_s >= spec.rates.chip_bytes_per_s
         """With as much bandwidth between domains as inside them, any chips will do."""
+        self.any_servers_do = self._is_flat or spec.domain_chips == spec.server_chips
         self.nics = self.most_chips if spec.domains > 1 else 0
         self.most_without_nics = spec.domain_chips
 

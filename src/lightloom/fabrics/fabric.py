@@ -44,6 +44,8 @@ class Fabric(ABC):
     """How many join it to a fat tree."""
     most_without_nics = math.inf
     """A job of up to so many chips never uses them."""
+    any_servers_do = False
+    """Whether a slice is as well off on any servers, in whichever racks."""
 
     def __init__(self, spec: ScaleUp) -> None:
         self.geometry, self.rates = Geometry(spec, self.equipment), spec.rates
@@ -92,6 +94,21 @@ class Fabric(ABC):
     def glance(self, state: ClusterState, request: SliceRequest) -> Placement | None:
         """What `place` gives, or None if finding that out might take a long search."""
         return self.place(state, request)
+
+    def room_taken(self, state: ClusterState, placement: Placement) -> tuple[int, int, int]:
+        """The free servers and empty racks that a slice breaks into, and its pod's free chips.
+
+        Of two places, one that is higher in none of these leaves larger slices as much room.
+        """
+        geometry, layout, holds = self.geometry, self.geometry.rack, placement.holds
+        whole_chips = sum((chips & state.whole[at]).bit_count() for at, chips, _ in holds)
+        servers = -(-whole_chips // layout.server_chips)
+        racks = sum(state.by_free_servers[-1] >> at & 1 for at, _, _ in holds)
+        if self.any_servers_do:
+            racks, in_a_pod = 0, self.most_chips < geometry.chips
+        else:
+            in_a_pod = placement.shape.chips >= layout.chips
+        return servers, racks, in_a_pod * state.pod_free_chips[holds[0][0] // geometry.racks_in_pod]
 
     def explain(self, state: ClusterState, request: SliceRequest) -> NoFit:
         """Explain a request that `place` has refused."""

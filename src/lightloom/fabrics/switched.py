@@ -11,7 +11,7 @@ from lightloom.slices.packing import anywhere
 class Switched(Fabric):
     name = "switched"
     summary = "an ideal packet network, which never loses a link"
-    is_ideal = True
+    is_ideal = any_servers_do = True
 
     def _request_for(self, size: int | Shape, chips: int) -> SliceRequest:
         return request_of(chips)

@@ -76,6 +76,18 @@ class ClusterState:
         state.take(holds)
         return state
 
+    def offering(self, holds: Iterable[Hold]) -> "ClusterState":
+        """A copy to search in, where only these of the free chips are free."""
+        state, racks = self.copy(), self.geometry.racks
+        state.free, state.whole = [0] * racks, [0] * racks
+        state.by_free_servers = [(1 << racks) - 1] + [0] * self.geometry.rack_servers
+        state.with_loose_chips = state.free_chips = 0
+        state.pod_free_chips = [0] * self.geometry.pods
+        for rack, chips, _ in holds:
+            chips &= ~state.free[rack]
+            state._flip(rack, chips, chips.bit_count())
+        return state
+
     def confined_to(self, servers: Iterable[int]) -> "ClusterState":
         """A copy in which no other server has a chip in service. Their fibers still pass light."""
         layout, state = self.geometry.rack, self.copy()

@@ -78,6 +78,13 @@ class BoxFinder:
             self._barren[request, pod, not avoid] = blocks
         return None
 
+    def touching(self, state: ClusterState, holds: tuple[Hold, ...]) -> int:
+        """The free servers against the faces of a box."""
+        torus, racks = self._torus, self._geometry.spec.racks
+        box = sum(_spread(torus, chips) << torus.rack_shifts[at % racks] for at, chips, _ in holds)
+        free = self._free_servers(state.whole)[holds[0][0] // racks]
+        return (torus.around(box) & free).bit_count()
+
     def _free_servers(self, whole: list[int]) -> list[int]:
         seen, torus, racks = self._seen, self._torus, self._geometry.spec.racks
         for rack in compress(range(len(seen)), map(ne, seen, whole)):
@@ -127,6 +134,14 @@ class _ServerTorus:
                 covered += min(covered, side - covered)
         return steps
 
+    def around(self, servers: int) -> int:
+        """The neighbours of these servers."""
+        near = 0
+        for rotations in self.rotations:
+            near |= _rotated(servers, rotations[1 % len(rotations)])
+            near |= _rotated(servers, rotations[-1])
+        return near & ~servers
+
     def before(self, axis: int, limit: int) -> int:
         """The servers whose coordinate on `axis` is below `limit`."""
         stride = prod(self.dims[:axis])
@@ -175,11 +190,7 @@ class _Box:
                 dark_ports += 2 / dims[axis]
             inside &= torus.before(axis, side)
         self.dark_ports = round(dark_ports, 9)
-        self._faces = 0
-        for rotations in torus.rotations:
-            self._faces |= _rotated(inside, rotations[1 % len(rotations)])
-            self._faces |= _rotated(inside, rotations[-1])
-        self._faces &= ~inside
+        self._faces = torus.around(inside)
 
     def origins(self, blocks: int) -> int:
         return _eroded(blocks, self._steps) & self._offsets
