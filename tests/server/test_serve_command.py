@@ -7,6 +7,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from lightloom.cli.main import main
 from lightloom.drivers import configured
 from lightloom.drivers.device import Endpoint
 from lightloom.drivers.simulated import SimulatedDevice
@@ -209,3 +210,23 @@ def test_a_bad_tenant_is_named_without_showing_any_token_hash(cli, tmp_path):
     assert (outcome.status, "entry 2, token_sha256" in outcome.err) == (2, True)
     assert "ffff" not in outcome.err
     assert "a-token" not in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("words", "applies_to"),
+    [
+        ("serve --set jobs.max_wait=1h", "replays"),
+        ("serve --set ocs:cluster.racks=2", "replays"),
+        ("export slurm --set server.wait=1s", "`serve`"),
+        ("export gke --set watch.budget=0.5", "`watch replay`"),
+        ("slurm setup --out site --slurm-version 25.05 --set devices.sweep=1s", "`serve`"),
+    ],
+)
+def test_a_setting_that_a_command_never_reads_is_refused(
+    words, applies_to, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit):
+        main(words.split())
+    assert applies_to in capsys.readouterr().err.partition("it applies to")[2]
+    assert not list(tmp_path.iterdir())

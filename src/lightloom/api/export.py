@@ -48,7 +48,7 @@ def export_slurm(
 ) -> Export:
     """Describe the scenario's cluster as Slurm's `topology.yaml`, with `inventory`'s host names."""
     check_outputs((scenario, inventory), force, out=out)
-    chosen = resolve_scenario(scenario, options)
+    chosen = resolve_scenario(scenario, options, "export slurm")
     geometry = chosen.changed({} if fabric is None else {"cluster.fabric": fabric}).build().geometry
     reading = ReadOptions(columns or {}, date_format, decimal)
     hosts, warnings = hosts_of(geometry, inventory, reading)
@@ -76,7 +76,7 @@ def export_gke(
     `{"r0": "a9476d1b"}`.
     """
     check_outputs((scenario, inventory), force, out=out)
-    controller = Controller(resolve_scenario(scenario, options).spec())
+    controller = Controller(resolve_scenario(scenario, options, "export gke").spec())
     geometry = controller.geometry
     if not geometry.has_switches:
         raise InputError(

@@ -8,6 +8,7 @@ from lightloom.api.options import ClusterOptions, settings_of
 from lightloom.formats.output import write_file
 from lightloom.formats.scenario_file import read_scenario, scenario_text
 from lightloom.scenario import Scenario
+from lightloom.scenario.scope import refuse_unread
 
 ScenarioSource = Scenario | str | PathLike[str] | None
 
@@ -26,10 +27,18 @@ def write_scenario(file: str | PathLike[str], *, force: bool = False) -> Written
     return WrittenScenario(str(file), len(Scenario().settings()))
 
 
-def resolve_scenario(source: ScenarioSource, options: ClusterOptions) -> Scenario:
-    """Lay the `settings` among `options` over a scenario, and over them the other options."""
+def resolve_scenario(
+    source: ScenarioSource, options: ClusterOptions, command: str | None = None
+) -> Scenario:
+    """Lay the `settings` among `options` over a scenario, and over them the other options.
+
+    A `command` that takes no designs is named, so that settings which it never reads are refused.
+    """
     if not isinstance(source, Scenario):
         source = Scenario() if source is None else read_scenario(Path(source))
     if options.get("racks") is not None:
         source = source.changed({"run.chips": None})
-    return source.changed(settings_of(options))
+    chosen = source.changed(settings_of(options))
+    if command:
+        refuse_unread(options.get("settings") or (), command)
+    return chosen

@@ -60,7 +60,7 @@ def serve(
     if port not in range(65_536):
         checks.refuse("--port", port, "use 1 to 65535, or 0 for any free one")
     given = wire.bearer_token()
-    chosen = resolve_scenario(scenario, options)
+    chosen = resolve_scenario(scenario, options, "serve")
     folder = Path(scenario).parent if isinstance(scenario, str | PathLike) else Path()
     token = given or secrets.token_hex(24)
 

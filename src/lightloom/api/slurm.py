@@ -75,7 +75,7 @@ def setup_slurm(
     if wait_s < 1:
         checks.refuse("--wait", wait, "use 1s or more")
     release = slurm_version or _installed()
-    chosen = resolve_scenario(scenario, options)
+    chosen = resolve_scenario(scenario, options, "slurm setup")
     built = chosen.changed({} if fabric is None else {"cluster.fabric": fabric}).build()
     reading = ReadOptions(columns or {}, date_format, decimal)
     hosts, warnings = hosts_of(built.geometry, inventory, reading, spares=True)

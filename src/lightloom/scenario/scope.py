@@ -75,6 +75,21 @@ _PLANNED = (
 )
 _ONLY: dict[Command, str] = {"designs": _BOUGHT, "step plan": _PLANNED}
 """Commands that read few settings."""
+_WATCHED = "watch.* prediction.epsilon"
+_RUNNING = f"{_WATCHED} hot_spares.horizon tables.columns"
+_BUILT = (
+    "cluster.fabric cluster.racks cluster.pods cluster.*_shape cluster.switch* cluster.*fibers* "
+    "cluster.spare_* cluster.max_hops"
+)
+_WITHOUT_DESIGNS = {
+    "serve": f"{LIVE} {_RUNNING} cluster.* hot_spares.share hot_spares.refresh",
+    "watch run": f"{_RUNNING} server.[!iwm]*",
+    "watch replay": _WATCHED,
+    "export slurm": _BUILT,
+    "export gke": f"{_BUILT} cluster.slice_shapes",
+    "slurm setup": f"{_BUILT} cluster.turn_ports cluster.stitch*",
+}
+"""All that the commands read which take no designs."""
 
 _OF_COMMANDS = (
     _Scope("cluster.fabric", "`lightloom serve`; a replay takes --design or --fabric", _in()),
@@ -223,6 +238,16 @@ def refuse_inert(
             for key in declared.settings:
                 if reason := _why_not(key, setup, None):
                     raise InputError(f"design {declared.name} has no use for {key}: it {reason}")
+
+
+def refuse_unread(keys: Iterable[str], command: str) -> None:
+    """Refuse any of `keys` that a command without designs never reads."""
+    for given in keys:
+        name, _, key = given.rpartition(":")
+        readers = [f"`{each}`" for each, read in _WITHOUT_DESIGNS.items() if matches(key, read)]
+        if name or f"`{command}`" not in readers:
+            whom = ", ".join(readers * (not name)) or "replays, such as `compare` and `simulate`"
+            raise InputError(f"--set {given} is not read by `{command}`: it applies to {whom}")
 
 
 def applies(key: str, setup: Setup) -> bool:
