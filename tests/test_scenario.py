@@ -13,7 +13,7 @@ def test_cluster_settings_are_the_fields_of_a_spec_with_the_same_defaults():
     assert set(Cluster.model_fields) | {"rates", "detours", "span_pods"} == {
         field.name for field in fields(ClusterSpec)
     }
-    assert Scenario().spec() == ClusterSpec()
+    assert Scenario().spec() == ClusterSpec(detours=True)
 
 
 def test_every_setting_is_described_and_every_price_or_time_has_a_source():
@@ -33,7 +33,9 @@ def test_values_may_be_typed_as_text():
             "run.fabrics": "OCS, static,ocs",
         }
     )
-    assert scenario.spec() == ClusterSpec("photonic", 8, rack_shape=(4, 4, 8), stitch=False)
+    assert scenario.spec() == ClusterSpec(
+        "photonic", 8, rack_shape=(4, 4, 8), stitch=False, detours=True
+    )
     assert scenario.jobs.max_wait == 129_600
     assert scenario.run.fabrics == ("ocs", "static")
 

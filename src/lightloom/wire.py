@@ -99,6 +99,9 @@ class WiredSlice(SliceSummary):
     bandwidth_share: float = Field(
         default=1.0, description="A long AllReduce's speed, over its speed with every port at work."
     )
+    dead_links: list[tuple[str, str]] = Field(
+        default=[], description="The chips of each circuit that it lacks, and must route round."
+    )
     chips: list[SliceChip]
     circuits: list[SliceCircuit]
 

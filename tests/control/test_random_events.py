@@ -138,8 +138,8 @@ class Cluster(RuleBasedStateMachine):
     def undrain(self, which):
         self.send(events.Undrain(pick(sorted(self.controller.outages.drains), which)))
 
-    # Only a replay has domains, split slices and detours, and it stores nothing.
-    @precondition(lambda self: not (self.spec.detours or self.spec.fabric == "domains"))
+    # Only a replay has domains and split slices, and it stores nothing.
+    @precondition(lambda self: not (self.spec.span_pods or self.spec.fabric == "domains"))
     @rule()
     def restore_a_copy_that_must_decide_alike_from_now_on(self):
         old, new = self.controller, Controller(self.spec)

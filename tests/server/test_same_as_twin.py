@@ -1,5 +1,4 @@
 import random
-from dataclasses import replace
 
 import pytest
 
@@ -64,12 +63,10 @@ def test_requests_and_faults_give_the_same_circuits_over_http_as_in_the_twin(
             steps.append((event, circuits(controller)))
         return handle(controller, event)
 
-    setup, work = given(fabric, *workload(1), SETTINGS)
-    # A replay's own cluster would route round dead links, which a live one does not.
-    live = replace(setup.design.scale_up, detours=False)
+    setup, work = given(fabric, *workload(2), SETTINGS)
     with monkeypatch.context() as patch:
         patch.setattr(Controller, "handle", watched)
-        replay(replace(setup, design=replace(setup.design, scale_up=live)), work, seed=1)
+        replay(setup, work, seed=1)
 
     server = serve({**SETTINGS, "cluster.fabric": fabric})
     geometry, compared = server.server.writer.parts.names.geometry, 0
@@ -95,5 +92,6 @@ def test_requests_and_faults_give_the_same_circuits_over_http_as_in_the_twin(
         if fabric == "photonic" and isinstance(event, PartDown):
             assert server.is_lit_as_listed()
     assert compared > 0.95 * len(steps) > 200
-    kinds = {event["kind"] for event in server.listed("events", limit=1000)}
-    assert {"repaired", "broken"} <= kinds
+    events = server.listed("events", limit=1000)
+    assert any("dead link" in event["reason"] for event in events)
+    assert {"repaired", "broken"} <= {event["kind"] for event in events}

@@ -9,7 +9,6 @@ from lightloom.machine.networks import Switch
 from lightloom.machine.parts import Part, parse_part
 from lightloom.machine.shapes import Shape
 from lightloom.records import Job
-from lightloom.scenario import Scenario
 from tests.twin.helpers import run, setup_of
 
 TORI = ("static", "ocs", "photonic")
@@ -75,14 +74,6 @@ def test_a_slice_breaks_when_no_way_round_is_left():
     for fiber in fibers[1:]:
         down(controller, fiber)
     assert controller.slices["a"].state == "broken"
-
-
-def test_a_live_tenant_gets_no_detour():
-    controller = Controller(
-        Scenario().changed({"cluster.racks": 1, "cluster.fabric": "ocs"}).spec()
-    )
-    controller.handle(Allocate("a", controller.request_for(64)))
-    assert down(controller, "r0.s0-s1.f0") == ["broken"]
 
 
 @pytest.mark.parametrize("fabric", TORI)

@@ -5,7 +5,7 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pydantic import ValidationError
 
@@ -38,6 +38,7 @@ class Slice:
     move: wire.AnnouncedMove | None = None
     best_effort: bool = False
     bandwidth_share: float = 1.0
+    dead_links: list[tuple[str, str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True, slots=True)

@@ -118,7 +118,9 @@ def _summary(result: "Slice") -> str:
             f"Slice {result.name} is {result.state}: {result.shape} on {hosts}, "
             f"with {len(result.circuits):,} circuits, in generation {result.generation}."
         )
-        + f" It has {result.bandwidth_share:.0%} of full bandwidth." * result.best_effort
+        + f" Dead links to route round: {len(result.dead_links):,}." * bool(result.dead_links)
+        + f" It has {result.bandwidth_share:.0%} of full bandwidth."
+        * bool(result.best_effort or result.dead_links)
         + (f" Reason: {result.reason}." if result.reason else "")
         + (move or "")
     )

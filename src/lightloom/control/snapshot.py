@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from lightloom.control.decisions import SliceState, Tenancy
 from lightloom.errors import InputError
 from lightloom.fabrics import Fabric
+from lightloom.machine.composite import Detoured
 from lightloom.machine.links import Link
 from lightloom.machine.parts import Part
 from lightloom.machine.placement import Hold, Route
@@ -26,10 +27,13 @@ class SliceRecord:
     routes: Mapping[Link, Route]
     retiring: tuple[Hold, ...]
     best_effort: bool = False
+    dead: Mapping[Link, Route] = field(default_factory=dict)
+    """The links that it does without, and the routes that they will have again."""
 
     @classmethod
     def of(cls, slice_: Tenancy) -> "SliceRecord":
         placement = slice_.placement
+        dead = sorted(placement.dead) if isinstance(placement, Detoured) else ()
         return cls(
             slice_.name,
             slice_.tenant,
@@ -41,6 +45,7 @@ class SliceRecord:
             placement.routes(),
             slice_.retiring,
             bool(slice_.request.servers),
+            {link: placement.route(link) for link in dead},
         )
 
 
@@ -67,12 +72,13 @@ def restored_slice(fabric: Fabric, record: SliceRecord) -> Tenancy:
             f"stored slice {record.name!r} is {shape}, which this cluster cannot hold: "
             "use the settings that it was made with"
         )
-    placement = fabric.restore(record.dims, record.twisted, record.chips, record.routes)
+    routes = {**record.routes, **record.dead}
+    placement = fabric.restore(record.dims, record.twisted, record.chips, routes)
     return Tenancy(
         record.name,
         record.tenant,
         request,
-        placement,
+        Detoured(placement, record.dead) if record.dead else placement,
         record.state,
         record.generation,
         record.retiring,

@@ -52,7 +52,7 @@ class Scenario(
 
     def spec(self) -> ClusterSpec:
         """The live cluster."""
-        return ClusterSpec(**dict(self.cluster))
+        return ClusterSpec(**dict(self.cluster), detours=True)
 
     def build(self) -> Fabric:
         """The same as hardware. A cluster that cannot be built raises `InputError`."""

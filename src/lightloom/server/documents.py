@@ -33,6 +33,7 @@ class StoredLayout(NamedTuple):
     chips: list[int]
     routes: dict[Link, Route]
     best_effort: bool
+    dead: dict[Link, Route]
 
 
 def cluster_text(spec: ClusterSpec) -> str:
@@ -61,23 +62,31 @@ def refuse_contradiction(stored_text: str, spec: ClusterSpec, where: str) -> Non
 
 def layout_text(names: Names, held: HeldSlice) -> str:
     record, strand = held.record, names.strand
+    links, dead = (
+        [(*link, *map(strand, route)) for link, route in routes.items()]
+        for routes in (record.routes, record.dead)
+    )
     layout = {
         "sides": held.sides,
         "dims": record.dims,
         "twisted": record.twisted,
         "chips": [names.chips[chip] for chip in record.chips],
-        "links": [(*link, *map(strand, route)) for link, route in record.routes.items()],
+        "links": links,
     }
-    return to_json(layout | ({"best_effort": True} if record.best_effort else {})).decode()
+    rare = {"best_effort": record.best_effort, "dead": dead}
+    return to_json(layout | {key: value for key, value in rare.items() if value}).decode()
 
 
 def read_layout(names: Names, text: str) -> StoredLayout:
     layout = from_json(text)
     chips = [names.part(chip, "chip").index for chip in layout["chips"]]
-    routes = {Link(*row[:5]): tuple(map(names.strand_number, row[5:])) for row in layout["links"]}
+    routes, dead = (
+        {Link(*row[:5]): tuple(map(names.strand_number, row[5:])) for row in layout.get(key, ())}
+        for key in ("links", "dead")
+    )
     sides, dims = tuple(layout["sides"]), tuple(layout["dims"])
     return StoredLayout(
-        sides, dims, layout["twisted"], chips, routes, layout.get("best_effort", False)
+        sides, dims, layout["twisted"], chips, routes, layout.get("best_effort", False), dead
     )
 
 

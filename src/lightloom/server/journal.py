@@ -9,6 +9,7 @@ from lightloom.control.controller import Controller
 from lightloom.control.decisions import Action, Tenancy
 from lightloom.control.outages import touches
 from lightloom.control.snapshot import SliceRecord
+from lightloom.machine.composite import Detoured
 from lightloom.machine.parts import footprint
 from lightloom.machine.placement import Hold
 from lightloom.server import story
@@ -139,6 +140,9 @@ class Journal:
                 reason += f" within {format_duration(terms.notice_s or 0)}"
             else:
                 self._blame(hit, self.holds[key])
+            if action in _REWIRINGS and isinstance(live.placement, Detoured):
+                dead = len(live.placement.dead)
+                reason += f", and must route round {dead:,} dead link{'s' * (dead > 1)}"
         elif action == "released" and self.faults:
             self._blame(story.hit(self._names, key, action, (), ()), ())
         if self.terms[key].hindrance and action != "ready":

@@ -108,7 +108,7 @@ class Store:
             for row in connection.execute(select(slices).order_by(*slices.primary_key)):
                 key = slice_key(row.tenant, row.name)
                 layout = documents.read_layout(names, row.layout)
-                sides, dims, twisted, chips, routes, best_effort = layout
+                sides, dims, twisted, chips, routes, best_effort, dead = layout
                 retiring = documents.read_holds(names, row.retiring)
                 record = SliceRecord(
                     key,
@@ -121,6 +121,7 @@ class Store:
                     routes,
                     retiring,
                     best_effort,
+                    dead,
                 )
                 holds = holds_of(names.geometry, chips, routes.values())
                 move = Announcement(row.move_reason, row.move_deadline) if row.move_reason else None

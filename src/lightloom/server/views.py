@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from lightloom import wire
 from lightloom.control.outages import touches
 from lightloom.machine.collective import bandwidth_share, lit_ports
+from lightloom.machine.composite import Detoured
 from lightloom.machine.parts import Part, footprint
 from lightloom.machine.placement import Listed
 from lightloom.machine.rack import cells
@@ -83,9 +84,17 @@ class Views:
     def _chips_and_circuits(self, held: HeldSlice) -> object:
         record, names, size = held.record, self.names, self._geometry.server_chips
         placement = Listed(self._geometry, record.dims, record.chips, record.routes, None)
-        lit = lit_ports(record.dims, record.routes) if self._geometry.equipment.torus else None
+        routes = {**record.routes, **record.dead}
+        lit = lit_ports(record.dims, routes) if self._geometry.equipment.torus else None
+        share = bandwidth_share(record.dims, lit)
+        if record.dead:
+            whole = Listed(self._geometry, record.dims, record.chips, routes, lit)
+            share = round(share * Detoured(whole, record.dead).share, 6)
         return {
-            "bandwidth_share": bandwidth_share(record.dims, lit),
+            "bandwidth_share": share,
+            "dead_links": [
+                [names.chips[record.chips[at]] for at in (link.a, link.b)] for link in record.dead
+            ],
             "chips": [
                 {"id": names.chips[chip], "host": names.hosts[chip // size], "at": at}
                 for chip, at in zip(

@@ -30,6 +30,7 @@ function ofSlice(summary) {
     slice.shape,
     count(slice.chips.length, "chip"),
     slice.best_effort && "best effort",
+    slice.dead_links.length && `${count(slice.dead_links.length, "dead link")} to route round`,
     slice.bandwidth_share < 1 && `${Math.floor(100 * slice.bandwidth_share)}% of full bandwidth`,
     `generation ${slice.generation}`,
     slice.notice_s && `${duration(slice.notice_s)} of notice before a planned move`,
