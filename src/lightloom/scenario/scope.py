@@ -49,7 +49,7 @@ def _lossy(use: Use, _: Setup) -> bool:
     return any(control != "ideal" for control in use.controls)
 
 
-LIVE = "server.* devices.* cluster.fabric"
+LIVE = "server.* devices.* prometheus.* cluster.fabric"
 """No replay reads these."""
 
 _BY_SPEED = ("nic", "packet_switch", "transceiver")
@@ -93,6 +93,7 @@ _WITHOUT_DESIGNS = {
 
 _OF_COMMANDS = (
     _Scope("cluster.fabric", "`lightloom serve`; a replay takes --design or --fabric", _in()),
+    _Scope("prometheus.*", "`lightloom watch`", _in()),
     _Scope(LIVE, "`lightloom serve`", _in()),
     _Scope("watch.*", "`lightloom watch`", _in()),
     _Scope("costs.*", "`compare` and `designs`", _in("compare", "designs")),

@@ -15,6 +15,7 @@ from lightloom.fabrics import Fabric, build_fabric
 from lightloom.machine.spec import ClusterSpec
 from lightloom.scenario.designs import CompareSections
 from lightloom.scenario.live import LiveSections
+from lightloom.scenario.prometheus import PrometheusSections
 from lightloom.scenario.queue import QueueSections
 from lightloom.scenario.replay import ReplaySections
 from lightloom.scenario.section import Section
@@ -39,7 +40,13 @@ class Setting:
 
 
 class Scenario(
-    LiveSections, WatchSections, CompareSections, TrainingSections, QueueSections, ReplaySections
+    LiveSections,
+    PrometheusSections,
+    WatchSections,
+    CompareSections,
+    TrainingSections,
+    QueueSections,
+    ReplaySections,
 ):
     """Everything that decides an answer."""
 

@@ -30,15 +30,15 @@ from lightloom.formats.sheets import Row, Sheet, text_sheets
 from lightloom.formats.sources import Source
 from lightloom.formats.table import table_from
 from lightloom.formats.telemetry.read import (
-    _STAMP,
+    STAMP,
     Telemetry,
-    _is_capture,
-    _stamped,
+    is_capture,
     parse_telemetry,
     read_telemetry_source,
+    stamped,
 )
 from lightloom.formats.telemetry.sensors import Origin, placed
-from lightloom.formats.telemetry.tables import _MEASURED, _SPELLINGS, parse_table
+from lightloom.formats.telemetry.tables import MEASURED, SPELLINGS, parse_table
 from lightloom.records import Lane
 
 _PIECE_CHARACTERS = 2**18
@@ -81,9 +81,9 @@ def _parts(source: Source, options: ReadOptions) -> Iterator[Telemetry]:
             # A workbook, say. If it is damaged, the reader of whole files says how.
             first = second = ""
         text = chain((first, second), blocks)
-        if _STAMP.search(second):
+        if STAMP.search(second):
             return _log_parts(str(source), text, options)
-        if second and not (is_json(first) or _STAMP.search(first) or _is_capture(first)):
+        if second and not (is_json(first) or STAMP.search(first) or is_capture(first)):
             return _table_parts(str(source), text, options)
     return iter([read_telemetry_source(source, options)])
 
@@ -117,7 +117,7 @@ def _table_parts(name: str, blocks: Iterator[str], options: ReadOptions) -> Iter
     """
     first = next(blocks)
     sheets = text_sheets(name, first, options.decimal)
-    sheet = find_header(sheets, _SPELLINGS, options, optional=_SPELLINGS).sheet
+    sheet = find_header(sheets, SPELLINGS, options, optional=SPELLINGS).sheet
     yield _table_part(sheet, options)
     head, lines = sheet.head(), first.count("\n")
     again = _table_part(replace(sheet, rows=head.__iter__), options)
@@ -138,8 +138,8 @@ def _table_part(sheet: Sheet, options: ReadOptions) -> Telemetry:
         lanes, skipped, warnings = parse_table([sheet], options)
     except InputError:
         # A stretch of ports that report nothing is no fault of the file.
-        table = table_from([sheet], _SPELLINGS, options, optional=_SPELLINGS)
-        empty = [table.blank(column).all() for column in _MEASURED if column in table]
+        table = table_from([sheet], SPELLINGS, options, optional=SPELLINGS)
+        empty = [table.blank(column).all() for column in MEASURED if column in table]
         if not (empty and all(empty)):
             raise
         lanes, skipped, warnings = [], table.skipped | {"no reading": len(table)}, []
@@ -152,14 +152,14 @@ def _log_parts(name: str, blocks: Iterator[str], options: ReadOptions) -> Iterat
     for block in blocks:
         text += block
         limits.DOCUMENT_BYTES.check(len(text), name)
-        stamps = list(_STAMP.finditer(text))
+        stamps = list(STAMP.finditer(text))
         while len(stamps) > 1 and not text[stamps[-2].end() : stamps[-1].start()].strip():
             stamps.pop()
         if len(stamps) > 1:
             cut = stamps.pop().start()
             yield parse_telemetry(text[:cut], where, options, origin)
             for key, stamp in {stamp[1].lower(): stamp for stamp in stamps}.items():
-                origin = _stamped(origin, key, stamp[2], name, options)
+                origin = stamped(origin, key, stamp[2], name, options)
             text, line = text[cut:], line + text.count("\n", 0, cut)
             where = f"{name}, counting from line {line}"
     yield parse_telemetry(text, where, options, origin)

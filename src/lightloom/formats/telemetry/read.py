@@ -21,7 +21,7 @@ from lightloom.formats.documents import is_json, parse_json_stream
 from lightloom.formats.numbers import is_number
 from lightloom.formats.sheets import Sheet, text_sheets
 from lightloom.formats.sources import Source, open_sheets
-from lightloom.formats.telemetry import ethtool, mlxlink, sonic, switches
+from lightloom.formats.telemetry import ethtool, exporters, mlxlink, sonic, switches
 from lightloom.formats.telemetry.openconfig import parse_openconfig
 from lightloom.formats.telemetry.ports import shut_in_json, shut_in_text, switch_off
 from lightloom.formats.telemetry.sensors import Capture, Origin, placed
@@ -33,7 +33,7 @@ from lightloom.units import parse_duration
 
 _RECORD_CELLS = limits.Limit("records times keys in JSON telemetry", 20_000_000)
 _NOWHERE = Origin()
-_STAMP = re.compile(r"^#[ \t]*(host|port|time)[ \t]*[:=](.*)\n?", re.MULTILINE | re.IGNORECASE)
+STAMP = re.compile(r"^#[ \t]*(host|port|time)[ \t]*[:=](.*)\n?", re.MULTILINE | re.IGNORECASE)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 # What a tool prints in place of a module. Error lines that follow one another are of one port.
 _FAILURE = re.compile(
@@ -48,6 +48,7 @@ _LATEST_S = 1e11
 
 _TextReader = Callable[[str, str], list[Capture]]
 _TEXT_READERS: list[tuple[re.Pattern[str], _TextReader]] = [
+    (exporters.LOOKS_LIKE, exporters.parse_exposition),
     (mlxlink.LOOKS_LIKE, mlxlink.parse_mlxlink_text),
     (ethtool.LOOKS_LIKE, ethtool.parse_ethtool),
     (switches.NXOS, switches.parse_nxos),
@@ -71,7 +72,7 @@ def read_telemetry_source(
     """Read a file of any format, or a table in memory."""
     sheets = open_sheets(source, options.decimal)
     text = sheets[0].text
-    if is_json(text) or _STAMP.search(text) or _is_capture(plain(_COLOUR.sub("", text))):
+    if is_json(text) or STAMP.search(text) or is_capture(plain(_COLOUR.sub("", text))):
         return parse_telemetry(text, sheets[0].name, options, origin)
     log = _Log(options, PurePath(sheets[0].name).stem)
     log.add_table(sheets, origin)
@@ -113,7 +114,7 @@ def _blocks(
 ) -> Iterator[tuple[str, str, Origin]]:
     """Yield each capture's text, its name in messages, and its origin."""
     start, line, owed = 0, 1, False
-    for stamp in (*_STAMP.finditer(text), None):
+    for stamp in (*STAMP.finditer(text), None):
         body = text[start : stamp.start() if stamp else len(text)]
         name = where if line == 1 else f"{where}, capture below line {line - 1}"
         next_port = stamp is not None and stamp[1].lower() == "port"
@@ -126,11 +127,12 @@ def _blocks(
         owed |= next_port
         if stamp:
             line += body.count("\n")
-            origin = _stamped(origin, stamp[1].lower(), stamp[2], f"{where}, line {line}", options)
+            origin = stamped(origin, stamp[1].lower(), stamp[2], f"{where}, line {line}", options)
             start, line = stamp.end(), line + 1
 
 
-def _stamped(origin: Origin, key: str, value: object, place: str, options: ReadOptions) -> Origin:
+def stamped(origin: Origin, key: str, value: object, place: str, options: ReadOptions) -> Origin:
+    """`origin` with its `host`, `port` or `time` as a stamp gives it."""
     text = str(value).strip()
     if key == "time":
         return replace(origin, time=parse_time(text, f"{place}, time", options.date_format))
@@ -139,7 +141,8 @@ def _stamped(origin: Origin, key: str, value: object, place: str, options: ReadO
     )
 
 
-def _is_capture(text: str) -> bool:
+def is_capture(text: str) -> bool:
+    """Whether it is a tool's output as text, as opposed to a table or JSON."""
     return bool(_FAILURE.search(text)) or any(look.search(text) for look, _ in _TEXT_READERS)
 
 
@@ -206,7 +209,7 @@ class _Log:
             if isinstance(document, dict) and len(documents) == 1:
                 for key in ("host", "port", "time"):
                     if isinstance(value := document.get(key), str | int | float):
-                        origin = _stamped(origin, key, value, where, self._options)
+                        origin = stamped(origin, key, value, where, self._options)
             inner = document.get("lanes", [document]) if isinstance(document, dict) else document
             if isinstance(document, dict) and isinstance(document.get("result"), list):
                 inner = document["result"]  # EOS's API answers each command in turn.

@@ -33,7 +33,7 @@ def _with_units(names: str, *units: str) -> tuple[str, ...]:
 
 
 _ELAPSED = ("hours", "days", "minutes", "seconds")
-_SPELLINGS = {
+SPELLINGS = {
     "host": ("host_name", "node", "node_name", "server", "device", "switch"),
     "port": ("interface", "ifname", "port_name"),
     "module": ("module_id", "module_name", "transceiver", "unit", "laser"),
@@ -59,7 +59,7 @@ _SPELLINGS = {
     "tx_dark": (),
     "other_ports": (),
 }
-TELEMETRY_COLUMNS = tuple(_SPELLINGS)
+TELEMETRY_COLUMNS = tuple(SPELLINGS)
 
 _READINGS: dict[str, Quantity] = {
     "bias_ma": "bias",
@@ -67,7 +67,7 @@ _READINGS: dict[str, Quantity] = {
     "rx_dbm": "rx",
     "temperature_c": "temperature",
 }
-_MEASURED = ("bias_ma", "tx_dbm", "rx_dbm", "bias_rise_percent", *OF_LINK)
+MEASURED = ("bias_ma", "tx_dbm", "rx_dbm", "bias_rise_percent", *OF_LINK)
 _FLAGGED: dict[str, LaneStatus] = {
     **dict.fromkeys(("alarm", "fault", "faulty", "failed", "critical", "error"), "alarm"),
     **dict.fromkeys(("warning", "warn"), "warning"),
@@ -94,18 +94,18 @@ _MOST_RISE_PERCENT = 10_000
 def has_readings(sheets: Sequence[Sheet], options: ReadOptions) -> bool:
     """Whether some row names a column of readings."""
     try:
-        header = find_header(sheets, _SPELLINGS, options, optional=_SPELLINGS)
+        header = find_header(sheets, SPELLINGS, options, optional=SPELLINGS)
     except InputError:
         return False
-    return not header.positions.keys().isdisjoint(_MEASURED)
+    return not header.positions.keys().isdisjoint(MEASURED)
 
 
 def parse_table(
     sheets: Sequence[Sheet], options: ReadOptions
 ) -> tuple[list[Lane], dict[str, int], list[str]]:
     """Return the lanes, the rows left out, and warnings."""
-    header = find_header(sheets, _SPELLINGS, options, optional=_SPELLINGS)
-    if not (measured := [name for name in _MEASURED if name in header.positions]):
+    header = find_header(sheets, SPELLINGS, options, optional=SPELLINGS)
+    if not (measured := [name for name in MEASURED if name in header.positions]):
         raise InputError(
             f"{missing_column(header, 'bias_ma')}; "
             "or give the output of ethtool -m, mlxlink -m, gnmic or a switch's transceiver listing"
