@@ -16,10 +16,10 @@ from lightloom.api.options import ClusterOptions, spelt_out
 from lightloom.api.outputs import check_outputs
 from lightloom.api.scenario import ScenarioSource, resolve_scenario
 from lightloom.client import RefusedError, connect
+from lightloom.drivers import slurm_commands as commands
 from lightloom.errors import InputError, LightloomError
 from lightloom.formats.output import write_file
 from lightloom.formats.table import ReadOptions, Source
-from lightloom.slurm import commands
 from lightloom.slurm.files import site_files
 from lightloom.slurm.spool import Spool
 from lightloom.slurm.sync import Sync

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from lightloom.drivers.slurm_commands import HELD, MARK, environment
 from lightloom.fabrics import Fabric
 from lightloom.formats.schedulers import Hosts, check_node_names, slurm_trees
 from lightloom.machine.state import ClusterState
-from lightloom.slurm.commands import HELD, MARK, environment
 from lightloom.slurm.spool import READY
 
 FIRST_WITH_YAML = (25, 5)

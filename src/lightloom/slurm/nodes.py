@@ -1,7 +1,8 @@
 """Passing faults and drains between Slurm's nodes and the cluster's servers.
 
 Each side ends only what it began. Here that is a fault named `slurm-SERVER`, or a drain whose owner
-is `slurm`. In Slurm it is a state whose reason begins with our mark.
+is `slurm`. In Slurm it is a state whose reason begins with our mark. A hold of the link watch
+is neither side's: as a drain of the server, it would stop the job that runs there.
 """
 
 import re
@@ -11,8 +12,8 @@ from typing import Literal, NamedTuple
 
 from lightloom import wire
 from lightloom.client import Client
-from lightloom.slurm import commands
-from lightloom.slurm.commands import MARK, Node
+from lightloom.drivers import slurm_commands as commands
+from lightloom.drivers.slurm_commands import MARK, Node
 
 Step = tuple[str, Callable[[], object]]
 """What is to be done, in words, and the doing of it."""
@@ -62,7 +63,8 @@ def to_slurm(cluster: wire.ClusterView, nodes: Mapping[str, Node]) -> Iterator[S
                 if _slurm_drained(node)
                 else _closure(rack, server, server.name in standby)
             )
-            yield from _steps(server.host, node, closure)
+            if closure or not node.held_by_watch:
+                yield from _steps(server.host, node, closure)
 
 
 def _slurm_downed(node: Node) -> bool:
@@ -72,7 +74,8 @@ def _slurm_downed(node: Node) -> bool:
 
 def _slurm_drained(node: Node) -> bool:
     """Slurm drains a node that registers badly, but 22.05 leaves it any reason that it had."""
-    drained = bool(node.flags & {"drain", "fail"}) and not node.reason.startswith(MARK)
+    ours = node.reason.startswith(MARK) or node.held_by_watch
+    drained = bool(node.flags & {"drain", "fail"}) and not ours
     return drained or "invalid_reg" in node.flags
 
 

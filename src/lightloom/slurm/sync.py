@@ -12,9 +12,10 @@ from functools import partial
 
 from lightloom import wire
 from lightloom.client import Client, RefusedError, UnavailableError
+from lightloom.drivers import slurm_commands as commands
+from lightloom.drivers.slurm_commands import Allocation
 from lightloom.errors import LightloomError
-from lightloom.slurm import commands, nodes
-from lightloom.slurm.commands import Allocation
+from lightloom.slurm import nodes
 from lightloom.slurm.nodes import JOBS_SLICE, Step
 from lightloom.slurm.spool import READY, Spool
 

@@ -12,12 +12,15 @@ from lightloom.errors import LightloomError
 from lightloom.formats.hostlist import expand_hosts
 
 MARK = "lightloom: "
-"""It begins our reason on a node, and our part of a job's comment."""
+"""It begins the bridge's reason on a node, and its part of a job's comment."""
+WATCH_MARK = "lightloom-watch: "
+"""It begins the reason of a drain that is a hold of the link watch, and not the bridge's."""
 HELD = "refused again, and held"
 """The Prolog's comment on a job that it holds."""
 
 _TIMEOUT_S = 120
 _NODE = re.compile(r"^([\w.-]+)\|([a-z_+*~#!%$@^-]+)\|(.*)$", re.MULTILINE)
+_WEIGHT = re.compile(r"^NodeName=(\S+) .*? Weight=(\d+)", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +29,10 @@ class Node:
 
     flags: frozenset[str]
     reason: str
+
+    @property
+    def held_by_watch(self) -> bool:
+        return "drain" in self.flags and self.reason.startswith(WATCH_MARK)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,14 +65,20 @@ def environment() -> dict[str, str]:
     return variables
 
 
-def nodes() -> dict[str, Node]:
-    listed = _run(
-        "sinfo", "--all", "--Node", "--noheader", "--Format=NodeList:|,StateComplete:|,Reason:"
-    )
+def nodes(only: str | None = None) -> dict[str, Node]:
+    columns = "--Format=NodeList:|,StateComplete:|,Reason:"
+    which = [f"--nodes={only}"] if only else []
+    listed = _run("sinfo", "--all", "--Node", "--noheader", columns, *which)
     return {
         host: Node(frozenset(re.findall(r"[a-z_]+", state)), reason.strip())
         for host, state, reason in _NODE.findall(listed)
     }
+
+
+def weights(only: str | None = None) -> dict[str, int]:
+    """`sinfo` would cut a weight to seven digits."""
+    listed = _run("scontrol", "--all", "--oneliner", "show", "node", *([only] if only else []))
+    return {host: int(weight) for host, weight in _WEIGHT.findall(listed)}
 
 
 def allocations() -> list[Allocation]:
@@ -85,6 +98,10 @@ def allocations() -> list[Allocation]:
 def set_node(host: str, state: str, reason: str | None = None) -> None:
     because = [f"Reason={reason}"] if reason else []
     _run("scontrol", "update", f"NodeName={host}", f"State={state}", *because)
+
+
+def set_weight(host: str, weight: int) -> None:
+    _run("scontrol", "update", f"NodeName={host}", f"Weight={weight}")
 
 
 def tell(job: Allocation, text: str) -> bool:
