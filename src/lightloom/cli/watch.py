@@ -1,5 +1,6 @@
 """`lightloom watch`."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,7 +19,20 @@ app = typer.Typer()
 
 @app.command("replay")
 def replay(
-    files: Annotated[list[Path], Argument(help="Telemetry with hosts and times, in any format.")],
+    files: Annotated[
+        list[Path] | None, Argument(help="Telemetry with hosts and times, in any format.")
+    ] = None,
+    prometheus: Annotated[
+        str | None, Option(metavar="URL", help="Read this Prometheus in place of files.")
+    ] = None,
+    since: Annotated[
+        str | None, Option(help="From how long ago, or from what date. Default: 14d.")
+    ] = None,
+    until: Annotated[str | None, Option(help="Likewise. Default: now.")] = None,
+    links: Annotated[
+        Path | None, Option(help="A table of switch, port, host or peer, and peer_port.")
+    ] = None,
+    scenario: Annotated[Path | None, Option(help="A scenario file with the settings.")] = None,
     settings: Annotated[
         list[str] | None,
         Option("--set", metavar="KEY=VALUE", help="Change one setting, such as watch.job_chips."),
@@ -35,13 +49,19 @@ def replay(
     from lightloom.api.watch import replay_watch
 
     result = replay_watch(
-        files,
+        files or (),
+        prometheus=prometheus,
+        since=since,
+        until=until,
+        links=links,
+        scenario=scenario,
         settings=pairs(settings, "--set"),
         columns=pairs(column, "--column"),
         date_format=date_format,
         decimal=decimal,
         chart=chart,
         force=force,
+        tell=lambda text: print(text, file=sys.stderr),
     )
     print_answer(result, lambda result: _print_replay(result, top), json)
 
@@ -96,5 +116,18 @@ def _print_replay(result: "WatchReplay", top: int) -> None:
     if parts:
         say()
         print_table(("host", "port", "serial", "replace", "why"), parts, "lllll")
+    uplinks = [
+        (
+            f"{x.switch} {x.port}",
+            f"{x.peer} {x.peer_port}",
+            "yes" if x.can_spare else "no",
+            f"{x.left:,} of {x.uplinks:,}",
+            x.reason,
+        )
+        for x in result.uplinks
+    ]
+    if uplinks:
+        say()
+        print_table(("leaf", "to", "can spare it", "uplinks left", "why"), uplinks, "lllrl")
     if hidden := len(result.holds) - len(holds) + len(result.replace) - len(parts):
         say(f"\n{hidden:,} earlier rows: use --top or --json.")
