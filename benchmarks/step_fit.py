@@ -54,14 +54,14 @@ def table(path):
         return list(csv.DictReader(file))
 
 
-def row_offsets(offsets, families, engines):
+def row_offsets(offsets, families, engines, names=CONSTANTS):
     """Each constant's offset in each row. One that `offsets` lacks is at its prior."""
     keys_of_rows = list(map(offset_keys, families, engines))
     return {
         name: np.array(
             [sum(offsets.get(name, {}).get(key, 0.0) for key in keys) for keys in keys_of_rows]
         )
-        for name in CONSTANTS
+        for name in names
     }
 
 
@@ -70,7 +70,9 @@ def values_of(offsets, families, engines):
     return {name: natural(CONSTANTS[name], offset) for name, offset in found.items()}
 
 
-def fit(constants, fixed, families, engines, predict, measured_s, weights, kinds=KINDS):
+def fit(
+    constants, fixed, families, engines, predict, measured_s, weights, kinds=KINDS, noise=NOISE
+):
     """Add offsets of these `kinds` to the `fixed` ones, by robust least squares on log times.
 
     Each is drawn toward 0 by its spread. `predict` takes the constants of each row, and gives the
@@ -87,15 +89,16 @@ def fit(constants, fixed, families, engines, predict, measured_s, weights, kinds
                 spreads.append(spread * (REFINING if "/" in key else 1))
     design = np.array(masks).T * spreads
     own = {name: np.array([key[0] == name for key in keys]) for name in constants}
-    base, scale = row_offsets(fixed, families, engines), np.sqrt(weights)
+    every = CONSTANTS | constants
+    base, scale = row_offsets(fixed, families, engines, every), np.sqrt(weights)
 
     def offsets_at(point):
         return base | {name: base[name] + design[:, own[name]] @ point[own[name]] for name in own}
 
     def misfit(offsets):
-        values = {name: natural(CONSTANTS[name], offset) for name, offset in offsets.items()}
+        values = {name: natural(every[name], offset) for name, offset in offsets.items()}
         seconds, rows = predict(Columns(**values))
-        error = np.log(seconds / measured_s) / NOISE
+        error = np.log(seconds / measured_s) / noise
         return scale * np.sign(error) * np.sqrt(4 * np.log1p(error**2 / 4)), rows
 
     def jacobian(point):

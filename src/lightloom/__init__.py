@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from lightloom.api.hardware import prove_circuit as prove_circuit
     from lightloom.api.hardware import time_circuit_on_asic as time_circuit_on_asic
     from lightloom.api.hardware import time_circuit_on_fpgas as time_circuit_on_fpgas
+    from lightloom.api.inference import ServingPlans as ServingPlans
+    from lightloom.api.inference import ServingPredictions as ServingPredictions
+    from lightloom.api.inference import plan_inference as plan_inference
+    from lightloom.api.inference import predict_inference as predict_inference
     from lightloom.api.lasers import cost_lasers as cost_lasers
     from lightloom.api.lasers import fit_lasers as fit_lasers
     from lightloom.api.lasers import size_lasers as size_lasers
@@ -100,6 +104,7 @@ _NAMES = {
         "AsicTiming CircuitLayout CircuitProofs ExportedCircuit FpgaTiming "
         "export_circuit lay_out_circuit prove_circuit time_circuit_on_asic time_circuit_on_fpgas"
     ),
+    "api.inference": "ServingPlans ServingPredictions plan_inference predict_inference",
     "api.lasers": "cost_lasers fit_lasers size_lasers",
     "api.operator": (
         "DrainList FaultList OutageEnd RiskList "

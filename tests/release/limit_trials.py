@@ -26,6 +26,7 @@ from lightloom.limits import Limit
 MEMORY_BYTES = 3 * 2**29
 JOBS = "submit,duration,chips\n"
 RUNS = "id,accelerator,chips,layers,hidden,heads,seq_len,global_batch\n"
+SERVED = "id,accelerator,chips,layers,hidden,heads\n"
 DIVISIBLE = (
     '{"model_type": "mixtral", "n_layer": 4096, "n_embd": 720720, "n_head": 720720, '
     '"num_key_value_heads": 720720, "intermediate_size": 720720, "num_experts": 720720}'
@@ -226,6 +227,12 @@ TRIALS = [
         ],
         "training runs in a table": [
             ("text", lambda n: "step predict " + saved(RUNS + "a,H100,1,1,8,1,8,1\n" * n))
+        ],
+        "inference runs in a table": [
+            ("text", lambda n: "inference predict " + saved(SERVED + "a,H100,1,1,8,1\n" * n))
+        ],
+        "layers of a model in a table of inference runs": [
+            ("text", lambda n: "inference predict " + saved(f"{SERVED}a,H100,1,{n},8,1\n"))
         ],
         "ways to split one job over its chips": [
             (

@@ -17,13 +17,14 @@ from lightloom.formats.table import ReadOptions, Source, check_columns
 from lightloom.machine.networks import Network
 from lightloom.scenario import Scenario
 from lightloom.scenario.scope import Use, refuse_inert
-from lightloom.scenario.setups import IDEAL, Setup, set_up
+from lightloom.scenario.setups import IDEAL, set_up
 from lightloom.timing.arguments import arguments, layout
 from lightloom.timing.models import Model
 from lightloom.timing.plans import MODELLED_CHIPS
 from lightloom.timing.runs import Run, Timed, corrections
 from lightloom.timing.search import TimedPlan, Training, plans_of
-from lightloom.twin.vacant import vacant_for
+from lightloom.timing.serving import ServingRun
+from lightloom.twin.vacant import slices_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +128,7 @@ def predict_steps(
         ratios = np.array([run.step_s for run in known]) / Timed(known).predict()[0].total
         factors = corrections(table.runs, known, ratios)
         alone = [run for run, factor in zip(table.runs, factors, strict=True) if factor is None]
-        warnings += _about(alone, "--measured has no run of the same model and accelerator")
+        warnings += about_runs(alone, "--measured has no run of the same model and accelerator")
     predicted = []
     totals_s, exposed_s = time.total.tolist(), time.exposed.tolist()
     for at, (run, factor) in enumerate(zip(table.runs, factors, strict=True)):
@@ -146,13 +147,13 @@ def _doubts(runs: list[Run], needed: list[float]) -> list[str]:
     uneven = [run for run in runs if run.model.layers % run.plan.split.pp]
     unknown = [run for run in runs if run.stated.framework and not run.engine.name]
     return [
-        *_about(full, "the plan needs more memory than the chip has, unless some is offloaded"),
-        *_about(uneven, "the layers do not divide evenly among the pipeline's stages"),
-        *_about(unknown, "the framework is not known, so the pooled constants apply"),
+        *about_runs(full, "the plan needs more memory than the chip has, unless some is offloaded"),
+        *about_runs(uneven, "the layers do not divide evenly among the pipeline's stages"),
+        *about_runs(unknown, "the framework is not known, so the pooled constants apply"),
     ]
 
 
-def _about(runs: list[Run], doubt: str) -> list[str]:
+def about_runs(runs: Sequence[Run | ServingRun], doubt: str) -> list[str]:
     ids = ", ".join(run.id[:40] for run in runs[:3])
     more = f" and {len(runs) - 3:,} more" if len(runs) > 3 else ""
     return [f"{doubt}: {ids}{more}"] if runs else []
@@ -186,8 +187,8 @@ def plan_steps(
     refuse_inert(keys, "the setting", [(use, [setup])], base)
     if not design and (idle := [key for key in keys if not key.startswith("training.")]):
         raise InputError(f"--set {idle[0]} would change nothing here: it applies to a --design")
-    job = setup.scenario.training.job(_model(base, model), chips)
-    networks = _slices(setup, chips) if design else [(None, job.chip.network(chips))]
+    job = setup.scenario.training.job(model_named(base, model), chips)
+    networks = slices_of(setup, chips) if design else [(None, job.chip.network(chips))]
     plans = plans_of(job)
     plans.require_fit(fspath(model))
     found = [
@@ -222,20 +223,11 @@ def plan_steps(
     )
 
 
-def _model(scenario: Scenario, model: str | PathLike[str]) -> Model:
+def model_named(scenario: Scenario, model: str | PathLike[str]) -> Model:
     if isinstance(model, str) and not model.lower().endswith(".json") and "/" not in model:
         return scenario.training.find_model(model)
     path = Path(model)
     return read_model(path / "config.json" if path.is_dir() else path)
-
-
-def _slices(setup: Setup, chips: int) -> list[tuple[str | None, Network]]:
-    """The links of each slice that the design offers, with its shape if it has one."""
-    empty, request = vacant_for(setup, chips)
-    if request.shapes:
-        return [(str(shape), links) for shape, links in empty.shapes(request).items()]
-    ways = [way.request for way in empty.groupings(request, 1)] or [request]
-    return [(None, links) for links in dict.fromkeys(map(empty.links_of, ways))]
 
 
 def _described(job: Training, timed: TimedPlan, shape: str | None, network: Network) -> StepPlan:

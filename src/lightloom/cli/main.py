@@ -25,6 +25,7 @@ COMMANDS = {
     "sweep": "Replay at every combination of some settings.",
     "init": "Write a scenario file with every setting.",
     "step": "Predict the time of a training step, and find the best plan.",
+    "inference": "Predict how fast a model is served, and find the cheapest plan.",
     "servers": "Size spare servers.",
     "lasers": "Fit laser failures, and size and cost spare lasers.",
     "schedule": "Schedule traffic on circuit switches.",

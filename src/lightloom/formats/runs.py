@@ -22,7 +22,7 @@ from lightloom.timing.runs import Run, Stated, fit_to_memory, run_of
 RUNS = limits.Limit("training runs in a table", 100_000)
 
 _REQUIRED = ("id", "accelerator", "chips", "layers", "hidden", "heads", "seq_len", "global_batch")
-_OF_THE_MODEL = (
+OF_THE_MODEL = (
     *("layers", "hidden", "heads", "ffn", "kv_heads", "head_dim", "vocab"),
     *("experts", "top_k", "moe_ffn"),
 )
@@ -31,15 +31,15 @@ _COUNTS = (
     *("micro_batch", "tp", "pp", "dp", "cp", "ep", "vp", "fsdp_group"),
 )
 _MAY_BE_ZERO = ("experts", "top_k", "moe_ffn", "ep", "vp")
-_YES_OR_NO = {"1": True, "0": False, "true": True, "false": False, "yes": True, "no": False}
+YES_OR_NO = {"1": True, "0": False, "true": True, "false": False, "yes": True, "no": False}
 # MaxText's policies that save some of a layer's products, on the device or on the host.
 _PARTIAL = (
     *("custom", "qkv_proj_offloaded", "save_qkv_proj", "save_out_proj"),
     *("save_dot_except_mlp", "save_dot_except_mlpwi", "save_dot_with_context_except_mlp"),
 )
 _WORDS: dict[str, Mapping[str, object]] = {
-    "gated_mlp": _YES_OR_NO,
-    "seq_parallel": _YES_OR_NO,
+    "gated_mlp": YES_OR_NO,
+    "seq_parallel": YES_OR_NO,
     "precision": {name: name for name in PRECISION_BITS},
     "dp_sharding": {**Sharding.__members__, "fsdp": Sharding.zero3, "ddp": Sharding.none},
     "recompute": {
@@ -50,7 +50,7 @@ _WORDS: dict[str, Mapping[str, object]] = {
 }
 RUN_COLUMNS = (
     *("id", "accelerator", "model", "framework", "slice_shape", "scaleout_gbps_per_chip", "step_s"),
-    *(*_OF_THE_MODEL, *_COUNTS, *_WORDS),
+    *(*OF_THE_MODEL, *_COUNTS, *_WORDS),
 )
 _transformer = lru_cache(maxsize=1024)(transformer)
 
@@ -87,7 +87,7 @@ def read_runs(
 
 
 def _run(row: dict[str, Any], chip: Chip) -> Run:
-    model = _transformer(**{key: row[key] for key in (*_OF_THE_MODEL, "gated_mlp") if key in row})
+    model = _transformer(**{key: row[key] for key in (*OF_THE_MODEL, "gated_mlp") if key in row})
     if "slice_shape" in row:
         row["slice_shape"] = Shape.parse(row["slice_shape"][:80])
     said = {name: row[name] for name in Stated.__dataclass_fields__ if name in row}
@@ -103,12 +103,9 @@ def _column(table: Table, name: str) -> list[Any]:
     if name == "id":
         return list(table.text(name))
     if name in _WORDS:
-        return _words(table, name)
-    if name in (*_OF_THE_MODEL, *_COUNTS):
-        counts, least = table.whole_numbers(name, missing=1), int(name not in _MAY_BE_ZERO)
-        sound = (least <= counts) & (counts <= LARGEST)
-        table.require(sound, name, f"is out of range; write {least} to {LARGEST:,}")
-        values = counts.tolist()
+        return words_of(table, name, _WORDS[name])
+    if name in (*OF_THE_MODEL, *_COUNTS):
+        values = counts_of(table, name, int(name not in _MAY_BE_ZERO))
     elif name in ("step_s", "scaleout_gbps_per_chip"):
         read = table.durations if name == "step_s" else table.numbers
         amounts = read(name, missing=math.nan)
@@ -120,10 +117,18 @@ def _column(table: Table, name: str) -> list[Any]:
     return [None if empty else value for value, empty in zip(values, blank, strict=True)]
 
 
-def _words(table: Table, name: str) -> list[Any]:
-    meanings = {folded(word): meaning for word, meaning in _WORDS[name].items()}
+def counts_of(table: Table, name: str, least: int) -> list[int]:
+    """An empty cell counts as 1."""
+    counts = table.whole_numbers(name, missing=1)
+    sound = (least <= counts) & (counts <= LARGEST)
+    table.require(sound, name, f"is out of range; write {least} to {LARGEST:,}")
+    return list(counts.tolist())
+
+
+def words_of(table: Table, name: str, allowed: Mapping[str, object]) -> list[Any]:
+    meanings = {folded(word): meaning for word, meaning in allowed.items()}
     # A data frame writes 1 as 1.0 in a column with gaps.
     words = [folded(cell.removesuffix(".0").removesuffix(",0")) for cell in table.text(name)]
     known = np.array([word in meanings for word in words]) | table.blank(name)
-    table.require(known, name, f"is not known; write one of {', '.join(list(_WORDS[name])[:12])}")
+    table.require(known, name, f"is not known; write one of {', '.join(list(allowed)[:12])}")
     return [meanings.get(word) for word in words]

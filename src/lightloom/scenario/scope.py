@@ -13,7 +13,7 @@ from lightloom.scenario.replay import Control
 from lightloom.scenario.setups import Setup, recording_of
 from lightloom.scenario.whole import Scenario
 
-Command = Literal["compare", "simulate", "sweep", "designs", "step plan"]
+Command = Literal["compare", "simulate", "sweep", "designs", "step plan", "inference plan"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +73,13 @@ _PLANNED = (
     "cluster.racks cluster.pods cluster.*_shape* cluster.*fibers* cluster.turn_ports "
     "cluster.*_hops jobs.span_pods"
 )
-_ONLY: dict[Command, str] = {"designs": _BOUGHT, "step plan": _PLANNED}
+_SERVED = (
+    "inference.framework inference.precision training.chip training.chips training.models costs.* "
+    "lasers.spare_usd lasers.spares hot_spares.share compare.designs run.chips jobs.span_pods "
+    "network.latency network.port_bytes_per_s domains.* cluster.racks cluster.pods "
+    "cluster.*_shape* cluster.*fibers* cluster.spare_* cluster.turn_ports cluster.*_hops"
+)
+_ONLY: dict[Command, str] = {"designs": _BOUGHT, "step plan": _PLANNED, "inference plan": _SERVED}
 """Commands that read few settings."""
 _WATCHED = "watch.* prediction.epsilon"
 _RUNNING = f"{_WATCHED} hot_spares.horizon tables.columns"
@@ -96,8 +102,13 @@ _OF_COMMANDS = (
     _Scope("prometheus.*", "`lightloom watch`", _in()),
     _Scope(LIVE, "`lightloom serve`", _in()),
     _Scope("watch.*", "`lightloom watch`", _in()),
-    _Scope("costs.*", "`compare` and `designs`", _in("compare", "designs")),
-    _Scope("lasers.spare_usd", "commands that price it", _in("compare", "designs", "simulate")),
+    _Scope("costs.*", "commands that give a cost", _in("compare", "designs", "inference plan")),
+    _Scope("inference.*", "`inference plan`", _in("inference plan")),
+    _Scope(
+        "lasers.spare_usd",
+        "commands that price it",
+        _in("compare", "designs", "simulate", "inference plan"),
+    ),
     _Scope("compare.[!d]*", "`compare`", _in("compare")),
     _Scope(
         "run.fabrics run.controls run.seeds jobs.max_wait jobs.max_restarts synthetic.load",

@@ -14,6 +14,7 @@ from lightloom.errors import InputError
 from lightloom.fabrics import Fabric, build_fabric
 from lightloom.machine.spec import ClusterSpec
 from lightloom.scenario.designs import CompareSections
+from lightloom.scenario.inference import InferenceSections
 from lightloom.scenario.live import LiveSections
 from lightloom.scenario.prometheus import PrometheusSections
 from lightloom.scenario.queue import QueueSections
@@ -26,7 +27,7 @@ VERSION: Literal[2] = 2
 """Of the scenario file."""
 
 # These are long, or hold token hashes and logins, so an error names only the entry.
-_PRIVATE = ("server.tenants", "devices.real", "compare.designs")
+_PRIVATE = ("server.tenants", "devices.real", "compare.designs", "inference.services")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +45,7 @@ class Scenario(
     PrometheusSections,
     WatchSections,
     CompareSections,
+    InferenceSections,
     TrainingSections,
     QueueSections,
     ReplaySections,

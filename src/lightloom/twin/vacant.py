@@ -77,3 +77,12 @@ def vacant_for(setup: Setup, size: int | Shape) -> tuple[Vacant, SliceRequest]:
             if request and empty.links(request):
                 return empty, request
     raise InputError(f"design {setup.name} has no slice that holds {chips:,} chips")
+
+
+def slices_of(setup: Setup, chips: int) -> list[tuple[str | None, Network]]:
+    """The links of each slice that the design offers, with its shape if it has one."""
+    empty, request = vacant_for(setup, chips)
+    if request.shapes:
+        return [(str(shape), links) for shape, links in empty.shapes(request).items()]
+    ways = [way.request for way in empty.groupings(request, 1)] or [request]
+    return [(None, links) for links in dict.fromkeys(map(empty.links_of, ways))]
