@@ -73,7 +73,7 @@ def test_an_unknown_key_is_refused_with_a_suggestion(key, meant):
         ("lasers.loss", "some"),
         ("rings.swing_k", "nan"),
         ("hot_spares.refresh", "1ms"),
-        ("early_swaps.servers", "-1"),
+        ("faults.warning_share", "2"),
     ],
 )
 def test_a_bad_value_is_refused_in_one_line_that_names_it(cli, key, value):

@@ -298,16 +298,6 @@ TRIALS = [
                 ),
             )
         ],
-        "rankings for early swaps in a replay": [
-            (
-                "a long job",
-                lambda n: (
-                    f"simulate --fabric photonic --faults {faults(2, 60 * n)} --population 16 "
-                    "--racks 1 --control predictive --set early_swaps.servers=1 "
-                    f"--set hot_spares.refresh=1m --jobs {one_job(60 * n)}"
-                ),
-            )
-        ],
         "servers watched": [
             ("option", lambda n: f"triage backtest {faults(9)} --spares 1 --population {n}")
         ],

@@ -23,7 +23,7 @@ def test_a_scenario_of_version_1_opens_with_every_setting_that_it_holds():
     scenario = read_scenario(path)
     moved = {f"break_even.{end}_comm_share": f"compare.{end}_comm_share" for end in ("low", "high")}
     held = {moved.get(key, key): at for key, at in held.items()}
-    held = {key: at for key, at in held.items() if not key.startswith("break_even.")}
+    held = {key: at for key, at in held.items() if not key.startswith(("break_even", "early_sw"))}
     # These two are now the chip's own, at the same values.
     ocs = set_up(scenario, "ocs").design
     assert held.pop("costs.chip_usd") == ocs.parts[0].usd

@@ -31,7 +31,9 @@ def laid(fabric, racks=2, seed=0, trace=TRACE, until_s=3000, jobs_span_s=(1e9, 2
     endless = outages(trace, setup, built, seed, jobs_span_s)
     return [
         (start_s, end_s, *divmod(part.index, geometry.rack_slots))
-        for start_s, end_s, (part,) in takewhile(lambda outage: outage.start_s < until_s, endless)
+        for start_s, end_s, (part,), _ in takewhile(
+            lambda outage: outage.start_s < until_s, endless
+        )
     ]
 
 
@@ -127,7 +129,7 @@ def struck(settings, fabric, watched_chips):
     geometry, found = built.geometry, []
     trace = random_faults(0.01, 3600, stream(0, "test"))
     endless = outages(trace, setup, built, 0, None)
-    for start_s, end_s, (part,) in takewhile(lambda each: each.start_s < 365 * 86_400, endless):
+    for start_s, end_s, (part,), _ in takewhile(lambda each: each.start_s < 365 * 86_400, endless):
         rack, server = divmod(part.index, geometry.rack_slots)
         if server < geometry.rack_servers:
             first = rack * geometry.rack.chips + server * geometry.server_chips

@@ -7,7 +7,7 @@ from lightloom.optics.rings.scores import time_out_of_lock
 from lightloom.optics.rings.traces import training_trace
 from lightloom.records import Fault, FaultTrace, Job
 from tests.support import FABRICS
-from tests.twin.helpers import busy_cluster, rack_faults, run
+from tests.twin.helpers import busy_cluster, run
 
 NO_LOSS = {
     "lasers.p": 0,
@@ -28,7 +28,7 @@ HARSH = SHORT_TRACE | {
 
 
 def service(result):
-    return replace(result, control="ideal", layers={}, laser_windows=None)
+    return replace(result, control="ideal", layers={}, laser_windows=None, held=None)
 
 
 @pytest.mark.parametrize("fabric", FABRICS)
@@ -62,13 +62,11 @@ def test_the_ledger_adds_up_and_each_layer_stays_within_its_bound(fabric, seed, 
     settings |= HARSH | {
         "prediction.forecasts": forecasts,
         "lasers.loss": "window" if seed == 2 else "channels",
-        "early_swaps.servers": 4,
     }
     result = run(fabric, jobs, faults, 2, settings, seed, "predictive")
     ledger = result.ledger_chip_s
     assert sum(ledger.values()) == pytest.approx(result.chips * result.makespan_s, rel=1e-9)
     assert min(ledger.values()) >= 0
-    assert result.early_swaps.spent_chip_s <= result.early_swaps.cap_chip_s
     for name, layer in result.layers.items():
         assert 0 < layer.loss <= layer.bound, name
         assert layer.loss == ledger.get(name, layer.loss)
@@ -91,23 +89,15 @@ def test_ring_loss_is_the_ring_loops_own_and_grows_with_the_slice():
     assert 0 == unlocked(1, "reactive") < loop.guarded < loop.dither < unlocked(64, "reactive")
 
 
-def test_a_hot_spare_shortens_the_restart():
-    def recovery_s(share):
-        settings = NO_LOSS | {"hot_spares.share": share}
-        fault = rack_faults((0, 100, 1e6))
-        result = run("photonic", [Job(0, 1000, 4)], fault, 1, settings, control="reactive")
-        return result.ledger_chip_s["recovery"] / 4
-
-    assert (recovery_s(0), recovery_s(1)) == pytest.approx((300 + 1.2, 60 + 1.2))
-
-
 @pytest.mark.parametrize(
     ("server", "forecasts", "deployed", "guarded"),
     # The one spare of 16 starts on server 8. Harmful forecasts move it until they are found out.
     [(3, "learned", 60, 1), (3, "harmful", 60, 60), (8, "harmful", 0, 1)],
 )
 def test_the_spare_follows_a_server_that_keeps_failing(server, forecasts, deployed, guarded):
-    faults = [Fault(f"r0.s{server}", day * 86_400 + 5, day * 86_400 + 9) for day in range(60)]
+    faults = [
+        Fault(f"r0.s{server}", day * 86_400 + 5, day * 86_400 + 9, kind="link") for day in range(60)
+    ]
     settings = NO_LOSS | {"hot_spares.share": 1 / 16, "prediction.forecasts": forecasts}
     trace, jobs = FaultTrace(faults, 16, 0, 1e8), [Job(0, 1, 1), Job(60 * 86_400, 1, 1)]
     layer = run("ocs", jobs, trace, 1, settings, control="predictive").layers["hot_spares"]

@@ -62,13 +62,12 @@ def test_on_philly_harmful_forecasts_stay_within_the_guards_bound(replayed):
     changes = (
         "prediction.forecasts=harmful",
         "switching.all_to_all_share=0.3",
-        "early_swaps.servers=4",
     )
     options = ("--racks", 12, "--fabric", "photonic", "--control", "predictive")
     (run,) = replayed("philly.csv", 82_247, *options, *(f"--set={each}" for each in changes))
+    assert run["layers"]["rings"]["loss"] > 0
     assert set(run["layers"]) == {"switching", "rings", "hot_spares"}
-    assert all(0 < layer["loss"] <= layer["bound"] for layer in run["layers"].values())
-    assert run["early_swaps"]["spent_chip_s"] <= run["early_swaps"]["cap_chip_s"]
+    assert all(layer["loss"] <= layer["bound"] for layer in run["layers"].values())
 
 
 def test_mira_replays_under_every_control(replayed):

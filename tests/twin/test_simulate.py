@@ -100,13 +100,19 @@ def test_the_embedded_slice_mix_is_the_published_one(data):
 
 def test_with_optics_the_screen_shows_shadows_and_what_more_spares_cost(cli):
     options = ("--fabric", "static,ocs", "--control", "reactive,predictive")
-    outcome = cli("simulate", *SMALL, *options, "--set", "early_swaps.servers=1")
+    outcome = cli(
+        "simulate",
+        *SMALL,
+        *options,
+        "--set=faults.flap_rate_per_day=0.05",
+        "--set=watch.job_chips=4096",
+    )
     assert outcome.status == 0
     text = " ".join(outcome.out.split())
     assert "On ocs, with the same spares" in text
     assert "8 spare lasers a pool in place of 4 cost $12,000" in text
-    assert "Early swaps: on ocs" in text
-    assert "n static" not in text
+    assert "Holds on ocs under reactive control" in text
+    assert "On static" not in text
 
 
 def test_an_urgent_job_displaces_a_preemptible_one_only_under_the_order_of_priority(cli, jobs):

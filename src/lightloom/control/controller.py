@@ -23,7 +23,7 @@ from lightloom.control.events import (
     WiringFailed,
 )
 from lightloom.control.notices import Notices
-from lightloom.control.outages import Outages
+from lightloom.control.outages import Outages, touches
 from lightloom.control.snapshot import SavedCluster, restored_slice
 from lightloom.control.steering import Steering
 from lightloom.errors import InputError
@@ -357,6 +357,16 @@ class Controller:
         if found and self._steering:
             return self._steering.repaired(state, slice_.placement, found)
         return found
+
+    def users_of(self, hardware: Iterable[Hold]) -> list[Tenancy]:
+        """The slices with a chip or a strand of any of `hardware`."""
+        found = {
+            name: each
+            for hold in hardware
+            for name, each in self._residents[hold[0]].items()
+            if touches(each.placement.holds, hold)
+        }
+        return list(found.values())
 
     def stranded(self) -> list[Tenancy]:
         """The slices on hardware that is down or drained, for which no way out was found."""

@@ -74,6 +74,15 @@ class Outages:
             chips & down[rack][0] or strands & down[rack][1] for rack, chips, strands in holds
         )
 
+    def idle_drained_chips(self, state: ClusterState) -> int:
+        """Those of drained servers that are up, and in no slice."""
+        layout, count = self._geometry.rack, 0
+        for server in self.drains:
+            rack, place = divmod(server, layout.slots)
+            gone = state.held_chips[rack] | self._down[rack][0]
+            count += (layout.chips_of(place) & ~gone).bit_count()
+        return count
+
     def impose(self, state: ClusterState, but: Container[int] = ()) -> None:
         """Block all that is down or drained in `state`, except for the drains of `but`."""
         holds = [[(rack, *down)] for rack, down in enumerate(self._down)]

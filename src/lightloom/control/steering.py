@@ -7,6 +7,7 @@ taken only if it is as fast, and leaves as much room for others.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate
 from operator import le
 
 import numpy as np
@@ -106,26 +107,36 @@ class Steering:
     def _riskier(
         self, state: ClusterState, request: SliceRequest, usual: Placement, avoid: tuple[Hold, ...]
     ) -> Placement:
-        """Offer the riskiest free servers, and make up the rest from the usual place."""
-        free = state.free
-        if not any(free[rack] & chips for rack, chips in self._chips.items()):
+        """Offer the riskiest free servers, or their racks, and make up the rest from `usual`."""
+        free, layout, any_servers_do = state.free, state.geometry.rack, self._fabric.any_servers_do
+        usable = {at: free[at] for at, chips in self._chips.items() if free[at] & chips}
+        if usable and not any_servers_do:
+            empty, least = state.by_free_servers[-1], min(request.chips, layout.chips)
+            kept = 0 if empty >> usual.holds[0][0] & 1 else empty
+            usable = {
+                rack: chips
+                for rack, chips in usable.items()
+                if chips.bit_count() >= least and not kept >> rack & 1
+            }
+        if not usable:
             return usual
-        fenced = {rack: chips for rack, chips, _ in avoid}
-        layout, offer, missing = state.geometry.rack, list[Hold](), request.chips
-        for rack, chips, _ in self.risky:
-            if missing > 0 and free[rack] & chips and (chips := chips & ~fenced.get(rack, 0)):
-                offer.append((rack, chips & free[rack], 0))
-                missing -= (chips & free[rack]).bit_count()
+        for rack, chips, _ in avoid:
+            if rack in usable:
+                usable[rack] &= ~chips
+        offer = [(at, own, 0) for at, chips, _ in self.risky if (own := chips & usable.get(at, 0))]
         if not offer:
             return usual
-        if self._fabric.any_servers_do:
-            for rack, chips, _ in usual.holds if missing > 0 else ():
-                for server in layout.servers_in(chips & ~self._chips.get(rack, 0)):
-                    if missing > 0:
-                        offer.append((rack, chips & layout.chips_of(server), 0))
-                        missing -= offer[-1][1].bit_count()
+        if any_servers_do:
+            offer += [
+                (rack, chips & layout.chips_of(server), 0)
+                for rack, chips, _ in usual.holds
+                for server in layout.servers_in(chips & ~self._chips.get(rack, 0))
+            ]
         elif request.chips > layout.server_chips:
-            offer = [(rack, free[rack] & ~fenced.get(rack, 0), 0) for rack, _, _ in offer]
+            racks = dict.fromkeys(rack for rack, _, _ in (*offer, *usual.holds))
+            offer = [(rack, usable.get(rack, free[rack]), 0) for rack in racks]
+        sizes = accumulate(chips.bit_count() for _, chips, _ in offer)
+        del offer[1 + sum(size < request.chips for size in sizes) :]
         found = self._fabric.place(state.offering(offer), request, False, avoid)
         if found and self._risk(found) > self._risk(usual):
             return found if self._is_as_good(state, found, usual) else usual

@@ -10,8 +10,7 @@ from functools import lru_cache
 from math import gcd
 
 from lightloom.fabrics.fabric import Fabric, Grouping
-from lightloom.fabrics.hardware import Fallible, Needed
-from lightloom.machine.design import Kind
+from lightloom.fabrics.hardware import UPLINK, Fallible, Needed
 from lightloom.machine.fat_tree import FatTree
 from lightloom.machine.networks import Network, Switch, Tiers, divisors
 from lightloom.machine.parts import Part
@@ -21,8 +20,6 @@ from lightloom.machine.shapes import Shape, SliceRequest, request_of
 from lightloom.machine.spec import DomainSpec, Equipment
 from lightloom.machine.state import ClusterState
 from lightloom.slices.packing import anywhere, in_groups, in_one_domain
-
-_UPLINK: tuple[Kind, ...] = ("nic", "transceiver", "cable", "transceiver")
 
 
 class Domains(Fabric):
@@ -98,7 +95,7 @@ class Domains(Fabric):
 
     def fallible_links(self) -> list[Fallible]:
         uplinks = range(self.geometry.rack.chips if self.nics else 0)
-        return [Fallible((Part("switch port", chip),), _UPLINK) for chip in uplinks]
+        return [Fallible((Part("switch port", chip),), UPLINK) for chip in uplinks]
 
     def fallible_switches(self, tree: FatTree | None) -> list[Fallible]:
         """Leaves, and the switches inside a domain. Above the leaves, packets find another way."""

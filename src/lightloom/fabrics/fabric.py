@@ -205,6 +205,10 @@ class Fabric(ABC):
         """Those of the whole cluster, whose `nics` are on `tree`."""
         return []
 
+    def fallible_between_pods(self, tree: FatTree | None) -> list[Fallible]:
+        """What joins the parts of a `Split`, each as the servers that it cuts off from `tree`."""
+        return []
+
     # What must be bought
 
     def choices(self, spans_racks: bool) -> list[dict[str, object]]:

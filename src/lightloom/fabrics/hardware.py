@@ -5,6 +5,8 @@ from typing import NamedTuple
 from lightloom.machine.design import Kind
 from lightloom.machine.parts import Part
 
+UPLINK: tuple[Kind, ...] = ("nic", "transceiver", "cable", "transceiver")
+
 
 class Fallible(NamedTuple):
     """Parts that go down together, when a part of any one of the kinds `causes` fails."""

@@ -7,10 +7,11 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 
 from lightloom.fabrics.fabric import Fabric
-from lightloom.fabrics.hardware import Fallible, Needed
+from lightloom.fabrics.hardware import UPLINK, Fallible, Needed
 from lightloom.fabrics.refusal import Bottleneck
 from lightloom.machine.collective import lit_ports
 from lightloom.machine.composite import Detoured, Split
+from lightloom.machine.fat_tree import FatTree
 from lightloom.machine.links import Link
 from lightloom.machine.networks import Network, Tiers, Torus, divisors
 from lightloom.machine.parts import Part
@@ -229,6 +230,13 @@ class TorusFabric(Fabric):
         bundles = self.geometry.rack.bundles.values()
         fibers = (Part("fiber", min(each)) for bundle in bundles for each in bundle)
         return [Fallible((fiber,), ("cable",)) for fiber in fibers]
+
+    def fallible_between_pods(self, tree: FatTree | None) -> list[Fallible]:
+        servers = [Part("server", server) for server in range(self.nics)]
+        return [Fallible((server,), UPLINK) for server in servers] + [
+            Fallible(tuple(servers[at] for at in leaf), ("packet_switch",))
+            for leaf in (tree.leaves() if tree else ())
+        ]
 
     def needs(self) -> list[Needed]:
         return [Needed("cable", "fibers and cables of the torus", self.geometry.fibers)]

@@ -50,6 +50,13 @@ def footprint(geometry: Geometry, part: Part) -> Hold:
             return rack, 0, 1 << number
 
 
+def server_of(geometry: Geometry, part: Part) -> int:
+    """The server that has a part; of a fiber's two, the first."""
+    if part.kind in ("fiber", "switch port"):
+        return geometry.strand_ends(part.index)[0]
+    return part.index // (geometry.server_chips if part.kind == "chip" else 1)
+
+
 def part_name(geometry: Geometry, part: Part) -> str:
     rack, number = divmod(part.index, _stride(geometry, part.kind))
     return f"r{rack}.{_names(geometry.rack)[part.kind, number]}" + _CHIPS_ONLY * part.passes_light

@@ -37,13 +37,13 @@ def print_comparison(result: Comparison) -> None:
     rows = [[*(getattr(each, name) for name in names), *_row(each)] for each in result.summary]
     print_table([*names, *header, "largest losses"], rows, align="l" * len(names) + "rrrrrrrl")
     say()
-    if optical := [summary for summary in result.summary if _runs_with_optics(result, summary)]:
+    if optical := [summary for summary in result.summary if _runs_of(result, summary)[0].layers]:
         header = [
             "design",
             "control",
             *OPTICAL_ENTRIES,
             "uncovered windows",
-            "faults with no standby module",
+            "link faults with no standby module",
         ]
         print_table(header, [_optics_row(result, summary) for summary in optical], align="llrrrrr")
         say()
@@ -51,8 +51,8 @@ def print_comparison(result: Comparison) -> None:
             say("In brackets: the deployed policy, in the predictor's shadow in the same run.")
     for sentence in (*result.verdict, *map(more_spares_line, result.more_spares)):
         say(sentence)
-    for summary in optical:
-        _print_swaps(summary, _runs_with_optics(result, summary))
+    for summary in result.summary:
+        _print_holds(summary, _runs_of(result, summary))
     say("Goodput and losses are shares of the chip time that was not idle, spares included.")
 
 
@@ -88,13 +88,13 @@ def _row(summary: Summary) -> list[str]:
     ]
 
 
-def _runs_with_optics(result: Comparison, summary: Summary) -> list[Run]:
+def _runs_of(result: Comparison, summary: Summary) -> list[Run]:
     key = (summary.design, summary.control)
-    return [run for run in result.runs if run.layers and (run.design, run.control) == key]
+    return [run for run in result.runs if (run.design, run.control) == key]
 
 
 def _optics_row(result: Comparison, summary: Summary) -> list[str]:
-    runs = _runs_with_optics(result, summary)
+    runs = _runs_of(result, summary)
 
     def cell(layer: str, show: Callable[[float], str], unit: Callable[[Run], float]) -> str:
         if layer not in runs[0].layers:
@@ -132,12 +132,14 @@ def more_spares_line(answer: MoreSpares) -> str:
     )
 
 
-def _print_swaps(summary: Summary, runs: list[Run]) -> None:
-    if swaps := [run.early_swaps for run in runs if run.early_swaps]:
+def _print_holds(summary: Summary, runs: list[Run]) -> None:
+    held = [run.held for run in runs if run.held]
+    if holds := sum(each.holds for each in held):
         say(
-            f"Early swaps: on {summary.design}, {sum(each.made for each in swaps):,} were made, of "
-            f"which {sum(each.foreseen_faults for each in swaps):,} came before a fault; the guard "
-            f"refused {sum(each.refused for each in swaps):,} more."
+            f"Holds on {summary.design} under {summary.control} control: {holds:,}, for "
+            f"{sum(each.host_hours for each in held):,.0f} host-hours. Of "
+            f"{sum(run.faults for run in runs):,} faults, "
+            f"{sum(each.faults for each in held):,} fell on a held host."
         )
 
 

@@ -7,6 +7,7 @@ from lightloom import limits
 from lightloom.machine.design import Kind
 from lightloom.scenario.costs import PARTS
 from lightloom.scenario.section import ASSUMED, TPU_V4, Seconds, Section, Share, setting
+from lightloom.units import DAY_S
 
 _NAMES: dict[Kind, str] = {"cable": "fiber", "circuit_port": "switch_port"}
 
@@ -64,11 +65,20 @@ class Faults(Section):
     fiber_rate_per_day: Share | None = _rate("cable", "fiber or cable")
     switch_port_rate_per_day: Share | None = _rate("circuit_port", "port of a circuit switch")
     transceiver_rate_per_day: Share | None = _rate("transceiver", "transceiver")
-    nic_rate_per_day: Share | None = _rate("nic", "NIC of a domain")
+    nic_rate_per_day: Share | None = _rate("nic", "NIC")
     circuit_switch_rate_per_day: Share | None = _rate("circuit_switch", "whole circuit switch")
     packet_switch_rate_per_day: Share | None = _rate("packet_switch", "whole packet switch")
     link_rate_scale: float = _scale("Multiplies all those rates.")
     link_repair: Seconds = setting("1d", "Mean time to mend a link or a switch.", ASSUMED)
+    warning_share: Share = setting(
+        0.0, "Share of link failures that degrade first.", "none is public", examples=[0.3]
+    )
+    warning: Seconds = setting(
+        "1d", "Mean time for which such a link degrades.", ASSUMED, ge=60, le=30 * DAY_S
+    )
+    flap_rate_per_day: Share = setting(
+        0.0, "Flaps a day of each link. Each stops its jobs.", "none is public", examples=[1e-4]
+    )
 
     def rate_per_day(self, kind: Kind) -> float:
         """Of one part of a kind that fails at a rate of its own; of any other, 0."""

@@ -17,6 +17,8 @@ _DROPPED = {
     "break_even.served_tolerance": 0.005,
     "break_even.wait_tolerance": 60.0,
     "break_even.max_growth": 3.0,
+    "early_swaps.servers": 0,
+    "early_swaps.credit": 600.0,
 }
 _DEFAULT_CHIPS = {"costs.chip_usd": 15_000, "costs.chip_w": 400, "network.port_bytes_per_s": 50e9}
 """`init` wrote these whatever the chip, which now brings its own."""
@@ -41,7 +43,7 @@ def from_version_1(settings: Mapping[str, object], where: object) -> Scenario:
         if kept.get(key) == usual and not (is_a100 and key == "costs.chip_w"):
             del kept[key]
     dropped = {
-        key: parse_duration(str(settings[key]), f"{where}: {key}")
+        key: type(_DROPPED[key])(parse_duration(str(settings[key]), f"{where}: {key}"))
         for key in _DROPPED.keys() & settings
     }
     return Scenario(dropped=dropped).changed(kept, where)

@@ -83,19 +83,10 @@ class HotSpares(Section):
 
     share: Share = setting(0.05, "Share of servers with one, under every control.", ASSUMED)
     restart: Seconds = setting(
-        "1m", "Time to start again after a fault on such a server, if shorter.", ASSUMED
+        "1m", "Time to start again after a module fails on such a server, if shorter.", ASSUMED
     )
     horizon: Seconds = setting("7d", "A risk is the chance of a fault within this.", gt=0, le=3e7)
-    refresh: Seconds = setting("1d", "How often risks are ranked again.", ge=60)
-
-
-class EarlySwapSettings(Section):
-    """Moving jobs off the riskiest servers before they fail, under `predictive` control."""
-
-    servers: int = setting(0, "Most servers swapped out at once; 0 is off.", ge=0, le=100_000)
-    credit: Seconds = setting(
-        "10m", "Time of the whole cluster that swaps may spend, beyond the guard's allowance."
-    )
+    refresh: Seconds = setting("1d", "How often standby modules may move.", ge=60)
 
 
 class OpticalSections(Section):
@@ -106,4 +97,3 @@ class OpticalSections(Section):
     switching: Switching = Switching()
     rings: Rings = Rings()
     hot_spares: HotSpares = HotSpares()
-    early_swaps: EarlySwapSettings = EarlySwapSettings()

@@ -64,7 +64,7 @@ _BOUGHT = (
     "training.chips compare.designs run.chips jobs.span_pods network.port_bytes_per_s "
     "domains.*chips domains.scale_out_gbps domains.oversubscription domains.radix "
     "cluster.racks cluster.pods cluster.*_shape cluster.*fibers* cluster.spare_servers "
-    "cluster.spare_leads faults.*_per_day faults.links faults.link_rate_scale"
+    "cluster.spare_leads faults.[!f]*_per_day faults.fiber_* faults.links faults.link_rate_scale"
 )
 _PLANNED = (
     "training.chip training.chips training.models training.framework training.precision "
@@ -101,7 +101,7 @@ _OF_COMMANDS = (
     _Scope("cluster.fabric", "`lightloom serve`; a replay takes --design or --fabric", _in()),
     _Scope("prometheus.*", "`lightloom watch`", _in()),
     _Scope(LIVE, "`lightloom serve`", _in()),
-    _Scope("watch.*", "`lightloom watch`", _in()),
+    _Scope("watch.every", "`lightloom watch`", _in()),
     _Scope("costs.*", "commands that give a cost", _in("compare", "designs", "inference plan")),
     _Scope("inference.*", "`inference plan`", _in("inference plan")),
     _Scope(
@@ -117,12 +117,12 @@ _OF_COMMANDS = (
     ),
     _Scope("lasers.more_spares", "`simulate`", _in("simulate")),
     _Scope(
-        "lasers.[cprwlm]* rings.*",
+        "lasers.[cprwlm]* rings.* watch.* faults.warning*",
         "`reactive` and `predictive` control",
         _lossy,
     ),
     _Scope(
-        "prediction.* early_swaps.* hot_spares.horizon hot_spares.refresh",
+        "prediction.* hot_spares.horizon hot_spares.refresh",
         "`predictive` control",
         lambda use, _: "predictive" in use.controls,
     ),
@@ -165,13 +165,13 @@ _OF_DESIGNS = (
         lambda _, at: _has(at).uplinks,
     ),
     _Scope(
-        "domains.scale_out_gbps domains.oversubscription domains.radix faults.packet_switch_*",
+        "domains.scale_out_gbps domains.oversubscription domains.radix faults.packet_switch_* "
+        "faults.nic_*",
         "a fat tree: between domains, or between pods that jobs may span",
         lambda _, at: _has(at).uplinks or at.design.scale_out,
     ),
-    _Scope("faults.nic_*", "switched domains, such as hgx8", lambda _, at: _has(at).uplinks),
     _Scope(
-        "faults.fiber_* faults.transceiver_* faults.link*",
+        "faults.fiber_* faults.transceiver_* faults.link* faults.flap_*",
         "designs with real links",
         lambda _, at: _has(at).uplinks or _has(at).torus,
     ),
@@ -188,7 +188,7 @@ _OF_DESIGNS = (
     _Scope("jobs.span_pods", "designs with pods", lambda _, at: not _has(at).uplinks),
     _Scope("cluster.server_shape cluster.slice_shapes", "a torus", lambda _, at: _has(at).torus),
     _Scope(
-        "cluster.switch_ports cluster.*_hops lasers.* hot_spares.* early_swaps.* prediction.* "
+        "cluster.switch_ports cluster.*_hops lasers.* hot_spares.share hot_spares.re* "
         "switching.pod_delay switching.all_to_all_bytes costs.switch_port_w "
         "faults.switch_port_* faults.circuit_switch_*",
         "designs with circuit switches: ocs and photonic",

@@ -9,10 +9,23 @@ class Watching(Section):
     """Holding hosts out of new jobs before their links fail."""
 
     budget: Share = setting(0.02, "Share of hosts that may be held at once; at least one host.")
-    job_chips: int = setting(
-        1_024, "Chips of the job that a host's fault would stop.", ASSUMED, ge=1, le=10**8
+    job_chips: int | None = setting(
+        None,
+        "Chips of the job that a host's fault would stop. Unless set, 1,024; in a replay, the "
+        "mean by chip time.",
+        ASSUMED,
+        ge=1,
+        le=10**8,
+        examples=[1_024],
     )
-    host_chips: int = setting(8, "Chips that a hold leaves idle.", ASSUMED, ge=1, le=10**6)
+    host_chips: int | None = setting(
+        None,
+        "Chips that a hold leaves idle. Unless set, 8; in a replay, the design's own.",
+        ASSUMED,
+        ge=1,
+        le=10**6,
+        examples=[8],
+    )
     fault_cost: Seconds = setting(
         "25m", "Time that the job loses: half a checkpoint interval and a restart.", ASSUMED, ge=1
     )
@@ -41,6 +54,9 @@ class WatchSections(OpticalSections):
     watch: Watching = Watching()
 
     def watch_settings(self) -> WatchSettings:
+        given = {key: value for key, value in self.watch if value is not None}
         return WatchSettings(
-            **dict(self.watch), epsilon=self.prediction.epsilon, horizon=self.hot_spares.horizon
+            **{"job_chips": 1_024, "host_chips": 8} | given,
+            epsilon=self.prediction.epsilon,
+            horizon=self.hot_spares.horizon,
         )

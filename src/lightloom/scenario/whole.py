@@ -56,7 +56,7 @@ class Scenario(
     """That of the file it was read from."""
     of_designs: dict[str, dict[str, object]] = Field(default={})
     """For each design's name, the settings that were given as `NAME:section.key`."""
-    dropped: dict[str, float] = Field(default={})
+    dropped: dict[str, int | float] = Field(default={})
     """Settings of version 1 that nothing reads now. The names of its sweeps' points held them."""
 
     def spec(self) -> ClusterSpec:

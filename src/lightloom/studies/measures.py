@@ -55,5 +55,5 @@ def _measures(
         bare = {"cluster.spare_servers": 0, "cluster.spare_leads": False}
         yield "Repair in place", meaning, {"cluster.repair_in_place": False, **bare}, control
     if control == "predictive":
-        meaning = "The optics are adjusted ahead of trouble, and not only after it."
+        meaning = "Large jobs avoid risky servers, and optics are adjusted ahead of trouble."
         yield "Prediction", meaning, {}, "reactive"

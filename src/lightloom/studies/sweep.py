@@ -64,7 +64,7 @@ def points_of(
         named = _named(setup)
         for control, seed in product(scenario.run.controls, setup.scenario.run.each_seed):
             key = _hashed([named, recorded, digest, control, seed])
-            former_key = _hashed([before, digest, setup.name, control, seed])
+            former_key = _hashed([before, digest.split()[0], setup.name, control, seed])
             is_plain = not (scenario.of_designs or setup.recipe.settings or scenario.run.chips)
             trial = Trial(setup, workload, control, seed)
             yield Point(varied, trial, key, former_key if is_plain else key)
@@ -132,7 +132,9 @@ def digest_of(workload: Workload) -> str:
         watch = (trace.population, trace.start_s, trace.end_s)
         faults = ((at.server, at.start_s, at.end_s, at.chip) for at in trace.faults)
         digest.update(repr((watch, *faults)).encode())
-    return digest.hexdigest()
+    # Version 1 kept no fault's class, so the links' faults come after the digest that it had.
+    links = [n for n, at in enumerate(trace.faults) if at.kind == "link"] if trace else []
+    return digest.hexdigest() + (f" {_hashed(links)}" if links else "")
 
 
 def _named(setup: Setup) -> object:

@@ -2,27 +2,30 @@
 
 import gc
 import math
+from collections.abc import Iterator
 from heapq import heappop, heappush
+from itertools import tee
 from typing import Protocol
 
 from lightloom.control.controller import Controller
 from lightloom.control.events import PartDown, PartUp, Together
-from lightloom.machine.parts import Part
+from lightloom.machine.composite import Split
+from lightloom.machine.parts import Part, footprint
 from lightloom.scenario import Control
 from lightloom.scenario.setups import Setup
 from lightloom.twin.backfill import Backfill
-from lightloom.twin.early_swaps import RANKINGS, EarlySwaps
-from lightloom.twin.faults import REPLAY_FAULTS, DownChips, FaultRates, Outage, outages, scaled
+from lightloom.twin.fault_rates import FaultRates
+from lightloom.twin.faults import REPLAY_FAULTS, DownChips, Outage, outages, scaled
 from lightloom.twin.job_model import JobModel
 from lightloom.twin.laser_pools import LaserPools
 from lightloom.twin.lifecycle import Lifecycle
 from lightloom.twin.priority import Priority
 from lightloom.twin.results import LayerLoss
 from lightloom.twin.stalls import Optics
-from lightloom.twin.standby import StandbyModules
 from lightloom.twin.steps import StepTable
 from lightloom.twin.timeline import Timeline
 from lightloom.twin.timing import JobTiming, speedup_of
+from lightloom.twin.watching import ReplayWatch
 from lightloom.twin.workload import Workload
 
 
@@ -62,7 +65,10 @@ class Twin:
         self.faults = 0
         REPLAY_FAULTS.check(rates.of_cluster() * span_s, "--faults, repeated over the jobs' span")
         jobs_span_s = None if origin_s is None else (origin_s, origin_s + span_s)
-        self._outages = outages(faults, setup, controller.fabric, seed, jobs_span_s)
+        self._outages = outages(faults, setup, controller.fabric, seed, jobs_span_s, rates)
+        ahead: Iterator[Outage] = iter(())
+        if scenario.faults.warning_share and control != "ideal":
+            self._outages, ahead = tee(self._outages)
         self._outage = next(self._outages, None)
         self._repairs: list[tuple[float, int, tuple[Part, ...]]] = []
         self._down = DownChips(geometry.server_chips)
@@ -74,21 +80,15 @@ class Twin:
         timing = JobTiming(setup, workload.recording, optics, steps)
         policy = Priority if scenario.queue.order == "priority" else Backfill
         self.jobs = Lifecycle(controller, model, rates, timing, policy, scenario)
-        self._standby = (
-            StandbyModules(scenario, geometry.servers, control) if geometry.has_switches else None
-        )
-        self.swaps = None
-        if self._standby and control == "predictive" and scenario.early_swaps.servers:
-            RANKINGS.check(span_s / scenario.hot_spares.refresh, "hot_spares.refresh")
-            self.swaps = EarlySwaps(scenario, controller, self.jobs, self._standby, self._down)
+        self.watch = ReplayWatch(setup, workload.jobs, control, self.jobs, ahead, seed)
 
     def layers(self) -> dict[str, LayerLoss]:
-        if self._standby is None or self.lasers is None:
+        if self.lasers is None:
             return {}
         layers = {"switching": self.jobs.model.layer_loss("switching")}
         if self.jobs.controller.geometry.equipment.interposers:
             layers["rings"] = self.jobs.model.layer_loss("rings")
-        return layers | {"hot_spares": self._standby.loss()}
+        return layers | {"hot_spares": self.watch.standby_loss()}
 
     def run(self, arrivals: Arrivals) -> None:
         # The loop makes no cycles, and the collector would walk every job of the trace in vain.
@@ -107,7 +107,7 @@ class Twin:
         arrival_s, backlog_chips, then_s = arrivals.next_s, arrivals.backlog_chips, 0.0
         hardware_s, edge_s = self._change_hardware(0.0), self.timeline.edge_s
         down_chip_s = queued_job_s = queued_chip_s = 0.0
-        checkpoints = jobs.checkpoints
+        checkpoints, outages = jobs.checkpoints, jobs.controller.outages
 
         def mark() -> float:
             busy_chip_s = state.geometry.chips * then_s - ledger.outside_slices
@@ -130,16 +130,18 @@ class Twin:
             step_s = now_s - then_s
             jobs.now_s = then_s = now_s
             down_chip_s += down.count * step_s
-            standby_chips = state.standby_chips + down.drained
+            standby_chips, out_chips = state.standby_chips, down.count
+            if outages.drains:
+                out_chips += outages.idle_drained_chips(state)
             head, free_chips = queue.head, state.free_chips
             if waiting:
                 queued_job_s += len(waiting) * step_s
                 queued_chip_s += jobs.queued_chips * step_s
             if head is None:
                 # Jobs that the healthy hardware cannot hold would have no use for any chip.
-                ledger.idle += (free_chips + standby_chips + down.count) * step_s
+                ledger.idle += (free_chips + standby_chips + out_chips) * step_s
             else:
-                ledger.broken += down.count * step_s
+                ledger.broken += out_chips * step_s
                 ledger.spare += standby_chips * step_s
                 if free_chips < head.request.chips:
                     ledger.reserved += free_chips * step_s
@@ -175,14 +177,14 @@ class Twin:
         mark()
 
     def _change_hardware(self, now_s: float) -> float:
-        """Apply the faults, repairs and swaps that are due, and return the time of the next."""
+        """Apply the faults, repairs and holds that are due, and return the time of the next."""
         handle, repairs = self.jobs.controller.handle, self._repairs
         while True:
             outage = self._outage
             fault_s = outage.start_s if outage else math.inf
             repair_s = repairs[0][0] if repairs else math.inf
             if min(fault_s, repair_s) > now_s:
-                return min(fault_s, repair_s, self.swaps.act(now_s) if self.swaps else math.inf)
+                return min(fault_s, repair_s, self.watch.act(now_s))
             if outage and fault_s < repair_s:
                 self._outage = next(self._outages, None)
                 self._fail(outage)
@@ -196,17 +198,16 @@ class Twin:
     def _fail(self, outage: Outage) -> None:
         self.faults += 1
         REPLAY_FAULTS.check(self.faults, "--faults, repeated until the last job ends")
+        controller, standby = self.jobs.controller, self.watch.fault(outage)
+        between_pods = outage.cause in ("pod link", "pod switch")
+        if standby or between_pods or outage.cause == "flap":
+            # The link is back at once, or traffic reaches other pods through other servers.
+            users = controller.users_of(footprint(controller.geometry, at) for at in outage.parts)
+            hit = [each for each in users if not between_pods or type(each.placement) is Split]
+            self.jobs.restart(hit, standby)
+            return
         heappush(self._repairs, (outage.end_s, self.faults, outage.parts))
         for part in outage.parts:
             self._down.add(part, 1)
         lost = tuple(PartDown(f"{self.faults}.{at}", part) for at, part in enumerate(outage.parts))
-        decision, part = self.jobs.controller.handle(Together(lost)), outage.parts[0]
-        if self._standby is None or part.kind not in ("server", "chip"):
-            self.jobs.hardware_changed(decision)
-            return
-        server = part.index // (
-            self.jobs.controller.geometry.server_chips if part.kind == "chip" else 1
-        )
-        self.jobs.hardware_changed(decision, self._standby.fault(server, outage.start_s))
-        if self.swaps:
-            self.swaps.failed(server)
+        self.jobs.hardware_changed(controller.handle(Together(lost)))

@@ -2,11 +2,9 @@
 
 import heapq
 import math
-import re
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import lru_cache, partial
 from itertools import count
 from operator import itemgetter
 from typing import NamedTuple
@@ -14,21 +12,23 @@ from typing import NamedTuple
 from numpy.random import Generator
 
 from lightloom.fabrics import Fabric
-from lightloom.fabrics.hardware import Fallible
 from lightloom.limits import Limit
 from lightloom.machine.geometry import Geometry
-from lightloom.machine.parts import Part, footprint
-from lightloom.machine.placement import Hold, joined
+from lightloom.machine.parts import Part
 from lightloom.records import Fault, FaultTrace
 from lightloom.scenario import Faults
 from lightloom.scenario.setups import Setup
 from lightloom.seeds import stream
+from lightloom.twin.fault_rates import OWN_NAME, Cause, Failing, FaultRates, chips_watched
 from lightloom.twin.synthetic import random_faults
-from lightloom.units import DAY_S
+from lightloom.units import DAY_S, HOUR_S
 
 REPLAY_FAULTS = Limit("faults in a replay", 2_000_000)
 
-_OWN_NAME = re.compile(r"r(\d{1,9})\.s(\d{1,9})")
+# Assumed: flaps come in bursts of so many on average, so far apart.
+_FLAPS_IN_A_BURST, _BETWEEN_FLAPS_S = 5, HOUR_S
+
+_Struck = tuple[tuple[Part, ...], Cause]
 
 
 class Outage(NamedTuple):
@@ -37,98 +37,11 @@ class Outage(NamedTuple):
     start_s: float
     end_s: float
     parts: tuple[Part, ...]
+    cause: Cause
 
-
-class _Failing(NamedTuple):
-    """Links or switches that each fail at one rate."""
-
-    name: str
-    each: list[tuple[Part, ...]]
-    per_day: float
-
-
-class FaultRates:
-    """How often the parts of one cluster fail."""
-
-    def __init__(self, trace: FaultTrace | None, setup: Setup, fabric: Fabric) -> None:
-        self._geometry = geometry = fabric.geometry
-        self.server_per_s = self.chip_per_s = 0.0
-        """Of one server that fails whole, and of one chip that fails alone."""
-        if trace and trace.faults:
-            watched_chips = trace.population * _watched_chips(trace, setup)
-            watched_s = watched_chips * (trace.end_s - trace.start_s)
-            whole = sum(fault.chip is None for fault in trace.faults)
-            self.server_per_s = whole * geometry.server_chips / watched_s
-            self.chip_per_s = (len(trace.faults) - whole) / watched_s
-        self._links, self._switches = _links_and_switches(setup, fabric)
-        self.links_fail = bool(self._links or self._switches)
-        self._link_strands = [
-            (footprint(geometry, part)[2], kind.per_day / DAY_S)
-            for kind in self._links
-            for (part,) in kind.each
-        ]
-        # For each rack, what each switch takes there. A set of switches is a mask too.
-        self._by_rack: list[list[tuple[int, int, int]]] = [[] for _ in range(geometry.racks)]
-        self._switch_sets, flag = [], 1
-        for kind in self._switches:
-            self._switch_sets.append((flag * ((1 << len(kind.each)) - 1), kind.per_day / DAY_S))
-            for parts in kind.each:
-                for rack, chips, strands in joined(footprint(geometry, part) for part in parts):
-                    self._by_rack[rack].append((flag, chips, strands))
-                flag <<= 1
-        self._of_strands = lru_cache(maxsize=1 << 12)(self._add_up)
-        self._of_hold = lru_cache(maxsize=1 << 15)(self._exposure)
-
-    def of_cluster(self) -> float:
-        geometry = self._geometry
-        per_day = geometry.racks * sum(len(kind.each) * kind.per_day for kind in self._links)
-        per_day += sum(len(kind.each) * kind.per_day for kind in self._switches)
-        per_s = self.server_per_s * geometry.servers + self.chip_per_s * geometry.chips
-        return per_s + per_day / DAY_S
-
-    def of_chips(self, chips: int) -> float:
-        """Of so many chips, on as few servers as hold them."""
-        servers = math.ceil(chips / self._geometry.server_chips)
-        return servers * self.server_per_s + chips * self.chip_per_s
-
-    def of_links(self, holds: Iterable[Hold]) -> float:
-        """Of the links and switches that a slice depends on."""
-        per_s, switches = 0.0, 0
-        for links_per_s, passed in map(self._of_hold, holds):
-            per_s += links_per_s
-            switches |= passed
-        for kind, each_per_s in self._switch_sets:
-            per_s += (switches & kind).bit_count() * each_per_s
-        return per_s
-
-    def _exposure(self, hold: Hold) -> tuple[float, int]:
-        rack, held_chips, held_strands = hold
-        return self._of_strands(held_strands), sum(
-            flag
-            for flag, chips, strands in self._by_rack[rack]
-            if chips & held_chips or strands & held_strands
-        )
-
-    def _add_up(self, strands: int) -> float:
-        return sum(per_s for taken, per_s in self._link_strands if taken & strands)
-
-
-def _links_and_switches(setup: Setup, fabric: Fabric) -> tuple[list[_Failing], list[_Failing]]:
-    """Those that fail at all, at the rates in the design's list of parts."""
-    design = setup.design
-    rates = {part.kind: part.failures_per_day for part in design.parts}
-
-    def kinds(fallible: Callable[[], list[Fallible]]) -> list[_Failing]:
-        found = defaultdict(list)
-        for parts, causes in fallible() if any(rates.values()) else ():
-            found[causes].append(parts)
-        every = (
-            _Failing(" ".join(causes), each, sum(rates[cause] for cause in causes))
-            for causes, each in found.items()
-        )
-        return [kind for kind in every if kind.per_day]
-
-    return kinds(fabric.fallible_links), kinds(partial(fabric.fallible_switches, design.scale_out))
+    @property
+    def of_link(self) -> bool:
+        return self.cause in ("link", "module", "flap", "pod link")
 
 
 def scaled(trace: FaultTrace, settings: Faults) -> FaultTrace:
@@ -155,6 +68,7 @@ def outages(
     fabric: Fabric,
     seed: int,
     jobs_span_s: tuple[float, float] | None,
+    rates: FaultRates | None = None,
 ) -> Iterator[Outage]:
     """Every outage in order of start, without end. Those under way at time 0 start before it.
 
@@ -162,24 +76,17 @@ def outages(
     every fabric, and stay the same when racks are added.
     """
     geometry, settings = fabric.geometry, setup.scenario.faults
-    links, switches = _links_and_switches(setup, fabric)
+    rates = rates or FaultRates(trace, setup, fabric)
     streams = _servers(trace, setup, fabric, seed, jobs_span_s) if trace else []
     if settings.interposer_survives and geometry.equipment.interposers:
         streams = [_sparing(each, settings.interposer_survives, seed) for each in streams]
-    for kind in links:
+    for kind in rates.links:
         streams.append(_independent(kind, geometry.racks, settings, geometry, seed))
-    for kind in switches:
+    for kind in rates.others:
         streams.append(_independent(kind, 1, settings, geometry, seed))
+    if rates.flapping.each:
+        streams.append(_flaps(rates.flapping, geometry, seed))
     return heapq.merge(*streams, key=itemgetter(0))
-
-
-def _watched_chips(trace: FaultTrace, setup: Setup) -> int:
-    """The chips of a server of the trace. One that names this cluster's servers has their size."""
-    settings = setup.scenario.faults
-    is_own = all(_OWN_NAME.fullmatch(fault.server) for fault in trace.faults)
-    if is_own and settings.server_chips == Faults().server_chips:
-        return math.prod(setup.scenario.cluster.server_shape)
-    return settings.server_chips
 
 
 def _servers(
@@ -194,18 +101,20 @@ def _servers(
     The trace's servers are laid over the chips. A fault strikes one chip of its server, and takes
     down whichever server of this cluster has that chip.
     """
-    geometry, watched = fabric.geometry, _watched_chips(trace, setup)
+    geometry, watched = fabric.geometry, chips_watched(trace, setup)
 
     def laid(first: int, in_rack: int, name: str, own: _Recorded | None) -> Iterator[Outage]:
-        def struck(number: int, fault: Fault, chance: float) -> tuple[Part, ...]:
+        def struck(number: int, fault: Fault, chance: float) -> _Struck:
             inside = int(chance * watched) if fault.chip is None else fault.chip % watched
             rack, place = divmod(number * watched + inside, in_rack)
             chip = rack * geometry.chip_stride + first + place
+            # A log does not tell a cable from a module, so a standby module may help with either.
+            cause: Cause = "module" if fault.kind == "link" else "server"
             if rack >= geometry.racks:
-                return ()
+                return (), cause
             if fault.chip is None:
-                return (Part("server", chip // geometry.server_chips),)
-            return (Part("chip", chip),)
+                return (Part("server", chip // geometry.server_chips),), cause
+            return (Part("chip", chip),), cause
 
         return _repeat(
             trace, math.ceil(geometry.racks * in_rack / watched), struck, seed, name, own
@@ -234,18 +143,39 @@ def _sparing(faults: Iterator[Outage], share: float, seed: int) -> Iterator[Outa
 
 
 def _independent(
-    kind: _Failing, racks: int, settings: Faults, geometry: Geometry, seed: int
+    kind: Failing, racks: int, settings: Faults, geometry: Geometry, seed: int
 ) -> Iterator[Outage]:
     """Faults of one kind of link or switch. Those of a first rack are repeated in so many."""
 
-    def struck(number: int, *_: object) -> tuple[Part, ...]:
-        rack, place = divmod(number, len(kind.each))
-        shift = rack * geometry.strand_stride
-        return tuple(Part(part.kind, part.index + shift) for part in kind.each[place])
+    def struck(number: int, _: Fault, chance: float) -> _Struck:
+        is_module = kind.cause == "link" and chance < kind.module_share
+        return _numbered(kind, number, geometry), "module" if is_module else kind.cause
 
     total, random = racks * len(kind.each), stream(seed, kind.name)
     trace = random_faults(kind.per_day, settings.link_repair, random)
     return _repeat(trace, total, struck, seed, kind.name)
+
+
+def _numbered(kind: Failing, number: int, geometry: Geometry) -> tuple[Part, ...]:
+    rack, place = divmod(number, len(kind.each))
+    shift = rack * geometry.strand_stride
+    return tuple(Part(part.kind, part.index + shift) for part in kind.each[place])
+
+
+def _flaps(kind: Failing, geometry: Geometry, seed: int) -> Iterator[Outage]:
+    """Bursts that each fall on any link. A flap is over at once."""
+    random, links = stream(seed, kind.name), geometry.racks * len(kind.each)
+    between_bursts_s = DAY_S * _FLAPS_IN_A_BURST / (links * kind.per_day)
+    # When each burst's link next flaps, and with -1 when the next burst begins.
+    due = [(random.exponential(between_bursts_s), -1)]
+    while True:
+        at_s, link = heapq.heappop(due)
+        if link < 0:
+            heapq.heappush(due, (at_s + random.exponential(between_bursts_s), -1))
+            link = int(random.integers(links))
+        if random.random() > 1 / _FLAPS_IN_A_BURST:
+            heapq.heappush(due, (at_s + random.exponential(_BETWEEN_FLAPS_S), link))
+        yield Outage(at_s, at_s, _numbered(kind, link, geometry), "flap")
 
 
 class _Recorded(NamedTuple):
@@ -259,7 +189,7 @@ def _own_numbers(trace: FaultTrace, rack_servers: int) -> dict[str, int] | None:
     """Each server's number, if the trace calls them all by names such as `r3.s5`."""
     numbers = {}
     for fault in trace.faults:
-        match = _OWN_NAME.fullmatch(fault.server)
+        match = OWN_NAME.fullmatch(fault.server)
         if not match or int(match[2]) >= rack_servers:
             return None
         numbers[fault.server] = int(match[1]) * rack_servers + int(match[2])
@@ -269,7 +199,7 @@ def _own_numbers(trace: FaultTrace, rack_servers: int) -> dict[str, int] | None:
 def _repeat(
     trace: FaultTrace,
     parts: int,
-    struck: Callable[[int, Fault, float], tuple[Part, ...]],
+    struck: Callable[[int, Fault, float], _Struck],
     seed: int,
     name: str,
     recorded: _Recorded | None = None,
@@ -296,18 +226,18 @@ def _repeat(
             trace.faults, random.random(len(trace.faults)).tolist(), strict=True
         ):
             number = first + numbers[fault.server]
-            if number < parts and (failed := struck(number, fault, chance)):
+            if number < parts and (hit := struck(number, fault, chance))[0]:
                 start_s = (fault.start_s - origin_s) % period_s
                 end_s = start_s + fault.end_s - fault.start_s
-                lap.append(Outage(start_s, end_s, failed))
+                lap.append(Outage(start_s, end_s, *hit))
     if not lap:
         return
     lap.sort(key=itemgetter(0))
     for turn in count(-math.floor(max(outage.end_s for outage in lap) / period_s)):
         offset_s = turn * period_s
-        for start_s, end_s, failed in lap:
+        for start_s, end_s, failed, cause in lap:
             if turn >= 0 or end_s + offset_s > 0:
-                yield Outage(start_s + offset_s, end_s + offset_s, failed)
+                yield Outage(start_s + offset_s, end_s + offset_s, failed, cause)
 
 
 class DownChips:
@@ -315,14 +245,8 @@ class DownChips:
 
     def __init__(self, server_chips: int) -> None:
         self.count = 0
-        self.drained = 0
-        """Chips that are up and in no slice, but swapped out."""
         self._server_chips = server_chips
         self._faults: Counter[int] = Counter()
-
-    def servers(self) -> list[int]:
-        """Those with any chip down."""
-        return [chip // self._server_chips for chip, faults in self._faults.items() if faults]
 
     def add(self, part: Part, faults: int) -> None:
         """Note that a fault on `part` began (1) or ended (-1)."""

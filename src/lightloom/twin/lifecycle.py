@@ -1,19 +1,19 @@
 """A job's life in the twin, from submission to its end. A `QueuePolicy` chooses who starts."""
 
-from collections import defaultdict, deque
-from collections.abc import Callable
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable
 from copy import copy
 from heapq import heappush
 from typing import Protocol
 
 from lightloom.control.controller import Controller
-from lightloom.control.decisions import Decision, Tenancy
+from lightloom.control.decisions import Action, Decision, Tenancy
 from lightloom.control.events import Allocate, Release, Unwired, Wired
 from lightloom.machine.placement import Hold, Placement
 from lightloom.records import Job
 from lightloom.scenario import Scenario
 from lightloom.twin.elastic import Size, Sizes
-from lightloom.twin.faults import FaultRates
+from lightloom.twin.fault_rates import FaultRates
 from lightloom.twin.job_model import JobModel, Task
 from lightloom.twin.loans import Loans
 from lightloom.twin.pacing import Pacing
@@ -79,6 +79,8 @@ class Lifecycle:
         self.queued_chips = 0
         self.waits_s: defaultdict[int, list[float]] = defaultdict(list)
         """Of the jobs that have ended, by the chips that they asked for."""
+        self.interruptions: Counter[int] = Counter()
+        """How often faults have stopped jobs, by the same."""
         self.finished = self.abandoned = self.rejected = 0
         self.shed_chip_s = 0.0
         self.controller, self.model, self._handle = controller, model, controller.handle
@@ -148,16 +150,20 @@ class Lifecycle:
         self._stop_waiting(task)
         self._abandon(task)
 
-    def hardware_changed(self, decision: Decision, standby: bool = False) -> None:
-        """Act on the Controller's answer to a part that failed, perhaps beside a standby module."""
+    def hardware_changed(self, decision: Decision) -> None:
+        """Act on the Controller's answer to parts that went out of service, or came back."""
         self.queue.unsettle()
-        quick = len(decision.changes) if standby else 0
-        self._follow(self._recall_loans(decision) if self.loans.borrowers else decision, quick)
+        self._follow(self._recall_loans(decision) if self.loans.borrowers else decision)
         for task in self._elastic.values():
             if (size := self._sizes.healthy(task)).request is not task.request:
                 self.queue.remove(task)
                 self._pacing.resize(task, size)
                 self.queue.add(task)
+
+    def restart(self, slices: Iterable[Tenancy], standby: bool) -> None:
+        """Stop jobs by a fault that leaves them their slices, perhaps through a standby module."""
+        changes: tuple[tuple[Action, Tenancy], ...] = tuple(("repaired", each) for each in slices)
+        self._follow(Decision(changes, "a link went down"), len(changes) * standby)
 
     # What the queue policy calls
 
@@ -294,6 +300,7 @@ class Lifecycle:
             self.loans.borrowers.pop(task, None)
             displaced = task.stopped_s is not None
             self.model.interrupt(task, self.now_s, planned=action == "moved")
+            self.interruptions[task.job.chips] += action != "moved"
             task.owed_recovery_s = self._standby_restart_s if quick >= 0 else self._recovery.restart
             hopeless = task.setbacks > self._jobs.max_restarts
             # The slice as it stands decides: a change further up may have mended it since.

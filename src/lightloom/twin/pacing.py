@@ -2,12 +2,12 @@
 
 from lightloom.fabrics import Fabric
 from lightloom.machine.networks import Network
-from lightloom.machine.placement import Hold, Placement
+from lightloom.machine.placement import Placement
 from lightloom.machine.shapes import SliceRequest
 from lightloom.machine.state import ClusterState
 from lightloom.records import Job
 from lightloom.twin.elastic import Size
-from lightloom.twin.faults import FaultRates
+from lightloom.twin.fault_rates import FaultRates
 from lightloom.twin.job_model import JobModel, Task
 from lightloom.twin.timing import JobTiming, Pace
 
@@ -29,7 +29,7 @@ class Pacing:
         """A new job, given what the fabric offers for its size."""
         communicates = self._timing.depends_on_links(job)
         request = self._timing.request(job, offered) if communicates else offered
-        interval_s = self._intervals_s.get(request) or self._interval_s(request, ())
+        interval_s = self._intervals_s.get(request) or self._interval_s(request)
         return Task(job, number, request, communicates, interval_s, job.duration_s)
 
     def resize(self, task: Task, size: Size) -> None:
@@ -37,12 +37,12 @@ class Pacing:
         if size.request is not task.request:
             task.full_request = task.full_request or task.request
             task.request, task.dropped_chips = size.request, task.job.chips - size.chips
-            task.interval_s = self._interval_s(size.request, ())
+            task.interval_s = self._interval_s(size.request)
 
     def plan(self, task: Task, placement: Placement | None = None) -> float:
         """How long a job will run on a slice; with none, on one like the last of its size."""
         if placement and self._rates.links_fail:
-            task.interval_s = self._interval_s(task.request, placement.holds)
+            task.interval_s = self._interval_s(task.request, self._rates.of_links(placement))
         links = None
         if task.communicates:
             if placement:
@@ -72,7 +72,7 @@ class Pacing:
         slower = job.chips / (job.chips - task.dropped_chips)
         return Pace(pace.stretch * slower, pace.comm_share * slower, pace.comm_now, pace.stalls)
 
-    def _interval_s(self, request: SliceRequest, holds: tuple[Hold, ...]) -> float:
-        faults_per_s = self._rates.of_chips(request.chips) + self._rates.of_links(holds)
+    def _interval_s(self, request: SliceRequest, links_per_s: float = 0.0) -> float:
+        faults_per_s = self._rates.of_chips(request.chips) + links_per_s
         interval_s = self._intervals_s[request] = self._model.interval_s(faults_per_s)
         return interval_s

@@ -10,7 +10,8 @@ from lightloom.twin.clock import Twin
 from lightloom.twin.lifecycle import Lifecycle
 from lightloom.twin.results import JobCounts, Run
 from lightloom.twin.steps import StepTable
-from lightloom.twin.summary import waits, waits_by_size
+from lightloom.twin.summary import by_size, waits, waits_by_size
+from lightloom.twin.watching import WatchStep
 from lightloom.twin.workload import Workload
 
 Progress = Callable[[str, float], None]
@@ -26,12 +27,17 @@ def replay(
     seed: int = 0,
     steps: StepTable | None = None,
     progress: Callable[[float], None] = lambda _: None,
+    log: list[WatchStep] | None = None,
 ) -> Run:
-    """Replay `workload` through the Controller, and account for every chip-second."""
+    """Replay `workload` through the Controller, and account for every chip-second.
+
+    Each step of the watch is added to `log`: its readings and faults, and the holds that follow.
+    """
     jobs = workload.jobs
     first_s, last_s = jobs[0].submit_s, max(job.submit_s + job.duration_s for job in jobs)
     steps = {} if steps is None else steps
     twin = Twin(setup, workload, control, seed, steps, last_s - first_s, first_s)
+    twin.watch.log = log
     twin.run(_Trace(jobs, progress))
 
     life = twin.jobs
@@ -42,6 +48,7 @@ def replay(
     wanted_chip_s = math.fsum(value for entry, value in ledger.items() if entry != "idle")
     # Jobs that all arrive at once are offered over the run time of the longest.
     span_s = jobs[-1].submit_s - jobs[0].submit_s or max(job.duration_s for job in jobs)
+    classes = waits_by_size(life.waits_s)
     return Run(
         design=setup.name,
         fabric=setup.design.fabric,
@@ -56,11 +63,12 @@ def replay(
         jobs=JobCounts(life.finished, life.abandoned, life.rejected),
         wait_s=waits(life.waits_s.values()),
         faults=twin.faults,
-        waits_by_size=waits_by_size(life.waits_s),
+        waits_by_size=classes,
+        by_size=by_size(classes, life.interruptions),
         use=twin.timeline.result(),
         layers=twin.layers(),
         laser_windows=twin.lasers.windows(makespan_s) if twin.lasers else None,
-        early_swaps=twin.swaps.result() if twin.swaps else None,
+        held=twin.watch.held_hosts(makespan_s),
     )
 
 

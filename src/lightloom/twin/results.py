@@ -65,16 +65,22 @@ class LaserWindows:
 
 
 @dataclass(frozen=True, slots=True)
-class Swaps:
-    """Servers that were swapped out ahead of a fault."""
+class HeldHosts:
+    """The watch's holds. A held host's job may still be running, or the host be down already."""
 
-    made: int
-    foreseen_faults: int
-    """Faults that struck a server while it was swapped out."""
-    refused: int
-    """By the guard, for want of balance."""
-    spent_chip_s: float
-    cap_chip_s: float
+    holds: int
+    host_hours: float
+    faults: int
+    """Those that fell on a held host."""
+
+
+@dataclass(frozen=True, slots=True)
+class SizeInterruptions:
+    """The jobs of over half of `chips` and up to `chips`, and how often faults stopped them."""
+
+    chips: int
+    jobs: int
+    interruptions: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,11 +105,13 @@ class Run:
     faults: int
     waits_by_size: list[SizeWaits]
     """In classes that end at powers of two, the smallest first."""
+    by_size: list[SizeInterruptions]
     use: UseOverTime
     layers: dict[str, LayerLoss]
     """Of `switching`, `rings` and `hot_spares`, those that this fabric and control have."""
     laser_windows: LaserWindows | None
-    early_swaps: Swaps | None
+    held: HeldHosts | None
+    """None under `ideal` control, which holds nothing."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,12 +1,13 @@
 """Waits gathered over jobs, and runs over seeds."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, groupby
 from statistics import fmean, stdev
 
 import numpy as np
 
-from lightloom.twin.results import Run, SizeWaits, Spread, Summary, Waits
+from lightloom.twin.results import Run, SizeInterruptions, SizeWaits, Spread, Summary, Waits
 
 
 def waits(groups: Iterable[list[float]]) -> Waits:
@@ -26,6 +27,14 @@ def waits_by_size(waits_s: Mapping[int, list[float]]) -> list[SizeWaits]:
         groups = [waits_s[chips] for chips in sizes]
         classes.append(SizeWaits(most // 2 + 1, most, sum(map(len, groups)), waits(groups)))
     return classes
+
+
+def by_size(classes: Iterable[SizeWaits], stops: Mapping[int, int]) -> list[SizeInterruptions]:
+    """Pool the interruptions of each size of job into the same classes."""
+    pooled = Counter[int]()
+    for chips, count in stops.items():
+        pooled[size_class(chips)] += count
+    return [SizeInterruptions(at.most_chips, at.jobs, pooled[at.most_chips]) for at in classes]
 
 
 def summarize(runs: Sequence[Run]) -> list[Summary]:
