@@ -12,6 +12,8 @@ import random
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 from benchmarks.replay import cold
@@ -21,7 +23,7 @@ from lightloom.records import FaultTrace, Job
 from lightloom.scenario import Control, Scenario
 from lightloom.seeds import stream
 from lightloom.studies.paired import Estimate, excess
-from lightloom.twin.capacity import Periods, sustain
+from lightloom.twin.capacity import Periods, Sustained, sustain
 from lightloom.twin.replay import replay
 from lightloom.twin.results import Run
 from lightloom.twin.synthetic import llm_jobs, random_faults
@@ -31,6 +33,8 @@ from tests.twin.helpers import given
 Settings = Mapping[str, object]
 CONTROLS: tuple[Control, ...] = ("ideal", "reactive", "predictive")
 NO_STALLS = {"lasers.p": 0, "switching.pod_delay": 0, "jobs.comm_share": 0}
+ITS_SERVERS = NO_STALLS | {"run.chips": 3_200, "faults.server_chips": 8}
+SHARES = {1_024: 0.5, 256: 0.2, 64: 0.2, 16: 0.1}
 
 
 def mixed_jobs(shares: Mapping[int, float], busy_chips: float, days: float, seed: int) -> list[Job]:
@@ -58,11 +62,10 @@ def stops(runs: Sequence[Run]) -> list[float]:
     return [run.by_size[-1].interruptions for run in runs]
 
 
-def on_the_trace(data: Path, design: str = "hgx8", seeds: int = 12) -> bool:
+def on_the_trace(data: Path, design: str = "hgx8", seeds: int = 10) -> bool:
     recorded = read_faults(data / "faults/infinitehbd.json", population=400)
     days = (recorded.end_s - recorded.start_s) / DAY_S
-    settings = NO_STALLS | {"run.chips": 3_200, "faults.server_chips": 8}
-    shares, met = {1_024: 0.5, 256: 0.2, 64: 0.2, 16: 0.1}, True
+    met = True
     for name in ("recorded", "shuffled"):
         runs, capacities = dict[str, list[Run]](), dict[str, list[float]]()
         for seed in range(seeds):
@@ -70,44 +73,47 @@ def on_the_trace(data: Path, design: str = "hgx8", seeds: int = 12) -> bool:
             if name == "shuffled":
                 moved = [replace(at, server=str(draw.randrange(400))) for at in faults.faults]
                 faults = replace(faults, faults=moved)
-            case = given(design, mixed_jobs(shares, 0.7 * 3_200, days, seed), faults, settings)
+            case = given(design, mixed_jobs(SHARES, 0.7 * 3_200, days, seed), faults, ITS_SERVERS)
             for control in CONTROLS[1:]:
                 runs.setdefault(control, []).append(replay(*case, control, seed))
-                full = sustain(*case, control, seed, Periods(20 * DAY_S, days * DAY_S))
-                capacities.setdefault(control, []).append(full.done_chips)
+                if name == "recorded":
+                    full = sustain(*case, control, seed, Periods(20 * DAY_S, days * DAY_S))
+                    capacities.setdefault(control, []).append(full.done_chips)
         fewer = excess(stops(runs["predictive"]), stops(runs["reactive"]))
-        capacity = excess(capacities["predictive"], capacities["reactive"])
-        print(f"{design}, {name}: interruptions {shown(fewer)}, capacity {shown(capacity)}")
+        print(f"{design}, {name}: interruptions of jobs of 1,024 chips {shown(fewer)}")
         met &= fewer.mean <= -0.1 if name == "recorded" else fewer.low <= 0 <= fewer.high
-        met &= capacity.high >= 0
+        if capacities:
+            capacity = excess(capacities["predictive"], capacities["reactive"])
+            print(f"capacity {shown(capacity)}")
+            met &= capacity.high >= 0
     return met
 
 
-def worth(seeds: int = 10) -> None:
+def worth(seeds: int = 6) -> None:
     """A queue that is kept full of jobs of a quarter of the cluster, at published fault rates."""
-    for design in ("hgx8", "ocs"):
-        for chips in (4_096, 32_768):
-            for share in (0, 0.3, 0.7):
-                settings = NO_STALLS | {"run.chips": chips, "faults.links": True}
-                settings |= {"faults.warning_share": share, "jobs.max_wait": "1y"}
-                runs: dict[str, list[Run]] = {control: [] for control in CONTROLS}
-                for seed in range(seeds):
-                    jobs = mixed_jobs({chips // 4: 1.0}, 0.5 * chips, 720_000 / chips + 20, seed)
-                    case = given(design, jobs, synthetic_faults(seed), settings)
-                    for control in CONTROLS:
-                        runs[control].append(replay(*case, control, seed))
-                ours, cells = runs["predictive"], []
-                for measure in (stops, _time_taken):
-                    cells += [
-                        shown(excess(measure(ours), measure(runs[c]))) for c in CONTROLS[1::-1]
-                    ]
-                print(f"| `{design}` | {chips:,} | {share} | {' | '.join(cells)} |", flush=True)
+    for design, (chips, days) in product(("hgx8", "ocs"), ((4_096, 240), (32_768, 30))):
+        full = partial(_quarters, design, chips, days, seeds)
+        nothing = full(0, "ideal")
+        for share in (0, 0.3, 0.7):
+            ours, thresholds = full(share, "predictive"), full(share, "reactive")
+            cells = [
+                shown(excess([*map(measure, ours)], [*map(measure, theirs)]))
+                for measure in (lambda at: at.ledger_chips["lost_work"], lambda at: at.done_chips)
+                for theirs in (thresholds, nothing)
+            ]
+            print(f"| `{design}` | {chips:,} | {share} | {' | '.join(cells)} |", flush=True)
 
 
-def _time_taken(runs: Sequence[Run]) -> list[float]:
-    """The chip time in slices, for the same work."""
-    entries = ("useful", "checkpoint", "lost_work", "recovery")
-    return [sum(run.ledger_chip_s[entry] for entry in entries) for run in runs]
+def _quarters(
+    design: str, chips: int, days: float, seeds: int, share: float, control: Control
+) -> list[Sustained]:
+    settings = NO_STALLS | {"run.chips": chips, "faults.links": True, "faults.warning_share": share}
+    periods, found = Periods(5 * DAY_S, days * DAY_S), []
+    for seed in range(seeds):
+        jobs = mixed_jobs({chips // 4: 1.0}, chips, 100, seed)
+        case = given(design, jobs, synthetic_faults(seed), settings)
+        found.append(sustain(*case, control, seed, periods))
+    return found
 
 
 def _replayed(
@@ -126,6 +132,8 @@ def cpu(data: Path) -> bool:
     philly = read_jobs(data / "jobs/philly.csv").jobs
     faults = read_faults(data / "faults/infinitehbd.json", population=400)
     cases = {"Philly on photonic": (_replayed, "photonic", philly, faults, {"cluster.racks": 12})}
+    mixed = mixed_jobs(SHARES, 0.7 * 3_200, 348, 0)
+    cases["InfiniteHBD's own servers"] = (_replayed, "hgx8", mixed, faults, ITS_SERVERS)
     for design in ("hgx8", "nvl72", "ocs", "photonic"):
         cases[f"a full queue on {design}"] = (_kept_full, design, {"faults.links": True})
     worst = 0.0

@@ -22,6 +22,7 @@ from lightloom.control.events import (
     Wired,
     WiringFailed,
 )
+from lightloom.control.finder import Finder
 from lightloom.control.notices import Notices
 from lightloom.control.outages import Outages, touches
 from lightloom.control.snapshot import SavedCluster, restored_slice
@@ -30,7 +31,7 @@ from lightloom.errors import InputError
 from lightloom.fabrics import build_fabric
 from lightloom.fabrics.refusal import NoFit
 from lightloom.machine.parts import Part, part_name
-from lightloom.machine.placement import Hold, Placement, holds_of, joined, without
+from lightloom.machine.placement import Hold, Placement, joined, without
 from lightloom.machine.shapes import Shape, SliceRequest
 from lightloom.machine.spec import ScaleUp
 from lightloom.machine.state import ClusterState
@@ -52,9 +53,7 @@ class Controller:
         # Slices that wait for room: to leave down or drained hardware, or to be widened.
         self._needy: dict[str, Tenancy] = {}
         self._requests: dict[int | Shape, SliceRequest | None] = {}
-        self._steering: Steering | None = None
-        # The sum of the slices' sizes, and of their squares.
-        self._chips = self._squares = 0
+        self._finder = Finder(self.fabric, self.state, self.notices)
 
     def handle(self, event: Event) -> Decision:
         """Update the state for one event, and say what changed."""
@@ -82,7 +81,7 @@ class Controller:
             return Decision(changes + self._offer_unused(), "its notice is over")
         if type(event) is Risks:
             steering = None if event.by_server is None else Steering(self.fabric, event.by_server)
-            self._steering = steering if steering and steering.risky else None
+            self._finder.steering = steering if steering and steering.risky else None
             return Decision((), "nothing changes yet")
         if type(event) is Renew:
             return self._renew(self.slices[event.name])
@@ -96,8 +95,8 @@ class Controller:
         for server in snapshot.drains:
             self.outages.apply(Drain(server), self.state)
         for record in snapshot.slices:
-            slice_ = restored_slice(self.fabric, record)
-            self._enter(slice_)
+            slice_ = self.slices[record.name] = restored_slice(self.fabric, record)
+            self._finder.count(slice_.request.chips)
             self.state.take(slice_.retiring)
             self._move_in(slice_)
             self._note_need(slice_)
@@ -118,49 +117,23 @@ class Controller:
     def reserve(self, request: SliceRequest, leaving: Iterable[str]) -> Vacancy | None:
         """Find how many of the slices `leaving`, in that order, must go before `request` fits."""
         trial = self.state.copy()
-        leavers = 0
+        leavers, place = 0, self.fabric.place
         for leavers, name in enumerate(leaving, 1):
             slice_ = self.slices[name]
             trial.give(slice_.placement.holds + slice_.retiring)
-            if found := self.fabric.place(trial, request, stitch=False):
+            if request.chips <= trial.free_chips and (found := place(trial, request, False)):
                 return Vacancy(leavers, found.holds)
         found = self.fabric.place(trial, request)
         return Vacancy(leavers, found.holds) if found else None
 
     def glance(self, event: Allocate) -> Placement | None:
-        """Where `event` would put its slice, if that takes no long search."""
-        if event.avoid or event.request.servers:
-            return None
-        state = self._open_to(event)
-        found = self.fabric.glance(state, event.request)
-        if found and self._steering:
-            return self._steering.placed(state, event.request, found, (), self._typical_chips())
-        return found
+        return self._finder.glance(event)
 
     def search(self, event: Allocate) -> Callable[[], Placement | NoFit]:
-        """The whole search, on a copy of the cluster, so that it can run while events go on."""
-        fabric, request = self.fabric, event.request
-        state = self._open_to(event).without(event.avoid)
-        if servers := request.servers:
-            return lambda: fabric.join(state, servers) or fabric.explain_join(state, servers)
-        steering, typical_chips = self._steering, self._typical_chips()
-
-        def search() -> Placement | NoFit:
-            found = fabric.place(state, request)
-            if found and steering:
-                return steering.placed(state, request, found, (), typical_chips)
-            return found or fabric.explain(state, request)
-
-        return search
+        return self._finder.search(event)
 
     def is_vacant(self, placement: Placement) -> bool:
-        """Whether a new slice could still have what a search found."""
-        state = self.state.without(self.notices.room())
-        return state.is_intact(placement.holds)
-
-    def _open_to(self, event: Allocate) -> ClusterState:
-        state = self.state if event.servers is None else self._only_on(event.servers)
-        return state.without(self.notices.room()) if self.notices.announced else state
+        return self._finder.is_vacant(placement)
 
     def _allocate(self, event: Allocate) -> Decision:
         if event.name in self.slices:
@@ -170,44 +143,13 @@ class Controller:
             if isinstance(outcome := self.search(event)(), NoFit):
                 return Decision((), "its servers cannot be joined", outcome)
             found = outcome
-        state = self.state if found else self._open_to(event)
-        placement = found or self.fabric.place(state, event.request, True, event.avoid)
-        if placement is None:
-            refusal = (
-                self.fabric.explain(state.without(event.avoid), event.request)
-                if event.explain
-                else None
-            )
+        if not (found := found or self._finder.place(event)):
+            refusal = self._finder.explain(event) if event.explain else None
             return Decision((), str(refusal or "it does not fit"), refusal)
-        if self._steering and not found:
-            placement = self._steering.placed(
-                state, event.request, placement, event.avoid, self._typical_chips()
-            )
-        slice_ = Tenancy(event.name, event.tenant, event.request, placement)
-        self._enter(slice_)
+        slice_ = self.slices[event.name] = Tenancy(event.name, event.tenant, event.request, found)
+        self._finder.count(event.request.chips)
         self._move_in(slice_)
         return Decision((("placed", slice_),), "it fits")
-
-    def _enter(self, slice_: Tenancy) -> None:
-        self.slices[slice_.name], chips = slice_, slice_.request.chips
-        self._chips += chips
-        self._squares += chips * chips
-
-    def _typical_chips(self) -> float:
-        return self._squares / (self._chips or 1)
-
-    def _only_on(self, servers: Iterable[int]) -> ClusterState:
-        """A copy of the state, in which the chips of every other server are taken."""
-        geometry, size = self.geometry, self.geometry.server_chips
-        chips = [server * size + chip for server in servers for chip in range(size)]
-        everything = [(rack, geometry.rack.all_chips, 0) for rack in range(geometry.racks)]
-        state = self.state.copy()
-        for rack, others, _ in without(everything, holds_of(geometry, chips, ())):
-            state.take([(rack, others & geometry.rack.ordinary_chips, 0)])
-            # A spare server that is taken would count as one that stands in already.
-            if spares := others & (state.standby[rack] | state.free[rack]):
-                state.block(rack, state.blocked_chips[rack] | spares, state.blocked_strands[rack])
-        return state
 
     def _wired(self, event: Wired) -> Decision:
         slice_ = self.slices.get(event.name)
@@ -254,9 +196,7 @@ class Controller:
         slice_ = self.slices.get(event.name)
         if not slice_ or slice_.generation != event.generation or slice_.state != "unwiring":
             return Decision((), "a late answer")
-        chips = self.slices.pop(event.name).request.chips
-        self._chips -= chips
-        self._squares -= chips * chips
+        self._finder.count(-self.slices.pop(event.name).request.chips)
         for rack, _, _ in slice_.placement.holds:
             del self._residents[rack][event.name]
         self.state.give(slice_.placement.holds)
@@ -354,8 +294,8 @@ class Controller:
         if servers := slice_.request.servers:
             return self.fabric.reroute(state, slice_.placement, servers, may_narrow=failed)
         found = self.fabric.repair(state, slice_.placement, may_narrow=failed)
-        if found and self._steering:
-            return self._steering.repaired(state, slice_.placement, found)
+        if found and self._finder.steering:
+            return self._finder.steering.repaired(state, slice_.placement, found)
         return found
 
     def users_of(self, hardware: Iterable[Hold]) -> list[Tenancy]:

@@ -6,6 +6,8 @@ fenced off or, for a small slice in a crowded cluster, with little else on offer
 taken only if it is as fast, and leaves as much room for others.
 """
 
+import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
 from operator import le
@@ -40,8 +42,10 @@ class Steering:
         ]
         """The rack, the chips and the excess risk of each, the riskiest first."""
         self._chips: dict[int, int] = {}
-        for rack, chips, _ in self.risky:
+        self._in_rack: defaultdict[int, list[tuple[int, float]]] = defaultdict(list)
+        for rack, chips, excess in self.risky:
             self._chips[rack] = self._chips.get(rack, 0) | chips
+            self._in_rack[rack].append((chips, excess))
 
     def placed(
         self,
@@ -147,12 +151,13 @@ class Steering:
         return any(rack in risky and chips & risky[rack] for rack, chips, _ in holds)
 
     def _risk(self, placement: Placement) -> float:
-        own = {rack: chips for rack, chips, _ in placement.holds}
-        return sum(excess for rack, chips, excess in self.risky if own.get(rack, 0) & chips)
+        risky = self._in_rack
+        holds = [(risky[rack], own) for rack, own, _ in placement.holds if rack in risky]
+        return math.fsum([excess for each, own in holds for chips, excess in each if own & chips])
 
     def _is_as_good(self, state: ClusterState, found: Placement, usual: Placement) -> bool:
         fabric = self._fabric
-        return (
-            all(map(le, fabric.room_taken(state, found), fabric.room_taken(state, usual)))
-            and fabric.network(found).allreduce <= fabric.network(usual).allreduce
+        return all(map(le, fabric.room_taken(state, found), fabric.room_taken(state, usual))) and (
+            fabric.any_servers_do
+            or fabric.network(found).allreduce <= fabric.network(usual).allreduce
         )

@@ -61,13 +61,13 @@ class ClusterState:
             layout.all_chips ^ last_chips,
             layout.server_mask,
         )
+        self._lists = tuple(name for name, value in vars(self).items() if type(value) is list)
 
     def copy(self) -> "ClusterState":
         twin = object.__new__(ClusterState)
-        twin.__dict__ = {
-            name: value.copy() if type(value) is list else value
-            for name, value in self.__dict__.items()
-        }
+        fields = twin.__dict__ = self.__dict__.copy()
+        for name in self._lists:
+            fields[name] = fields[name].copy()
         return twin
 
     def without(self, holds: Iterable[Hold]) -> "ClusterState":

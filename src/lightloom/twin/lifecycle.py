@@ -90,6 +90,8 @@ class Lifecycle:
         self.loans = Loans(controller)
         self._jobs, self._recovery = scenario.jobs, scenario.recovery
         self._standby_restart_s = min(scenario.hot_spares.restart, scenario.recovery.restart)
+        self.steer: Callable[[], None] | None = None
+        """What gives the Controller fresh risks, while those that it has are out of date."""
         self.queue = policy(self)
 
     # What the clock calls
@@ -169,6 +171,8 @@ class Lifecycle:
 
     def place(self, task: Task, avoid: tuple[Hold, ...] = ()) -> Tenancy | None:
         """Get a slice for a job, which must then be started or withdrawn."""
+        if self.steer:
+            self.steer()
         allocate = Allocate(str(task.number), task.request, "", None, avoid, False)
         changes = self._handle(allocate).changes
         return changes[0][1] if changes else None

@@ -15,7 +15,7 @@ from lightloom.seeds import stream
 from lightloom.twin.faults import Outage
 from lightloom.units import DAY_S, HOUR_S
 
-_EVERY_S = HOUR_S / 2
+_EVERY_S = HOUR_S
 _HEALTHY_FOR_S = 7 * DAY_S
 _HEALTHY_BER = 1e-8
 # The error rate passes what RS(544,514) corrects when a tenth of the warning is left.

@@ -84,6 +84,7 @@ class ReplayWatch:
             turn = self._step(now_s, self._readings.flap(outage), ()) if self._holds else Round()
         else:
             turn = self._step(now_s, (), [HostFault(host, outage.of_link)])
+        self._steer()
         standby = any(failure.standby for failure in turn.failures)
         if totals.faults > booked:
             self._unprotected += not standby
@@ -101,6 +102,7 @@ class ReplayWatch:
         if lanes or self._next_s <= now_s:
             self._step(now_s, lanes, ())
         if self._stale:
+            self._steer()
             controller, numbers = self._jobs.controller, self._watch.triage.numbers
             held = {numbers[host] for host in self._watch.holds.held}
             drains, self._stale = controller.outages.drains, False
@@ -141,8 +143,14 @@ class ReplayWatch:
         self._started += len(turn.started)
         self._stale |= bool(turn.started or turn.ended)
         if self._predicts:
-            self._jobs.controller.handle(Risks(watch.risks()))
+            # Ranking every server costs more than a round does, so it waits until it is needed.
+            self._jobs.steer = self._steer
         return turn
+
+    def _steer(self) -> None:
+        if self._jobs.steer:
+            self._jobs.steer = None
+            self._jobs.controller.handle(Risks(self._watch.risks()))
 
 
 def _priced(scenario: Scenario, geometry: Geometry, jobs: Sequence[Job]) -> WatchSettings:
