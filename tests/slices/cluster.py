@@ -1,6 +1,6 @@
 """A Controller that answers for the devices, and runs the checker after every event."""
 
-from dataclasses import asdict
+from dataclasses import fields
 
 from lightloom.control import events
 from lightloom.control.audit import audit
@@ -16,7 +16,7 @@ class Cluster(Controller):
 
     @classmethod
     def of(cls, spec):
-        return cls(**asdict(spec))
+        return cls(**{each.name: getattr(spec, each.name) for each in fields(spec)})
 
     def send(self, event, answer=True):
         decision = self.handle(event)
