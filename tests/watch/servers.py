@@ -13,6 +13,7 @@ import ssl
 import subprocess
 import threading
 from contextlib import closing, contextmanager, suppress
+from functools import cache, partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from ipaddress import ip_address
 
@@ -22,6 +23,7 @@ from tests.operator.slurm_site import SITE, free_ports, until
 from tests.support import ROOT, program, unavailable
 
 _GIVEN = set()
+_quoted = cache(partial(json.dumps, ensure_ascii=False))
 
 
 def _ports(count):
@@ -107,7 +109,7 @@ def prometheus(folder, history=(), scrape=(), rules=(), alertmanager=None, optio
     folder.mkdir()
     with (folder / "history.om").open("w") as file:
         for name, labels, value, time_s in history:
-            pairs = ",".join(f"{k}={json.dumps(v, ensure_ascii=False)}" for k, v in labels.items())
+            pairs = ",".join(f"{k}={_quoted(v)}" for k, v in labels.items())
             file.write(f"{name}{{{pairs}}} {value} {time_s}\n")
         backfill = file.tell()
         file.write("# EOF\n")

@@ -1,6 +1,8 @@
 """Holds and risks in a real Kubernetes and a real Slurm."""
 
 import json
+from types import SimpleNamespace as Namespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,6 +16,7 @@ from lightloom.drivers.holding import (
     risk_levels,
 )
 from lightloom.errors import InputError
+from lightloom.slurm import nodes as bridge
 from tests.operator.slurm_site import until
 from tests.watch import servers
 
@@ -192,6 +195,16 @@ def test_releasing_a_node_that_went_down_leaves_it_down(site, slurm):
     site.run("scontrol", "update", "NodeName=gpu2", "State=DOWN", "Reason=lightloom-watch: flaps")
     assert release_all(slurm).released == {"gpu2"}
     assert shown(site, "%T")[2] == "down"
+
+
+def test_the_bridge_neither_passes_on_nor_ends_a_hold(site, slurm):
+    reconcile(slurm, {"gpu0": "flaps"}, {})
+    server = Namespace(name="r0.s0", host="gpu0", spare=False, state="up", drained_by=[], chips=[])
+    view, nodes = Namespace(racks=[Namespace(faults=[], servers=[server])]), slurm_commands.nodes()
+    assert [*bridge.from_slurm(Mock(), view, nodes), *bridge.to_slurm(view, nodes)] == []
+    site.run("scontrol", "update", "NodeName=gpu0", "State=DRAIN", "Reason=fan")
+    [(words, _)] = bridge.from_slurm(Mock(), view, slurm_commands.nodes())
+    assert words == "gpu0 is drained in Slurm"
 
 
 def test_only_hosts_that_stand_out_are_marked():

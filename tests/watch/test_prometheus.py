@@ -89,6 +89,10 @@ def history():
     # More points than one range query may have, and a fleet of its own.
     for second in range(12_000):
         yield "ours", {"cluster": ODD, "node": ODD, "nic": "n"}, second, NOW - 20_000 + second
+    for turn in range(3):
+        labels = {"cluster": "east", "node": "gpu8", "nic": "n", "channel": "0"}
+        yield "nic_flaps_total", labels, turn, NOW - 900 + 60 * turn
+        yield "optic_rx_microwatts", labels, 500, NOW - 900 + 60 * turn
     yield "ours", {"cluster": "other", "node": "gpu9", "nic": "n"}, 0, NOW - 20_000
 
 
@@ -119,8 +123,9 @@ def test_a_sample_older_than_the_window_is_no_reading(reader):
 
 
 def test_exposition_text_gives_the_same_lanes(cli, tmp_path):
-    assert facts(parse_telemetry(TEXT).lanes) == LANES
     path = tmp_path / "metrics"
+    path.write_text(TEXT)
+    assert facts(lightloom.read_telemetry(path).lanes) == LANES
     path.write_text('node_infiniband_link_downed_total{device="mlx5_0",port="1"} 2 1780000000500\n')
     [lane] = cli("telemetry", "read", path, "--host", "gpu3", "--json").json["lanes"]
     assert (lane["host"], lane["time"], lane["link_downs"]) == ("gpu3", 1_780_000_000.5, 2)
@@ -174,6 +179,16 @@ def test_a_replay_from_prometheus_is_that_of_the_same_readings_in_a_file(cli, se
     thinned = cli(*words, "--since", "2026-03-01").json
     assert "read once in 30 min" in thinned["warnings"][0]
     assert (thinned["failures"], thinned["avoided"]) == (expected["failures"], expected["avoided"])
+
+
+def test_the_guides_command_runs_with_its_settings(cli, server, tmp_path, monkeypatch):
+    page = (ROOT / "docs/guides/prometheus.md").read_text()
+    (tmp_path / "ours.toml").write_text(page.partition("```toml")[2].partition("```")[0])
+    line = page.partition("\nlightloom ")[2].partition("\n")[0]
+    words = line.replace("http://localhost:9090", server.url).split()
+    monkeypatch.setattr(time, "time", lambda: NOW)
+    found = cli(*words, "--scenario", tmp_path / "ours.toml", "--json").json
+    assert (found["links"], found["failures"], found["holds"][0]["host"]) == (1, 2, "gpu8")
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def read_telemetry(
     date_format: str | None = None,
     decimal: str | None = None,
 ) -> Readings:
-    """Read the output of `ethtool -m`, `mlxlink -m`, gnmic or a switch, or plain tables.
+    """Read the output of `ethtool -m`, `mlxlink -m`, gnmic, a switch or an exporter, or tables.
 
     `host`, `port` and `time` place the readings that do not say. `out` names a CSV file to write,
     over an old one only with `force`. It reads back to the same lanes.

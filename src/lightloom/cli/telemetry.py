@@ -19,7 +19,7 @@ app = typer.Typer()
 def read(
     files: Annotated[
         list[Path],
-        typer.Argument(help="Output of ethtool -m, mlxlink -m, gnmic or a switch, or tables."),
+        typer.Argument(help="From ethtool -m, mlxlink -m, gnmic, a switch or an exporter; tables."),
     ],
     host: Annotated[str | None, Option(help="The host of readings that name none.")] = None,
     port: Annotated[str | None, Option(help="The port of readings that name none.")] = None,

@@ -156,10 +156,7 @@ class PrometheusReader:
         read, window_s = Telemetry(), self._settings.window
         with self._understood():
             metrics = self._metrics(now - window_s, now)
-            last = (
-                (metric, [(labels, samples[-1:]) for labels, samples in series])
-                for metric, series in self._fetch(metrics, now - window_s, now)
-            )
+            last = ((metric, self._last(metric, now - window_s, now)) for metric in metrics)
             for capture in self._series.captures(last, read.skipped):
                 read.lanes += judge(capture)[0]
         if not read.lanes:
@@ -201,7 +198,7 @@ class PrometheusReader:
             while at < end:
                 until, left_out = min(at + units * unit, end), Counter[str]()
                 try:
-                    page = self._fetch(metrics, at, until, step, 4 * _PAGE_SAMPLES * (units > 1))
+                    page = self._page(metrics, at, until, step, 4 * _PAGE_SAMPLES * (units > 1))
                     captures = self._series.captures(page, left_out)
                 except _TooMuchError:
                     if units == 1:
@@ -215,34 +212,38 @@ class PrometheusReader:
                 yield from (lane for capture in captures for lane in judge(capture)[0])
                 at, captures = until, []
 
-    def _fetch(
-        self,
-        metrics: Sequence[KnownMetric],
-        after: float,
-        end: float,
-        step: float = 0,
-        most: int = 0,
+    def _last(self, metric: KnownMetric, after: float, end: float) -> list[Series]:
+        found = self._samples(metric, after, end)
+        for series in found:
+            del series["values"][:-1]
+        return found
+
+    def _page(
+        self, metrics: Sequence[KnownMetric], after: float, end: float, step: float, most: int
     ) -> Iterator[tuple[KnownMetric, list[Series]]]:
-        """One metric at a time. A bare name would date every sample at the time of the query."""
         count = 0
         for metric in metrics:
-            selector = self._selector(metric)
-            if step:
-                query = f"last_over_time({selector}[{int(step)}s])"
-                steps = {"start": after + step, "end": end, "step": step}
-                rows = self._ask("query_range", {"query": query, **steps})["result"]
-            else:
-                query = f"{selector}[{round((end - after) * 1000)}ms]"
-                rows = self._ask("query", {"query": query, "time": end})["result"]
-            # Before version 3, a range includes its start.
-            series: list[Series] = [
-                (row["metric"], row["values"][row["values"][0][0] <= after :]) for row in rows
-            ]
-            count += sum(len(samples) for _, samples in series)
+            found = self._samples(metric, after, end, step)
+            for series in found:
+                # Before version 3, a range includes its start.
+                if series["values"][0][0] <= after:
+                    del series["values"][0]
+                count += len(series["values"])
             if most and count > most:
                 raise _TooMuchError
-            del rows
-            yield metric, series
+            yield metric, found
+
+    def _samples(
+        self, metric: KnownMetric, after: float, end: float, step: float = 0
+    ) -> list[Series]:
+        """A bare name would repeat an old sample, dated at the time of the query."""
+        selector = self._selector(metric)
+        if step:
+            query = f"last_over_time({selector}[{int(step)}s])"
+            steps = {"start": after + step, "end": end, "step": step}
+            return list(self._ask("query_range", {"query": query, **steps})["result"])
+        query = f"{selector}[{round((end - after) * 1000)}ms]"
+        return list(self._ask("query", {"query": query, "time": end})["result"])
 
     def _metrics(self, start: float, end: float) -> list[KnownMetric]:
         names = self._ask("label/__name__/values", {"start": start, "end": end})

@@ -5,7 +5,7 @@ import os
 import re
 import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import timedelta
 from functools import partial, reduce
 from pathlib import Path
@@ -35,8 +35,13 @@ _EXTENT = re.compile(rb'<dimension ref="([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,
 _ZIP, _OLE, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 
 
-def open_sheets(source: Source, decimal: str | None = None) -> list[Sheet]:
-    """Return the ways to see `source` as rows, the likeliest first. Content decides, not name."""
+def open_sheets(
+    source: Source, decimal: str | None = None, no_table: Callable[[str], bool] | None = None
+) -> list[Sheet]:
+    """Return the ways to see `source` as rows, the likeliest first. Content decides, not name.
+
+    Text that the caller knows to be `no_table` is given whole, with no rows.
+    """
     if not isinstance(source, str | os.PathLike):
         return [_frame_sheet(source, decimal)]
     name, content = str(source), read_bytes(source)
@@ -44,7 +49,10 @@ def open_sheets(source: Source, decimal: str | None = None) -> list[Sheet]:
         return _workbook_sheets(name, content, decimal)
     if content.startswith(_PARQUET) and b"\0" in content:
         return [_parquet_sheet(name, content, decimal)]
-    return text_sheets(name, decode(content, name), decimal)
+    text = decode(content, name)
+    if no_table and no_table(text):
+        return [Sheet(name, ().__iter__, text=text)]
+    return text_sheets(name, text, decimal)
 
 
 def _as_text(value: object, decimal: str | None = None) -> str:

@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple, TypedDict
 
 from lightloom.errors import InputError
 from lightloom.formats.cells import shown
@@ -125,8 +126,13 @@ _NAME = re.compile(r"\s*([\w:]*)")
 _ADDRESS = re.compile(r"\[(.*)\](?::\d+)?|([^:]*):\d+")
 
 Labels = Mapping[str, str]
-Series = tuple[Labels, Sequence[Sequence[Any]]]
-"""With its samples, each a time or None, and a number that may be written as text."""
+
+
+class Series(TypedDict):
+    """As Prometheus answers. A sample is a time or None, and a number that may be text."""
+
+    metric: Labels
+    values: list[Sequence[Any]]
 
 
 class KnownMetric(NamedTuple):
@@ -139,11 +145,17 @@ class KnownMetric(NamedTuple):
 
     def link(self, labels: Labels) -> tuple[str, str]:
         """The host and the port of one of its series. Either may be empty."""
-        if not (host := labels.get("node") or labels.get("host")):
-            host = labels.get(self.exporter.host) or labels.get("instance", "")
-            if address := _ADDRESS.fullmatch(host):
-                host = address[1] or address[2]
+        host = labels.get("node") or labels.get("host")
+        host = host or _less_port(labels.get(self.exporter.host) or labels.get("instance", ""))
         return host, "/".join(filter(None, map(labels.get, self.exporter.port)))
+
+
+@lru_cache(maxsize=1_024)
+def _less_port(address: str) -> str:
+    return match[1] or match[2] if (match := _ADDRESS.fullmatch(address)) else address
+
+
+_lane_number = lru_cache(maxsize=1_024)(lane_number)
 
 
 def known_metrics(names: Iterable[str], own: Sequence[Exporter] = ()) -> list[KnownMetric]:
@@ -179,14 +191,15 @@ class SeriesReader:
             quantity, scale = UNITS.get(meaning, (None, 1))
             linear, of_lane = meaning.endswith("w"), quantity not in (None, *OF_LINK, *WHOLE_MODULE)
             if of_lane and exporter.first_lane is None:
-                zeros = (labels for labels, _ in all_series if labels.get(exporter.lane) == "0")
+                zeros = (x["metric"] for x in all_series if x["metric"].get(exporter.lane) == "0")
                 self._from_zero.update((exporter.name, metric.link(each)[0]) for each in zeros)
-            for labels, samples in all_series:
+            for series in all_series:
+                labels = series["metric"]
                 host, port = metric.link(labels)
                 if quantity in OF_LINK and not self._counts(metric, host, port, quantity):
                     continue
                 lane = self._lane(metric, host, labels) if of_lane else 0
-                for time_s, written in samples:
+                for time_s, written in series["values"]:
                     key, value = (exporter.name, host, port, time_s), float(written) / scale
                     if not (capture := found.get(key)):
                         capture = found[key] = Capture(
@@ -217,7 +230,11 @@ class SeriesReader:
         if not (label := labels.get(exporter.lane)):
             return 1
         from_zero = exporter.first_lane == 0 or (exporter.name, host) in self._from_zero
-        return max(lane_number(label, f"{metric.name}, label {exporter.lane}") + from_zero, 1)
+        return max(_lane_number(label, metric.name) + from_zero, 1)
+
+
+def is_exposition(text: str) -> bool:
+    return bool(LOOKS_LIKE.search(text))
 
 
 def parse_exposition(text: str, where: str) -> list[Capture]:
@@ -238,7 +255,9 @@ def parse_exposition(text: str, where: str) -> list[Capture]:
                 stamp = sample.timestamp and round(float(sample.timestamp) * unit, 3)
                 if stamp and not 0 < stamp < 1e11:
                     raise ValueError
-                metrics[name][1].append((sample.labels, [(stamp, float(sample.value))]))
+                metrics[name][1].append(
+                    Series(metric=sample.labels, values=[(stamp, float(sample.value))])
+                )
             except (ValueError, IndexError, OverflowError):
                 problem = f"{shown(line)} is not a sample; fetch the metrics again"
                 raise InputError(f"{where}, line {number}: {problem}") from None

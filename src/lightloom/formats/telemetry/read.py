@@ -70,7 +70,7 @@ def read_telemetry_source(
     source: Source, options: ReadOptions = DEFAULT_OPTIONS, origin: Origin = _NOWHERE
 ) -> Telemetry:
     """Read a file of any format, or a table in memory."""
-    sheets = open_sheets(source, options.decimal)
+    sheets = open_sheets(source, options.decimal, exporters.is_exposition)
     text = sheets[0].text
     if is_json(text) or STAMP.search(text) or is_capture(plain(_COLOUR.sub("", text))):
         return parse_telemetry(text, sheets[0].name, options, origin)

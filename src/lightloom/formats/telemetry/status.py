@@ -43,7 +43,7 @@ def judge(capture: Capture) -> tuple[list[Lane], list[str]]:
     """One record for each lane that has a reading or a fault, and warnings about the capture."""
     module = _Module(capture)
     faulty = {flag.lane for flag in capture.flags if flag.quantity is None}
-    numbers = ({lane for lane, _ in capture.values} | faulty) - {0}
+    numbers = (module.by_lane.keys() | faulty) - {0}
     if numbers:
         numbers |= {lane for lane, _ in capture.doubts if lane}
     elif faulty or any(quantity in OF_LINK for _, quantity in capture.values):
@@ -85,8 +85,12 @@ class _Module:
             flag.what in spoilt and flag.quantity != "rx" and flag.what.startswith("a low")
             for flag in self.disproved
         )
-        lit = (lane for (lane, name), value in capture.values.items() if name == "bias" and value)
-        self.last_lit = max(lit, default=0)
+        self.by_lane: dict[int, dict[Quantity, float]] = {}
+        for (lane, quantity), value in capture.values.items():
+            self.by_lane.setdefault(lane, {})[quantity] = value
+        self.last_lit = max(
+            (at for at, read in self.by_lane.items() if read.get("bias")), default=0
+        )
 
     def _is_within_limit(self, flag: ModuleFlag) -> bool:
         if not (flag.lane and flag.quantity and flag.bound):
@@ -102,7 +106,7 @@ class _Module:
         capture = self.capture
         enabled = capture.enabled.get(number) if capture.enabled.get(0, True) else False
         values, unsure, garbled = self._readings(number, enabled)
-        tx_dark, rx_dark = (values.get(side, 0) <= NO_LIGHT_DBM for side in ("tx", "rx"))
+        tx_dark, rx_dark = values.get("tx", 0) <= NO_LIGHT_DBM, values.get("rx", 0) <= NO_LIGHT_DBM
         tx_dbm = None if tx_dark else values.get("tx")
         rx_dbm = None if rx_dark else values.get("rx")
         dark = (None, SWITCH_FLOOR_DBM) if capture.collector == "switch" else (None,)
@@ -130,8 +134,8 @@ class _Module:
             if rx_dark:
                 far.append(("no_light", "no light at the receiver"))
             far += self._notes(number)
-        if reason and not laser + far:
-            status, laser_status = "unused", "unused"
+        if not (laser or far):
+            status = laser_status = "unused" if reason else "ok"
         else:
             status, laser_status = _worst(laser + far), _worst(laser)
             findings = sorted(laser + far, key=lambda found: _WORST_FIRST.index(found[0]))
@@ -167,8 +171,8 @@ class _Module:
     ) -> tuple[dict[Quantity, float], list[Finding], bool]:
         """What can be believed, the doubts, and whether the whole page of diagnostics is wrong."""
         capture = self.capture
-        given = {q: capture.values.get((number, q), capture.values.get((0, q))) for q in POSSIBLE}
-        read = {quantity: value for quantity, value in given.items() if value is not None}
+        given = self.by_lane.get(0, {}) | self.by_lane.get(number, {})
+        read = {quantity: given[quantity] for quantity in POSSIBLE if quantity in given}
         full = {
             q for q, (top, within) in _FULL_SCALE.items() if abs(read.get(q, 0) - top) <= within
         }
@@ -182,9 +186,9 @@ class _Module:
             return {q: read[q] for q in OF_LINK if q in read}, [("warning", text)], True
         values = {q: x for q, x in read.items() if _BELIEVED[q][0] <= x <= _BELIEVED[q][1]}
         texts = [text for at, text in capture.doubts if at in (0, number)]
-        texts += [
-            f"{_said(q, read[q])} is impossible, and left out" for q in read if q not in values
-        ]
+        if len(values) < len(read):
+            wrong = (_said(q, read[q]) for q in read if q not in values)
+            texts += [f"{said} is impossible, and left out" for said in wrong]
         if read.get("bias") == _FULL_SCALE["bias"][0] and "bias" not in self.limits:
             texts.append(f"{_said('bias', read['bias'])} is the top of its scale")
         return values, [("warning", text) for text in texts], False
@@ -207,6 +211,8 @@ class _Module:
         self, number: int, about: tuple[Quantity | None, ...], values: Mapping[Quantity, float]
     ) -> list[Finding]:
         """The worst that is known of each quantity, and each fault if `about` has None."""
+        if not (self.limits or self.flags):
+            return []
         found: dict[str, Finding] = {}
 
         def note(subject: str, status: LaneStatus, text: str) -> None:
@@ -226,6 +232,8 @@ class _Module:
 
     def _notes(self, number: int) -> list[Finding]:
         """What was set aside."""
+        if not (self.disproved or self.capture.limits):
+            return []
         notes = sorted(
             f"the module flags {flag.what}, which its reading disproves"
             for flag in self.disproved
