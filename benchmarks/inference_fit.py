@@ -51,6 +51,8 @@ def fit_runs(measured):
     )
     engines = ["untuned" if row["dataset"] in UNTUNED else at.worker.engine for at, row in measured]
     weights = WEIGHTS * ~np.isnan(figures)
+    # A median gap between tokens misses the pauses for prompts, so it is no mean.
+    weights[:, 2] *= ["tpot_is_median_itl" not in row["flags"] for _, row in measured]
     weights /= weights.sum(axis=1, keepdims=True)
     weights *= set_weights([(row["dataset"], run.worker.chip.family) for run, row in measured])[
         :, None

@@ -37,6 +37,8 @@ class Job:
     preemptible: bool = False
     min_chips: int = 0
     """The fewest chips with which it can go on. With 0, it keeps its size."""
+    service: int | None = None
+    """The place among the scenario's services of the one that it is a replica of."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,6 +39,11 @@ def test_tighter_targets_and_fewer_chips_cost_more():
     assert cost() < cost(most_chips=2)
 
 
+def test_long_prompts_with_short_answers_leave_a_worker_idle_to_meet_the_target():
+    (plan,) = plans(input_tokens=8000, output_tokens=1, ttft="1s", most_chips=2, top=1)
+    assert plan.ttft_s == pytest.approx(1, rel=0.01)
+
+
 def test_predict_gives_each_plan_about_its_rate():
     found = plans(model="deepseek-r1", design="gb200-nvl72", most_chips=64, top=30)
     names = ("chips", "tp", "pp", "ep", "attention_dp", "workers", "concurrency")

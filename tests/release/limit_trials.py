@@ -26,6 +26,7 @@ from lightloom.limits import Limit
 MEMORY_BYTES = 3 * 2**29
 JOBS = "submit,duration,chips\n"
 RUNS = "id,accelerator,chips,layers,hidden,heads,seq_len,global_batch\n"
+SERVICE = '[[services]]\nmodel = "m{}"\nshare = 0.01\nrequests = "log.csv"\n'
 SERVED = "id,accelerator,chips,layers,hidden,heads\n"
 DIVISIBLE = (
     '{"model_type": "mixtral", "n_layer": 4096, "n_embd": 720720, "n_head": 720720, '
@@ -227,6 +228,9 @@ TRIALS = [
         ],
         "training runs in a table": [
             ("text", lambda n: "step predict " + saved(RUNS + "a,H100,1,1,8,1,8,1\n" * n))
+        ],
+        "services in a scenario": [
+            ("file", lambda n: "compare " + numbered("", SERVICE, n)),
         ],
         "inference runs in a table": [
             ("text", lambda n: "inference predict " + saved(SERVED + "a,H100,1,1,8,1\n" * n))

@@ -169,6 +169,7 @@ def plan_inference(
     top: int = 10,
     settings: Mapping[str, object] | None = None,
     columns: Mapping[str, str] | None = None,
+    decimal: str | None = None,
     chart: str | PathLike[str] | None = None,
     force: bool = False,
 ) -> ServingPlans:
@@ -187,13 +188,14 @@ def plan_inference(
     base = resolve_scenario(scenario, {"settings": settings or {}})
     setup = set_up(base, design)
     refuse_inert(settings or (), "--set", [(Use("inference plan"), [setup])], base)
-    lengths, warnings = _lengths(requests, input_tokens, output_tokens, columns)
+    options = ReadOptions(columns or {}, None, decimal)
+    lengths, warnings = _lengths(requests, input_tokens, output_tokens, options)
     declared = DeclaredService.model_construct(
         None, model=fspath(model), ttft=first_s, tpot=later_s, **lengths._asdict()
     )
     serving, chip = setup.scenario.inference, setup.design.chip
     service = serving.service(declared, model_named(base, model))
-    shapes = {at: shape for at, shape in worker_slices(setup).items() if at.chips <= most_chips}
+    shapes = worker_slices(setup, most_chips)
     if not shapes:
         checks.refuse("--most-chips", most_chips, f"{setup.name} has no slice so small")
     search = Deployments(service, chip, list(shapes), list(shapes), most_chips)
@@ -220,16 +222,16 @@ def plan_inference(
 
 
 def _lengths(
-    requests: Source | None, prompt: object, answer: object, columns: Mapping[str, str] | None
+    requests: Source | None, prompt: object, answer: object, options: ReadOptions
 ) -> tuple[Lengths, list[str]]:
     if (prompt is None, answer is None) != (requests is not None,) * 2:
         raise InputError("give either --requests, or both --input-tokens and --output-tokens")
     if requests is None:
-        if columns:
-            raise InputError("--column names a column of --requests, and there is none")
+        if options.columns or options.decimal:
+            raise InputError("--column and --decimal say how to read --requests, and there is none")
         given = ((prompt, "--input-tokens"), (answer, "--output-tokens"))
         return Lengths(*(checks.number(*each, 1, LARGEST) for each in given)), []
-    check_columns(options := ReadOptions(columns or {}), REQUEST_COLUMNS)
+    check_columns(options, REQUEST_COLUMNS)
     lengths, skipped = read_requests(requests, options)
     return lengths, left_out("--requests", skipped)
 
@@ -240,6 +242,6 @@ def _described(found: Deployment, shape: str | None, usd: float) -> ServingPlan:
         users += found.output_tokens_per_s / at.lengths.output_tokens * found.ttft_s
     return ServingPlan(
         *(found.chips, at.tp, at.pp, at.ep, at.attention_dp, found.workers),
-        *(found.prefill_workers, found.prefill_chips, shape, round(users)),
+        *(found.prefill_workers, found.prefill_chips, shape, max(round(users), 1)),
         *(found.output_tokens_per_s, found.ttft_s, found.tpot_s, usd / found.tokens_per_chip_s),
     )

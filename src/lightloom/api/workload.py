@@ -10,14 +10,17 @@ from lightloom.errors import InputError
 from lightloom.formats.cells import shown
 from lightloom.formats.faults import FAULT_COLUMNS, read_faults
 from lightloom.formats.jobs import JOB_COLUMNS, read_jobs
+from lightloom.formats.serving_runs import read_requests
 from lightloom.formats.table import ReadOptions, Source, check_columns
-from lightloom.records import FaultTrace, JobTrace
+from lightloom.records import FaultTrace, Job, JobTrace
 from lightloom.scenario import Control, Scenario
+from lightloom.scenario.inference import DeclaredService
 from lightloom.scenario.scope import LIVE, Command, Use, matches
 from lightloom.scenario.setups import IDEAL, Setup, set_up
 from lightloom.seeds import stream
 from lightloom.slices.spares import RecordedFaults
 from lightloom.twin.results import SYNTHETIC_LLM, Inputs
+from lightloom.twin.services import REPLICA_LIFE_S, ServiceTiming
 from lightloom.twin.steps import check_models, is_modelled
 from lightloom.twin.synthetic import llm_jobs, random_faults, synthetic_jobs
 from lightloom.twin.vacant import vacant
@@ -25,6 +28,9 @@ from lightloom.twin.workload import Workload
 from lightloom.units import format_duration
 
 _MADE_UP = ("none", "synthetic")
+_SERVICES = "the services"
+_SERVED_CHIP_S = 4_096 * REPLICA_LIFE_S
+"""The work that is shuffled again and again, where there are only services."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,10 +42,11 @@ class LoadedWorkload:
     warnings: list[str]
 
     def use(self, command: Command, scenario: Scenario, controls: Collection[Control]) -> Use:
-        modelled = {is_modelled(scenario, job) for job in self.workload.jobs}
+        jobs = [job for job in self.workload.jobs if job.service is None]
+        modelled = {is_modelled(scenario, job) for job in jobs}
         # A job whose model is not known is timed by its share too.
-        by_share = False in modelled or any(job.plan for job in self.workload.jobs)
-        job_file = self.inputs.jobs not in ("synthetic", SYNTHETIC_LLM)
+        by_share = False in modelled or any(job.plan for job in jobs)
+        job_file = self.inputs.jobs not in ("synthetic", SYNTHETIC_LLM, _SERVICES)
         return Use(command, controls, job_file, self.inputs.faults, by_share, True in modelled)
 
 
@@ -63,7 +70,22 @@ def for_replays(scenario: Scenario, options: Mapping[str, Any], compares: bool =
     if (faults := options.get("faults")) is not None:
         is_word = isinstance(faults, str) and faults.lower() in _MADE_UP
         changes["faults.file"] = faults.lower() if is_word else None
+    if served := scenario.inference.services:
+        if not compares:
+            raise InputError(
+                "a replay has no place for [[services]], which are a share of the work in "
+                "`compare`: use that, or pass --set inference.services=[]"
+            )
+        changes["inference.services"] = [_logged(scenario, each) for each in served]
     return scenario.changed(changes).keeping(lambda key: not matches(key, LIVE))
+
+
+def _logged(scenario: Scenario, service: DeclaredService) -> DeclaredService:
+    """With its log's lengths in place of the log."""
+    if service.requests is None:
+        return service
+    lengths, _ = read_requests(service.requests, ReadOptions(decimal=scenario.tables.decimal))
+    return service.model_copy(update={"requests": None, **lengths._asdict()})
 
 
 def names_of(designs: str | Sequence[str] | None) -> tuple[str, ...]:
@@ -97,22 +119,43 @@ def load_workload(
     check_columns(reading, JOB_COLUMNS, FAULT_COLUMNS)
     warnings: list[str] = []
     trace = _faults(scenario, faults, reading, warnings)
-    if jobs is None:
+    if only_services := scenario.inference.is_all_the_work:
+        if jobs is not None:
+            raise InputError("the services' shares add up to 1, and leave --jobs none: lower them")
+        job_trace = JobTrace([])
+    elif jobs is None:
         job_trace = _synthetic_jobs(scenario, setups, llm)
     else:
         job_trace = _read_jobs(scenario, jobs, reading, warnings)
     for training in {each.scenario.training for each in setups}:
         unknown = check_models(training, job_trace.jobs, recording.design.chip)
+    every = _replicas(scenario, setups, recording, job_trace.jobs) + job_trace.jobs
+    made_up = _SERVICES if only_services else SYNTHETIC_LLM if llm else "synthetic"
     inputs = Inputs(
-        replayed=len(job_trace.jobs),
+        replayed=len(job_trace.jobs or every),
         skipped=sum(job_trace.skipped.values()),
         skipped_reasons=job_trace.skipped,
-        jobs=SYNTHETIC_LLM if llm and jobs is None else _name(jobs),
+        jobs=made_up if jobs is None else _name(jobs),
         faults=_name(faults),
         fault_period_s=trace.end_s - trace.start_s if trace else None,
         servers_down_share=RecordedFaults(trace).unavailability if trace else 0.0,
     )
-    return LoadedWorkload(Workload(job_trace.jobs, recording, trace), inputs, warnings + unknown)
+    return LoadedWorkload(Workload(every, recording, trace), inputs, warnings + unknown)
+
+
+def _replicas(
+    scenario: Scenario, setups: Sequence[Setup], recording: Setup, jobs: Sequence[Job]
+) -> list[Job]:
+    """Each service's share of the work, in the smallest replicas that any design has."""
+    if not (shares := [each.share for each in scenario.inference.services]):
+        return []
+    chip_s = sum(job.chips * job.duration_s for job in jobs)
+    whole = chip_s / (1 - sum(shares)) if jobs else _SERVED_CHIP_S
+    found: list[Job] = []
+    for number, share in enumerate(shares):
+        served = (ServiceTiming(setup, recording, number) for setup in setups)
+        found += min(served, key=lambda each: each.replica).replicas(share * whole)
+    return found
 
 
 def _synthetic_jobs(scenario: Scenario, setups: Sequence[Setup], llm: bool) -> JobTrace:

@@ -51,6 +51,7 @@ def plan(
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting.")
     ] = None,
     column: Column = None,
+    decimal: Decimal = None,
     chart: Chart = None,
     force: Force = False,
     json: Json = False,
@@ -71,6 +72,7 @@ def plan(
         top=top,
         settings=pairs(settings, "--set"),
         columns=pairs(column, "--column"),
+        decimal=decimal,
         chart=chart,
         force=force,
     )

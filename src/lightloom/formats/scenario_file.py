@@ -37,13 +37,19 @@ def read_scenario(path: Path) -> Scenario:
     if str(version) not in ("None", "1", "2"):
         raise InputError(f"{path}: version {version!r} is unknown; this release reads 1 and 2")
     changes: dict[str, object] = {}
+    if "services" in document and "services" in str(document.get("inference")):
+        raise InputError(f"{path} has both [[services]] and inference.services: keep one")
     for name, table in document.items():
         if isinstance(table, dict):
             changes |= {f"{name}.{key}": value for key, value in table.items()}
         else:
-            changes[name] = table
+            changes["inference.services" if name == "services" else name] = table
     if "training.models" in changes:
         changes["training.models"] = with_configs(changes["training.models"], path.parent)
+    served = changes.get("inference.services")
+    for entry in served if isinstance(served, list) else ():
+        if isinstance(entry, dict) and isinstance(entry.get("requests"), str):
+            entry["requests"] = path.parent / entry["requests"]
     # Files that give no version were always of version 1.
     scenario = (
         Scenario().changed(changes, path) if str(version) == "2" else from_version_1(changes, path)

@@ -37,6 +37,13 @@ def print_purchase(result: Purchase) -> None:
             for each in result.designs
         ],
     )
+    if served := result.designs[0].services:
+        say()
+        costs = [
+            [each.name, *(interval(at.interval, "{:,.3f}".format) for at in each.services)]
+            for each in result.designs
+        ]
+        print_table(["$ a million output tokens", *(at.model for at in served)], costs)
     say()
     for each in result.designs:
         if each.cannot_win:

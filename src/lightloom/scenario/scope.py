@@ -103,7 +103,11 @@ _OF_COMMANDS = (
     _Scope(LIVE, "`lightloom serve`", _in()),
     _Scope("watch.every", "`lightloom watch`", _in()),
     _Scope("costs.*", "commands that give a cost", _in("compare", "designs", "inference plan")),
-    _Scope("inference.*", "`inference plan`", _in("inference plan")),
+    _Scope(
+        "inference.*",
+        "`inference plan`, and to `compare` with [[services]]",
+        lambda use, at: use.command == "inference plan" or at.scenario.is_set("inference.services"),
+    ),
     _Scope(
         "lasers.spare_usd",
         "commands that price it",
@@ -128,8 +132,8 @@ _OF_COMMANDS = (
     ),
     _Scope(
         "synthetic.jobs synthetic.load synthetic.*duration*",
-        "synthetic jobs, and not to --jobs",
-        lambda use, _: not use.job_file,
+        "synthetic jobs, and not to --jobs or to services",
+        lambda use, at: not use.job_file and not at.scenario.inference.is_all_the_work,
     ),
     _Scope("synthetic.server_*", "--faults synthetic", lambda use, _: use.faults == "synthetic"),
     _Scope(

@@ -31,7 +31,7 @@ _SHARED = (
     *("cluster.fabric", "faults.repair"),
     *("run.fabrics", "run.controls", "run.seeds", "run.chips", "jobs.file", "jobs.size_scale"),
     *("jobs.profile", "jobs.recorded_on", "faults.file", "faults.population", "faults.period"),
-    "faults.server_chips",
+    *("faults.server_chips", "inference.services"),
     *(f"training.{key}" for key in TrainingSettings.model_fields.keys() - {"chip", "step_scale"}),
 )
 _SHARED_TABLES = ("tables.", "synthetic.", "compare.", "server.", "devices.", "queue.")

@@ -18,6 +18,8 @@ from lightloom.units import YEAR_S
 STEP_ERROR = 0.123
 """The step model's mean error on a set of measured runs that it was not fitted to: the median of
 those in docs/models/training.md."""
+SERVING_ERROR = 0.15
+"""The serving model's median error on origins that it was not fitted to."""
 
 Unit = Literal["usd", "duration", "share", "times", "chips", "choice"]
 
@@ -138,7 +140,8 @@ def _speeds(work: Work, setups: Sequence[Setup], leaders: Sequence[Setup]) -> It
     """The step model's error: in each chip's speed-up, and in the steps of one of the leaders."""
     recording, jobs = work.workload.recording, work.sizes
     modelled = chip_s([job for job in jobs if is_modelled(setups[0].scenario, job)]) / chip_s(jobs)
-    for setup in setups if modelled < 1 else ():
+    served = chip_s([job for job in jobs if job.service is not None]) / chip_s(jobs)
+    for setup in setups if modelled + served < 1 - 1e-9 else ():
         chip, then = setup.design.chip, recording.design.chip
         if chip != then:
             value = speedup_of(setup, recording)
@@ -151,7 +154,7 @@ def _speeds(work: Work, setups: Sequence[Setup], leaders: Sequence[Setup]) -> It
                 f"the speed-up of {setup.name}'s chip",
                 *(f"{setup.name}:jobs.speedup", "times", value, (min(ends), max(ends))),
                 doubted=not setup.scenario.is_set("jobs.speedup"),
-                capacity=_slowed(1 - modelled, value, -1),
+                capacity=_slowed(1 - modelled - served, value, -1),
                 inverse=True,
             )
     # On the recording machine a job takes its recorded time, whatever the model says.
@@ -165,6 +168,16 @@ def _speeds(work: Work, setups: Sequence[Setup], leaders: Sequence[Setup]) -> It
             doubted=not setup.scenario.is_set("training.step_scale"),
             capacity=_slowed(modelled, value, 1),
         )
+    for setup in rivals[:1] if served else ():
+        value = setup.scenario.inference.time_scale
+        # Beside jobs, the services' share of a design's time is known only from a replay.
+        yield Assumption(
+            f"the time to serve a token on {setup.name}, against the model's",
+            *(f"{setup.name}:inference.time_scale", "times", value),
+            ends=(value * (1 - SERVING_ERROR), value * (1 + SERVING_ERROR)),
+            doubted=not setup.scenario.is_set("inference.time_scale"),
+            capacity=_slowed(1.0, value, 1) if served > 1 - 1e-9 else None,
+        )
 
 
 def _slowed(share: float, as_set: float, power: int) -> Callable[[float], float]:
@@ -173,7 +186,7 @@ def _slowed(share: float, as_set: float, power: int) -> Callable[[float], float]
 
 
 def _jobs(scenario: Scenario, work: Work) -> Iterator[Assumption]:
-    jobs = [job for job in work.sizes if job.chips > 1]
+    jobs = [job for job in work.sizes if job.chips > 1 and job.service is None]
     if follows_comm_share(scenario, work):
         ends = (scenario.compare.low_comm_share, scenario.compare.high_comm_share)
         words, key = "the share of time that jobs spend communicating", "jobs.comm_share"

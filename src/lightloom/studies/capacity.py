@@ -46,6 +46,11 @@ class Work:
     left_out: list[Job]
     left_out_share: float
 
+    def sizes_on(self, setup: Setup) -> list[Job]:
+        """`sizes`, with the services' replicas as this design has them."""
+        own = self.workload.on(setup)
+        return self.sizes if own is self.workload else _by_size(own.jobs)
+
 
 def work_for(scenario: Scenario, workload: Workload, setups: Sequence[Setup]) -> Work:
     """The work to compare on. Refuses, before any replay, what could not be measured."""
@@ -75,6 +80,7 @@ def work_for(scenario: Scenario, workload: Workload, setups: Sequence[Setup]) ->
         )
     if share_above(most_chips) > MOST_LEFT_OUT and not scenario.is_set("compare.largest_job"):
         most_chips = fitting
+    most_chips = max([most_chips, *(job.chips for job in jobs if job.service is not None)])
     kept = [job for job in jobs if job.chips <= most_chips]
     if not chip_s(kept):
         raise InputError(
@@ -96,7 +102,7 @@ def work_for(scenario: Scenario, workload: Workload, setups: Sequence[Setup]) ->
 def _by_size(jobs: Sequence[Job]) -> list[Job]:
     kinds: dict[object, Job] = {}
     for job in jobs:
-        key = (job.chips, job.shape, job.plan, job.comm_share is None)
+        key = (job.chips, job.shape, job.plan, job.comm_share is None, job.service)
         if key not in kinds:
             kinds[key] = replace(job, duration_s=0.0)
         kinds[key].duration_s += job.duration_s
@@ -176,9 +182,9 @@ class Bench:
         """Give each design so many seeds, counting from its own `run.seed` and `first_seed`."""
         workload = self.work.workload
         trials = [
-            Trial(at.setup, workload, self.control, first + number, at.periods)
+            Trial(at.setup, own, self.control, first + number, at.periods)
             for at, seeds in wanted
-            for first in [at.setup.scenario.run.seed + first_seed]
+            for first, own in [(at.setup.scenario.run.seed + first_seed, workload.on(at.setup))]
             for number in range(seeds)
         ]
         results = iter(self.runner.capacities(trials))

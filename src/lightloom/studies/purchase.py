@@ -7,7 +7,7 @@ from statistics import fmean
 
 from lightloom.fabrics import FABRICS
 from lightloom.studies import advice, paired
-from lightloom.studies.assumptions import STEP_ERROR, Assumption, follows_comm_share
+from lightloom.studies.assumptions import SERVING_ERROR, STEP_ERROR, Assumption, follows_comm_share
 from lightloom.studies.capacity import Measured
 from lightloom.studies.comparing import Study
 from lightloom.studies.paired import Estimate
@@ -22,6 +22,7 @@ from lightloom.studies.results import (
     WorthCondition,
 )
 from lightloom.studies.sensitivity import Case, Sensitivity
+from lightloom.studies.services import service_costs
 from lightloom.twin.results import Inputs, unit_of
 from lightloom.twin.steps import is_modelled
 
@@ -113,6 +114,11 @@ def _assumed(done: Study) -> Iterator[str]:
         )
     if any(is_modelled(scenario, job) for job in work.sizes):
         yield f"Training is timed by a model that is typically {STEP_ERROR:.0%} out."
+    if served := scenario.inference.services:
+        yield (
+            f"Services are {sum(each.share for each in served):.0%} of the work, at a steady load, "
+            f"and are timed by a model that is typically {SERVING_ERROR:.0%} out."
+        )
     sizes = {name: each.setup.design.chips for name, each in done.measured.items()}
     if (best := done.standings.ruling.best) and sizes[best] > min(sizes.values()):
         yield (
@@ -135,6 +141,7 @@ def _result(done: Study, measured: Measured, leader: Measured) -> DesignResult:
             SizeWait(most // 2 + 1, most, sum(jobs), paired.ratio(waited_s, jobs, confidence))
         )
     flaw = None if FABRICS[design.fabric].is_ideal else done.ranker.flaw(measured)
+    cost = Estimate(*(setup.usd_per_hour / at if at else math.inf for at in ends))
     return DesignResult(
         name=design.name,
         fabric=design.fabric,
@@ -145,7 +152,7 @@ def _result(done: Study, measured: Measured, leader: Measured) -> DesignResult:
         megawatts=megawatts,
         capacity_chips=capacity,
         capacity_per_megawatt=capacity.over(megawatts),
-        usd_per_chip_hour=Estimate(*(setup.usd_per_hour / at if at else math.inf for at in ends)),
+        usd_per_chip_hour=cost,
         cost_over_leader=paired.ratio(leader.merits, measured.merits, confidence),
         cannot_win=flaw or why_not_sold(setup),
         choices=done.ranker.choices[design.name],
@@ -153,6 +160,7 @@ def _result(done: Study, measured: Measured, leader: Measured) -> DesignResult:
         seeds=len(measured.seeds),
         measured_s=measured.periods.measured_s,
         waits_by_size=waits,
+        services=service_costs(done.ranker.bench, setup, cost),
     )
 
 

@@ -30,6 +30,16 @@ class Choice:
 
 
 @dataclass(frozen=True, slots=True)
+class ServiceCost:
+    """Of output tokens. `interval` is that cost with its bounds, for chance alone."""
+
+    model: str
+    usd_per_million_tokens: float
+    interval: Estimate
+    replica_chips: int
+
+
+@dataclass(frozen=True, slots=True)
 class DesignResult:
     """One design's capacity and cost. `chips` counts those of spare servers too."""
 
@@ -54,6 +64,7 @@ class DesignResult:
     measured_s: float
     """The time measured under each seed."""
     waits_by_size: list[SizeWait]
+    services: list[ServiceCost]
 
 
 @dataclass(frozen=True, slots=True)

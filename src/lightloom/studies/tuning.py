@@ -17,6 +17,7 @@ from lightloom.studies.results import Choice
 from lightloom.studies.worth import INTERPOSER
 from lightloom.twin.steps import is_modelled
 from lightloom.twin.vacant import vacant
+from lightloom.twin.workload import Workload
 
 TUNING_SEEDS = 4
 
@@ -30,12 +31,12 @@ _OVERSUBSCRIPTIONS = (1.0, 3.0)
 
 def tune(setup: Setup, bench: Bench, seeds: int) -> tuple[Setup, list[Choice]]:
     """Step to the best neighbouring choice until none is better. What the user has set stays."""
-    jobs = bench.work.sizes
+    jobs = bench.work.sizes_on(setup)
     keys = list(_choices(setup, jobs)[0])
     free = [key for key in keys if not setup.scenario.is_set(key)]
-    best, passed = _candidates(setup, free, jobs)[0], set[Design]()
+    best, passed = _candidates(setup, free, jobs, bench.work.workload)[0], set[Design]()
     while True:
-        here, *others = _candidates(best, free, jobs)
+        here, *others = _candidates(best, free, jobs, bench.work.workload)
         others = [each for each in others if each.design not in passed]
         passed.update(each.design for each in (here, *others))
         if not others or (best := _cheapest([here, *others], bench, seeds)) is here:
@@ -67,9 +68,8 @@ def _trees(setup: Setup, crossing: Sequence[Job]) -> list[dict[str, object]]:
     speeds = sorted({least, most, *(float(at) for at in PARTS["gbps"] if least < at < most)})
     steps = [(least, _OVERSUBSCRIPTIONS[-1])]
     if crossing:
-        ratios = _OVERSUBSCRIPTIONS[
-            : 1 if any(is_modelled(setup.scenario, at) for at in crossing) else 2
-        ]
+        modelled = any(at.service is not None or is_modelled(setup.scenario, at) for at in crossing)
+        ratios = _OVERSUBSCRIPTIONS[: 1 if modelled else 2]
         steps = [(gbps, tree.oversubscription) for gbps in (tree.gbps, *speeds)]
         steps += [(tree.gbps, ratio) for ratio in ratios]
     return [
@@ -78,7 +78,9 @@ def _trees(setup: Setup, crossing: Sequence[Job]) -> list[dict[str, object]]:
     ]
 
 
-def _candidates(setup: Setup, free: Sequence[str], jobs: Sequence[Job]) -> list[Setup]:
+def _candidates(
+    setup: Setup, free: Sequence[str], jobs: Sequence[Job], recorded: Workload
+) -> list[Setup]:
     """Each distinct choice that can be built.
 
     The interposer is left out, so that its price changes no choice, and so no premium.
@@ -87,6 +89,8 @@ def _candidates(setup: Setup, free: Sequence[str], jobs: Sequence[Job]) -> list[
     for settings in _choices(setup, jobs):
         with suppress(InputError):
             each = setup.changed({key: settings[key] for key in free} | {INTERPOSER: None})
+            # A network on which a service misses its targets is no choice.
+            recorded.on(each)
             found.setdefault(each.design, each)
     return list(found.values())
 

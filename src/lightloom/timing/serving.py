@@ -60,7 +60,7 @@ def batched(
     first_s = np.maximum((together + 1) / 2 * prompt / chunk * mixed_s, alone_s)
     tpot_s = np.maximum((stay_s - first_s) / np.maximum(answer - 1, 1), plain_s)
     speeds = Speeds(batch * answer / stay_s, first_s + fitted.request_s, tpot_s)
-    return speeds, Prefill(alone_s, work_s * lane / batch)
+    return speeds, Prefill(alone_s, work_s * lane / np.maximum(batch, 1))
 
 
 def prefilled(passes: Passes, fitted: Columns) -> Prefill:

@@ -250,7 +250,8 @@ class Passes:
         chance, others = model.top_k / model.experts, np.maximum(tokens - 1, 0)
         used = 1 - (1 - chance) * (1 + fitted.skew * chance * others) ** (-1 / fitted.skew)
         variance = used * (1 - used) * (groups - 1) / model.experts
-        return np.minimum(used + np.sqrt(2 * np.log(groups) * variance), 1)
+        share: Floats = np.minimum(used + np.sqrt(2 * np.log(groups) * variance), 1)
+        return share
 
     def _traffic_s(self, fitted: Columns, own: Floats, tokens: Floats, busy_s: Floats) -> Floats:
         plan, model = self.plan, self.model

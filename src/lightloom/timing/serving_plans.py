@@ -31,7 +31,9 @@ _POOLS = [each for each in product(range(1, 9), repeat=2) if gcd(*each) == 1]
 """Counts of prefill workers and of decoders."""
 _MOST_WEIGHTS = 0.92
 """Of a chip's memory. Activations and the engine need the rest."""
-_HALVINGS, _CURVE_POINTS = 12, 40
+_LEAST_BATCH = 1 / 64
+"""In the mean. Long prompts queue unless a worker is often idle."""
+_HALVINGS, _CURVE_POINTS = 14, 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -180,16 +182,16 @@ class Deployments:
 
         If none does, `or_idle` gives the workers with one request at a time, in place of an error.
         """
-        low, high = np.ones(len(self)), self._most_batch()
+        low, high = np.full(len(self), _LEAST_BATCH), self._most_batch()
         for _ in range(_HALVINGS):
             middle = np.sqrt(low * high)
             met = self._meets(self._speeds(middle))
             low, high = np.where(met, middle, low), np.where(met, high, middle)
-        speeds = self._speeds(batch := np.floor(low))
+        speeds = self._speeds(batch := np.where(low < 1, low, np.floor(low)))
         if not (met := self._meets(speeds)).any():
             if not or_idle:
                 raise InputError(self._binding(speeds))
-            met = self._table[2] == 0
+            met, speeds = self._table[2] == 0, self._speeds(batch := np.ones(len(self)))
         found: dict[object, Deployment] = {}
         order = np.argsort(-speeds.output_tokens_per_s / self._chips, kind="stable")
         for row in order[met[order]]:

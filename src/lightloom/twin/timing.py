@@ -2,6 +2,7 @@
 
 There it had its best placement. A job with a model takes the ratio of its best steps. Any other
 computes faster by the chip's speed-up, and sends the same bytes over the links that it has here.
+A service's replica takes the ratio of the tokens that a chip makes, under the best plans.
 """
 
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from lightloom.machine.shapes import Shape, SliceRequest, request_of
 from lightloom.records import Job, JobPlan
 from lightloom.scenario.setups import Setup
 from lightloom.timing.search import Training
+from lightloom.twin.services import ServiceTiming
 from lightloom.twin.stalls import Optics, Stalls
 from lightloom.twin.steps import StepTable, step_speed, trainings, typical_speedup
 from lightloom.twin.vacant import WORTH_A_CHANGE, TimeOn, vacant, vacant_for
@@ -50,6 +52,7 @@ class JobTiming:
         self._trainings = cache(
             partial(trainings, scenario.training, recorded=recording.design.chip)
         )
+        self._services = cache(partial(ServiceTiming, setup, recording))
         self._requests: dict[object, SliceRequest] = {}
         self._recorded = cache(self._as_recorded)
         self._modelled: dict[object, Pace] = {}
@@ -57,7 +60,7 @@ class JobTiming:
         """The slowdown of communication, and the pace at the usual share."""
 
     def depends_on_links(self, job: Job) -> bool:
-        if self._training(job):
+        if job.service is not None or self._training(job):
             return True
         return (
             job.chips > 1 and (self._usual_share if job.comm_share is None else job.comm_share) > 0
@@ -65,12 +68,17 @@ class JobTiming:
 
     def request(self, job: Job, offered: SliceRequest) -> SliceRequest:
         """What such a job asks for, given what the fabric offers for its size."""
-        if (key := (offered, job.chips, job.shape, job.plan, job.comm_share)) not in self._requests:
+        key = (offered, job.chips, job.shape, job.plan, job.comm_share, job.service)
+        if key not in self._requests:
             self._requests[key] = self._choose(job, offered)
         return self._requests[key]
 
     def pace(self, job: Job, links: Network) -> Pace:
         """The pace of such a job."""
+        if job.service is not None:
+            if (links, job.service) not in self._modelled:
+                self._modelled[links, job.service] = self._of_service(job.service, links)
+            return self._modelled[links, job.service]
         if both := self._training(job):
             if (key := (links, job.plan, job.chips, job.shape)) not in self._modelled:
                 self._modelled[key] = self._of_model(job, links, *both)
@@ -113,7 +121,10 @@ class JobTiming:
         """Its quickest groups if they are free, or else those with which a domain does most."""
         both, tight = self._training(job), _tight_chips(job.plan)
         seconds = self._seconds(both[0] if both else None)
-        best = self._vacant.quickest(offered, tight, seconds, bool(both) and not job.shape)
+        if served := job.service is not None:
+            seconds, tight = lambda links: self.pace(job, links).stretch, job.chips
+        any_shape = served or (bool(both) and not job.shape)
+        best = self._vacant.quickest(offered, tight, seconds, any_shape)
         costs = {
             way.request.group_chips: self.pace(job, way.links).stretch / way.fill
             for way in self._vacant.groupings(offered, tight)
@@ -138,6 +149,12 @@ class JobTiming:
         stretch = self._scenario.training.step_scale * now.step_s / then.step_s
         stalls = self._optics.stalls(links) if job.chips > 1 else None
         return Pace(stretch, then.exposed_share, now.exposed_share, stalls)
+
+    def _of_service(self, number: int, links: Network) -> Pace:
+        service = self._services(number)
+        stretch, share = service.stretch(found := service.on(links)), found.link_share()
+        stalls = self._optics.stalls(links) if links.chips > 1 else None
+        return Pace(stretch, share * stretch, share, stalls)
 
     def _of_share(self, job: Job, links: Network) -> tuple[float, Pace]:
         """An all-to-all is among groups of `ep` chips, or else among all."""

@@ -95,6 +95,13 @@ def _cost(purchase: Purchase, done: Study) -> Chapter:
         PageTable("Cost", header, rows),
         Text("The designs:", points=about),
     ]
+    if served := designs[0].services:
+        costs = [
+            Row(coded(each.name), [estimated(at.interval, FINE_USD) for at in each.services])
+            for each in designs
+        ]
+        header = ["Design", *(at.model for at in served)]
+        blocks.insert(2, PageTable("A million output tokens", header, costs))
     blocks += [evidence.bill(done.measured[each.name].setup.design) for each in designs]
     return Chapter("cost", "Cost, and each design's bill", [*blocks, *evidence.terms_in(blocks)])
 
