@@ -1,6 +1,6 @@
 """Tuning designs, and measuring each on only as many seeds as its place in the order needs."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
@@ -53,8 +53,8 @@ class Ranker:
         self.choices.setdefault(setup.name, choices)
         return Measured(best, self.bench.work.periods)
 
-    def rank(self, scenario: Scenario) -> Standings:
-        setups = set_up_all(scenario, self.names)
+    def rank(self, scenario: Scenario, without: Container[str] = ()) -> Standings:
+        setups = [each for each in set_up_all(scenario, self.names) if each.name not in without]
         field = [self.tuned(setup) for setup in setups if not why_not_sold(setup)]
         wanted = {each.name: self.seeds or LOOKS[0] for each in field}
         while more := [(at, wanted[at.name]) for at in field if len(at.seeds) < wanted[at.name]]:

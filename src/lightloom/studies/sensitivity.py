@@ -16,12 +16,12 @@ from lightloom.studies.assumptions import Assumption, price_of
 from lightloom.studies.capacity import Measured
 from lightloom.studies.paired import Estimate
 from lightloom.studies.ranking import Ranker, Standings
-from lightloom.studies.tuning import FIRST_SEED
 from lightloom.studies.verdict import Merits, Ruling
 from lightloom.studies.worth import INTERPOSER, premium
 
 _FEW_SEEDS = (1, 2, 4)
-"""They are tuning's own, on which it has often replayed the design already."""
+_FAR_BEHIND = 0.08
+"""A design that is foreseen to lose by this share, beyond chance, is not measured again."""
 _HALVINGS = 20
 
 
@@ -101,11 +101,22 @@ class WhatIf:
         ruling, merits = foresee(assumption, value)
         if ruling.best == self.as_set.ruling.best or self._is_alone:
             return Case(value, self.as_set.ruling if self._is_alone else ruling, self.lead(merits))
-        there = self._ranker.rank(self._changed(assumption, value))
+        changed = self._changed(assumption, value)
+        there = self._ranker.rank(changed, self._far_behind(merits))
+        if len(there.merits) < 2:
+            there = self._ranker.rank(changed)
         case = Case(value, there.ruling, self.lead(there.merits))
         if not self.flips(case) or isinstance(value, str):
             return case
         return replace(case, flips_at=self._flips_at(assumption, value, there))
+
+    def _far_behind(self, merits: Merits) -> set[str]:
+        leader, _, *others = verdict.in_order(merits)
+        return {
+            name
+            for name in set(others) - set(self.order[:2])
+            if verdict.lead(merits[leader], merits[name], self._ranker.confidence).low > _FAR_BEHIND
+        }
 
     def _by_arithmetic(self, assumption: Assumption, value: float | str) -> tuple[Ruling, Merits]:
         assert assumption.capacity
@@ -117,14 +128,12 @@ class WhatIf:
         return verdict.rule(merits, self._ranker.confidence), merits
 
     def _on_few_seeds(self, assumption: Assumption, value: float | str) -> tuple[Ruling, Merits]:
-        """Each design is replayed until the best as set is clearly still ahead of it."""
+        """Each design, as bought, is replayed until the best as set is clearly still ahead."""
         ranker, best = self._ranker, self.as_set.ruling.best
-        there = {at.name: self._moved(at, assumption, value) for at in self._field}
+        there = {at.name: _moved(at, assumption, value) for at in self._field}
         close = set(there)
         for seeds in (at for at in _FEW_SEEDS if at <= (ranker.seeds or at)):
-            ranker.bench.replay(
-                [(each, seeds) for each in there.values() if each.name in close], FIRST_SEED
-            )
+            ranker.bench.replay([(each, seeds) for each in there.values() if each.name in close])
             merits = {
                 at.name: _with_scatter(there[at.name], at, self._common).merits
                 for at in self._field
@@ -139,14 +148,6 @@ class WhatIf:
         whole = {at.name: _with_scatter(there[at.name], at, 0).merits for at in self._field}
         return verdict.rule(whole, ranker.confidence), merits
 
-    def _moved(self, one: Measured, assumption: Assumption, value: float | str) -> Measured:
-        """A design under the assumption: tuned afresh if that may be a condition, or as bought."""
-        setup = assumption.on(one.setup, value)
-        if assumption.doubted:
-            tuned = (each.setting for each in self._ranker.choices[one.name] if each.tuned)
-            setup = self._ranker.tuned(setup.without(set(tuned))).setup
-        return Measured(setup, one.periods)
-
     def _worth(self, assumption: Assumption, value: float | str) -> Estimate | None:
         """None for an assumption about one other design, or about the speed of either."""
         ranker, pair = self._ranker, self._pair
@@ -157,10 +158,8 @@ class WhatIf:
         elif assumption.capacity:
             return None
         else:
-            there = [self._moved(each, assumption, value) for each in pair]
-            ranker.bench.replay(
-                [(each, 2 if assumption.doubted else 1) for each in there], FIRST_SEED
-            )
+            there = [_moved(each, assumption, value) for each in pair]
+            ranker.bench.replay([(each, 2 if assumption.doubted else 1) for each in there])
             common = min(len(each.seeds) for each in pair)
             pair = [_with_scatter(*both, common) for both in zip(there, pair, strict=True)]
         return premium(pair[0], pair[1], ranker.confidence)
@@ -184,13 +183,18 @@ class WhatIf:
         return float(((1 - beyond) * start**power + beyond * end**power) ** power)
 
 
+def _moved(one: Measured, assumption: Assumption, value: float | str) -> Measured:
+    return Measured(assumption.on(one.setup, value), one.periods)
+
+
 def _with_scatter(few: Measured, as_set: Measured, seeds: int) -> Measured:
-    """A design's mean on a few seeds, spread as its first `seeds` were as set.
+    """A design's first `seeds` as set, all moved by as much as the few that were replayed.
 
     The spread is widened, so that intervals are those of the few. With 0, it is all, as it was.
     """
     known = as_set.seeds[: seeds or None]
-    mean, now = fmean(at.done_chips for at in known) or 1.0, fmean(few.capacities)
+    mean = fmean(at.done_chips for at in known) or 1.0
+    now = mean * fmean(few.capacities) / (fmean(as_set.capacities[: len(few.seeds)]) or mean)
     wider = sqrt(seeds / len(few.seeds)) if seeds else 1.0
     spread = (now * max(1 + wider * (at.done_chips / mean - 1), 0.0) for at in known)
     return replace(few, seeds=[replace(few.seeds[0], done_chips=done) for done in spread])
