@@ -12,15 +12,14 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from benchmarks.replay import cold
+from benchmarks.replay import Traces, cold
 from lightloom import plan_steps
 from lightloom.formats.faults import read_faults
 from lightloom.formats.jobs import read_jobs
 from lightloom.machine.chips import CHIPS
-from lightloom.scenario import Scenario
 from lightloom.timing.models import MODELS
 from lightloom.timing.search import Plans, Training
-from lightloom.twin.replay import Workload, replay
+from tests.twin.helpers import run
 
 CALLS = 1_000
 JOB = Training(MODELS["llama3.1-405b"], CHIPS["H100"], 16_384, "megatron", 8_192, 2_048)
@@ -50,8 +49,8 @@ def peer() -> None:
         )
 
 
-def twin(workload: Workload, profile: str) -> None:
-    replay(Scenario().changed({"cluster.racks": 8, "jobs.profile": profile}), workload, "photonic")
+def twin(traces: Traces, profile: str) -> None:
+    run("photonic", *traces, 8, {"jobs.profile": profile})
 
 
 def turning_gain(model: str, chips: int, **options: object) -> float:
@@ -82,7 +81,7 @@ def main(data: Path) -> int:
     considered = Plans(JOB).considered
     (ten_s, _), (all_s, _), (peer_s, _) = cold(search, 10), cold(search, considered), cold(peer)
     jobs = read_jobs(data / "jobs/philly.csv").jobs
-    philly = Workload(jobs, read_faults(data / "faults/infinitehbd.json", population=400))
+    philly = jobs, read_faults(data / "faults/infinitehbd.json", population=400)
     (llm_s, _), (share_s, _) = cold(twin, philly, "llm"), cold(twin, philly, "share")
     print(f"{considered:,} plans in {ten_s:.3f} s, the peer {peer_s:.3f} s, Philly {llm_s:.1f} s")
     figures = [

@@ -190,6 +190,7 @@ TRIALS = [
             ("library", lambda n: f"hardware asic --pdk {libraries(n)}"),
         ],
         "bytes in a scenario file": [("plain", lambda n: f"simulate {sparse(n)}")],
+        "bytes in a product's file": [("plain", lambda n: f"designs {sparse(n, 'p.toml')}")],
         "rows in a table": [
             ("text", lambda n: "simulate --jobs " + saved(JOBS + "0,1,1\n" * n)),
             ("Parquet", lambda n: f"simulate --jobs {parquet(n, 1)}"),

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from lightloom.control.controller import Controller
 from lightloom.machine.checker import SliceView, Violation, check
-from lightloom.machine.composite import Split
+from lightloom.machine.composite import AcrossPods
 
 
 def audit(controller: Controller) -> list[Violation]:
@@ -14,7 +14,7 @@ def audit(controller: Controller) -> list[Violation]:
     for name, slice_ in controller.slices.items():
         placement, request = slice_.placement, slice_.request
         running = slice_.state not in ("broken", "unwiring")
-        parts = placement.parts if isinstance(placement, Split) else (placement,)
+        parts = placement.parts if isinstance(placement, AcrossPods) else (placement,)
         for part in parts:
             will_do = part is not placement or not request.shapes or part.shape in request.shapes
             view = SliceView.of(name, part.shape if will_do else request.shapes[0], part, running)

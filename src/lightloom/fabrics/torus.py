@@ -10,7 +10,7 @@ from lightloom.fabrics.fabric import Fabric
 from lightloom.fabrics.hardware import UPLINK, Fallible, Needed
 from lightloom.fabrics.refusal import Bottleneck
 from lightloom.machine.collective import lit_ports
-from lightloom.machine.composite import Detoured, Split
+from lightloom.machine.composite import AcrossPods, Detoured
 from lightloom.machine.fat_tree import FatTree
 from lightloom.machine.links import Link
 from lightloom.machine.networks import Network, Tiers, Torus, divisors
@@ -127,7 +127,7 @@ class TorusFabric(Fabric):
             while found := self.place(state, part, stitch, taken):
                 parts.append(found)
                 if len(parts) * part.chips == request.chips:
-                    return Split(parts)
+                    return AcrossPods(parts)
                 taken = joined(taken, found.holds)
         return None
 
@@ -151,7 +151,7 @@ class TorusFabric(Fabric):
     def repair(
         self, state: ClusterState, placement: Placement, may_narrow: bool
     ) -> Placement | None:
-        if isinstance(placement, Split):
+        if isinstance(placement, AcrossPods):
             return self._each_part(
                 state,
                 placement,
@@ -174,7 +174,7 @@ class TorusFabric(Fabric):
         return None
 
     def is_narrow(self, placement: Placement) -> bool:
-        if isinstance(placement, Split):
+        if isinstance(placement, AcrossPods):
             return any(map(self.is_narrow, placement.parts))
         return isinstance(placement, Detoured) or self._is_narrow_plain(placement)
 
@@ -182,7 +182,7 @@ class TorusFabric(Fabric):
         return False
 
     def widen(self, state: ClusterState, placement: Placement) -> Placement | None:
-        if isinstance(placement, Split):
+        if isinstance(placement, AcrossPods):
             return self._each_part(state, placement, self.is_narrow, self.widen)
         if isinstance(placement, Detoured):
             return placement.base if state.is_intact(placement.base.holds) else None
@@ -194,7 +194,7 @@ class TorusFabric(Fabric):
     @staticmethod
     def _each_part(
         state: ClusterState,
-        split: Split,
+        split: AcrossPods,
         needs_it: Callable[[Placement], bool],
         change: Callable[[ClusterState, Placement], Placement | None],
     ) -> Placement | None:
@@ -206,12 +206,12 @@ class TorusFabric(Fabric):
                 if (changed := change(state.without(others), part)) is None:
                     return None
                 parts[number] = changed
-        return Split(parts)
+        return AcrossPods(parts)
 
     # How long a collective takes there
 
     def network(self, placement: Placement) -> Network:
-        if isinstance(placement, Split):
+        if isinstance(placement, AcrossPods):
             slowest = max(map(self.network, placement.parts), key=lambda links: links.allreduce)
             outer_bytes_per_s = self.rates.outer_bytes_per_s / self.geometry.server_chips
             return Tiers(slowest, len(placement.parts), outer_bytes_per_s)

@@ -9,7 +9,7 @@ from lightloom.machine.links import Link
 from lightloom.machine.placement import Placement, Route, holds_of, joined, without
 
 
-class Split(Placement):
+class AcrossPods(Placement):
     """Equal slices that a packet network joins. Positions count through one after another."""
 
     def __init__(self, parts: Sequence[Placement]) -> None:
