@@ -9,7 +9,7 @@ from typing import Protocol
 
 from lightloom.control.controller import Controller
 from lightloom.control.events import PartDown, PartUp, Together
-from lightloom.machine.composite import Split
+from lightloom.machine.composite import AcrossPods
 from lightloom.machine.parts import Part, footprint
 from lightloom.scenario import Control
 from lightloom.scenario.setups import Setup
@@ -203,7 +203,7 @@ class Twin:
         if standby or between_pods or outage.cause == "flap":
             # The link is back at once, or traffic reaches other pods through other servers.
             users = controller.users_of(footprint(controller.geometry, at) for at in outage.parts)
-            hit = [each for each in users if not between_pods or type(each.placement) is Split]
+            hit = [each for each in users if not between_pods or type(each.placement) is AcrossPods]
             self.jobs.restart(hit, standby)
             return
         heappush(self._repairs, (outage.end_s, self.faults, outage.parts))

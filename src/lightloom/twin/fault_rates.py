@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from lightloom.fabrics import Fabric
 from lightloom.fabrics.hardware import Fallible
-from lightloom.machine.composite import Split
+from lightloom.machine.composite import AcrossPods
 from lightloom.machine.parts import Part, footprint
 from lightloom.machine.placement import Hold, Placement, joined
 from lightloom.records import FaultTrace
@@ -94,7 +94,7 @@ class FaultRates:
 
     def of_links(self, placement: Placement) -> float:
         """Of the links and switches that a slice depends on."""
-        per_s = placement.dims[2] * self._between_per_s if type(placement) is Split else 0.0
+        per_s = placement.dims[2] * self._between_per_s if type(placement) is AcrossPods else 0.0
         switches = 0
         for links_per_s, passed in map(self._of_hold, placement.holds):
             per_s += links_per_s
