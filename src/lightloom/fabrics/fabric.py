@@ -206,7 +206,7 @@ class Fabric(ABC):
         return []
 
     def fallible_between_pods(self, tree: FatTree | None) -> list[Fallible]:
-        """What joins the parts of an `AcrossPods`, each as the servers that it cuts off from `tree`."""
+        """What joins a slice across pods, each as the servers that it cuts off from `tree`."""
         return []
 
     # What must be bought

@@ -16,32 +16,32 @@ from lightloom.report.page.parts import (
     with_bars,
 )
 from lightloom.studies import advice
+from lightloom.studies.assumptions import Assumption
 from lightloom.studies.comparing import Study
 from lightloom.studies.paired import Estimate
-from lightloom.studies.sensitivity import Sensitivity
+from lightloom.studies.sensitivity import Case, Sensitivity
 
 
 def changes(done: Study, tried: Sequence[Sensitivity]) -> Chapter:
     what_if, as_set = done.what_if, done.what_if.lead(done.standings.merits)
     worth = next(iter(done.premiums.values()), None)
 
-    def effect(each: Sensitivity) -> tuple[bool, float]:
-        leads = (abs(at.lead.mean - as_set.mean) for at in each.cases if at.lead and as_set)
-        return any(map(what_if.flips, each.cases)), max(leads, default=0.0)
+    def effect(one: tuple[Assumption, Case]) -> tuple[bool, float]:
+        lead = one[1].lead
+        return what_if.flips(one[1]), abs(lead.mean - as_set.mean) if lead and as_set else 0.0
 
     rows = [Row("As set", [], lines=[f"Here {advice.winner(done.standings.ruling)}."])]
     figures: list[tuple[Estimate | None, Estimate | None]] = [(as_set, worth)]
-    for each in sorted(tried, key=effect, reverse=True):
-        assumption = each.assumption
-        for case in each.cases:
-            name = f"{assumption.name[0].upper()}{assumption.name[1:]}"
-            note = f"As set: {advice.shown(assumption, assumption.value)}. "
-            note += coded(f"--set {assumption.setting}={assumption.spelt(case.value)}")
-            flips = what_if.flips(case)
-            lines = [advice.change(assumption, case)] if flips else []
-            name += f": {advice.shown(assumption, case.value)}"
-            rows.append(Row(name, [], note, lines, "changes the answer" * flips))
-            figures.append((case.lead, case.worth))
+    cases = [(each.assumption, case) for each in tried for case in each.cases]
+    for assumption, case in sorted(cases, key=effect, reverse=True):
+        name = f"{assumption.name[0].upper()}{assumption.name[1:]}"
+        note = f"As set: {advice.shown(assumption, assumption.value)}. "
+        note += coded(f"--set {assumption.setting}={assumption.spelt(case.value)}")
+        flips = what_if.flips(case)
+        lines = [advice.change(assumption, case)] if flips else []
+        name += f": {advice.shown(assumption, case.value)}"
+        rows.append(Row(name, [], note, lines, "changes the answer" * flips))
+        figures.append((case.lead, case.worth))
     header, columns = ["Assumption"], []
     if as_set:
         header.append("Extra cost of `{1}` over `{0}`".format(*what_if.order))
