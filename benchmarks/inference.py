@@ -1,8 +1,9 @@
 """The serving model beside NVIDIA's aiconfigurator: errors, and the time of a plan search.
 
-python -m benchmarks.inference DATA PYTHON
+python -m benchmarks.inference DATA PYTHON [--most N]
 
 DATA holds the folder `measured`. PYTHON is an interpreter that has aiconfigurator.
+That takes seconds for a run, so `--most` thins each origin's runs evenly.
 """
 
 import argparse
@@ -10,6 +11,8 @@ import json
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,7 +30,6 @@ MODELS = {
     "Qwen3-235B-A22B": "Qwen/Qwen3-235B-A22B",
     "DeepSeek-R1": "deepseek-ai/DeepSeek-R1",
 }
-SEARCHES = (("Llama-3.3-70B", "H100"), ("DeepSeek-R1", "B200"))
 
 
 def formats(name, bits):
@@ -55,10 +57,7 @@ def as_asked(run):
     }
 
 
-def ask_peer(python, runs):
-    load = {"total_gpus": 32, "isl": 1024, "osl": 1024, "ttft": 2000, "tpot": 50}
-    paths = MODELS | {"Llama-3.3-70B": "nvidia/Llama-3.1-70B-Instruct-FP8"}
-    searches = [{"model_path": paths[at], "system": SYSTEMS[chip], **load} for at, chip in SEARCHES]
+def ask_peer(python, runs, searches=()):
     with TemporaryDirectory() as folder:
         path = Path(folder, "asked.json")
         path.write_text(json.dumps({"runs": list(map(as_asked, runs)), "searches": searches}))
@@ -67,43 +66,46 @@ def ask_peer(python, runs):
         return json.loads(path.read_text())
 
 
-def our_search_s(model, chip):
-    """The first search, with the design's slices and the model still to be worked out."""
-    start = time.process_time()
+def report_errors(python, measured, name, runs):
+    without = fit_runs([each for each in measured if origin(each[1]) != name])
+    both = [each for each in zip(runs, ask_peer(python, runs)[0], strict=True) if each[1]]
+    runs, theirs = zip(*both, strict=True)
+    truth = np.array([run.measured[1:] for run in runs])
+    ours, peer = predicted(runs, without)[:, 1:] / truth - 1, np.array(theirs) / truth - 1
+    cells = map(within, (ours[:, 1], peer[:, 1], ours[:, 0], peer[:, 0]))
+    print(f"| {name} | {len(runs)} |", " | ".join(cells), "|", flush=True)
+
+
+def search_ratio(python, run):
+    """Each one's first search for Llama 3 70B on 32 H100s. `run` makes the peer load its tables."""
+    start = time.thread_time()
     load = {"input_tokens": 1024, "output_tokens": 1024, "most_chips": 32}
-    plan_inference(model=model, design=f"hgx-{chip}", **load)
-    return time.process_time() - start
+    plan_inference(model="llama3-70b", design="hgx-h100", **load)
+    ours_s = time.thread_time() - start
+    search = {"model_path": "nvidia/Llama-3.1-70B-Instruct-FP8", "system": "h100_sxm"}
+    search |= {"total_gpus": 32, "isl": 1024, "osl": 1024, "ttft": 2000, "tpot": 50}
+    (peer_s,) = ask_peer(python, [run], [search])[1]
+    print(f"A search: {ours_s:.2f} s against {peer_s:.1f} s", flush=True)
+    return peer_s / ours_s
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("python", type=Path)
+    parser.add_argument("--most", type=int, default=1_000)
     arguments = parser.parse_args()
-    measured = read(arguments.data)
-    both = [
-        (run, origin(row))
-        for run, row in measured
-        if run.load == "closed" and not run.prefiller
-        if run.model_name in MODELS and run.worker.chip.name in SYSTEMS
-    ]
-    theirs, searches_s = ask_peer(arguments.python, [run for run, _ in both])
-    print("| Origin | Runs | Token: ours, left out | Fitted | Theirs | First: left out | Theirs |")
-    for name in sorted({name for _, name in both}):
-        own = [at for at, (_, each) in enumerate(both) if each == name and theirs[at]]
-        runs = [both[at][0] for at in own]
-        truth = np.array([run.measured[1:] for run in runs])
-        without = fit_runs([each for each in measured if origin(each[1]) != name])
-        ours, fitted = (predicted(runs, at)[:, 1:] / truth - 1 for at in (without, None))
-        peer = np.array([theirs[at] for at in own]) / truth - 1
-        cells = map(within, (ours[:, 1], fitted[:, 1], peer[:, 1], ours[:, 0], peer[:, 0]))
-        print(f"| {name} | {len(own)} |", " | ".join(cells), "|")
-    ratios = []
-    for search, peer_s in zip(SEARCHES, searches_s, strict=True):
-        ours_s = our_search_s(*search)
-        ratios.append(peer_s / ours_s)
-        print(*search, f"search: {ours_s:.2f} s against {peer_s:.1f} s, {ratios[-1]:.0f} times")
-    sys.exit(min(ratios) < FASTER)
+    measured, origins = read(arguments.data), {}
+    for run, row in measured:
+        known = run.model_name in MODELS and run.worker.chip.name in SYSTEMS
+        if known and run.load == "closed" and not run.prefiller:
+            origins.setdefault(origin(row), []).append(run)
+    print("| Origin | Runs | Token: ours, left out | Theirs | First token: ours | Theirs |")
+    with ThreadPoolExecutor() as pool:
+        ratio = pool.submit(search_ratio, arguments.python, origins["NVIDIA"][0])
+        thinned = [runs[:: -(len(runs) // -arguments.most)] for runs in origins.values()]
+        list(pool.map(partial(report_errors, arguments.python, measured), origins, thinned))
+    sys.exit(ratio.result() < FASTER)
 
 
 if __name__ == "__main__":

@@ -18,9 +18,7 @@ PAIRS = (
 
 
 def main():
-    print(
-        "| Model | Design | $ a million | Against | $ a million | Cost | 15% out | Interposer |"
-    )
+    print("| Model | Design | $ a million | Against | $ a million | Cost | 15% out | Interposer |")
     for model in ("llama3-70b", "deepseek-r1"):
         for *designs, chips, own in PAIRS:
             settings = SETTINGS | own | {"inference.services": [{"model": model, **LOAD}]}

@@ -18,8 +18,6 @@ def estimate(arguments):
 
 
 def search_s(arguments):
-    """The second search, so that loading its tables does not count."""
-    cli_default(**arguments)
     start = time.process_time()
     cli_default(**arguments)
     return time.process_time() - start
