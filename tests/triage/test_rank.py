@@ -98,3 +98,17 @@ def test_a_bad_option_is_named(cli, words):
     outcome = cli("triage", "rank", HISTORY, "--spares", 1, *words.split())
     assert (outcome.status, outcome.out) == (2, "")
     assert words.split()[0] in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("cells", "reason"),
+    [("-25,1e-9,3", "-25.0 dBm"), ("-1,3e-4,3", "3.0e-04"), ("-1,1e-9,53", "50 link-downs")],
+)
+def test_light_errors_and_flaps_count_toward_a_servers_risk(tmp_path, cells, reason):
+    rows = ["host,port,time,rx_dbm,pre_fec_ber,link_downs", "a,ib0,0,-1,1e-9,7"]
+    (tmp_path / "t.csv").write_text("\n".join([*rows, "b,ib0,0,-1,1e-9,3", f"b,ib0,60,{cells}"]))
+    ranking = rank_risks(tmp_path / "t.csv", spares=1)
+    worst = ranking.servers[0]
+    assert (worst.server, worst.hot_spare) == ("b", True)
+    assert worst.risk > 0.5 and reason in worst.reason
+    assert any("read only once: 1" in warning for warning in ranking.warnings)

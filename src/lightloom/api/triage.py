@@ -7,9 +7,13 @@ from datetime import date
 from time import time as clock
 from typing import Literal
 
+import numpy as np
+
 from lightloom import checks, limits
+from lightloom.api.link_troubles import link_troubles
 from lightloom.api.skipped import left_out
 from lightloom.api.telemetry import gather, source_list
+from lightloom.arrays import Floats
 from lightloom.errors import InputError
 from lightloom.formats.cells import shown
 from lightloom.formats.clock import on_one_clock, parse_moment
@@ -109,7 +113,13 @@ def rank_risks(
     unnamed = _unnamed(servers, population)
     if not servers:
         raise InputError("nothing to rank: no reading or fault names a server by then; check --now")
-    triage = Triage(servers + unnamed, settings)
+    links = link_troubles(lanes, at_s, settings, servers_of, warnings)
+    spared = np.array([links[x][0] if x in links else 1.0 for x in servers + unnamed])
+
+    def with_links(_: float, chances: Floats | None) -> Floats | None:
+        return 1 - spared * (1 - (0.0 if chances is None else chances)) if links else chances
+
+    triage = Triage(servers + unnamed, settings, with_links)
     triage.advance(min(trace.start_s, at_s) if trace else at_s)
     for fault in past:
         triage.fault(fault.server, fault.start_s)
@@ -124,6 +134,11 @@ def rank_risks(
         warnings.append(f"there are more standby modules than the {len(triage.servers):,} servers")
     hidden = set(unnamed)
     ranked = [r for r in triage.server_risks(at_s) if r.hot_spare or r.server not in hidden]
+    for at, risk in enumerate(ranked):
+        if risk.server in links:
+            chance, reason = links[risk.server]
+            reason += f"; {risk.reason}" * (risk.risk is not None)
+            ranked[at] = replace(risk, risk=risk.risk or 1 - chance, reason=reason)
     ranked.sort(key=lambda risk: (-(risk.risk or 0), not risk.hot_spare))
     return Ranking(
         now_s,
