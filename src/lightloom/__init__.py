@@ -82,6 +82,10 @@ if TYPE_CHECKING:
     from lightloom.api.triage import rank_risks as rank_risks
     from lightloom.api.watch import WatchReplay as WatchReplay
     from lightloom.api.watch import replay_watch as replay_watch
+    from lightloom.api.watch_demo import demo_watch as demo_watch
+    from lightloom.api.watch_run import ReleasedNodes as ReleasedNodes
+    from lightloom.api.watch_run import release_holds as release_holds
+    from lightloom.api.watch_run import run_watch as run_watch
     from lightloom.errors import InputError as InputError
     from lightloom.errors import LightloomError as LightloomError
     from lightloom.errors import MissingExtraError as MissingExtraError
@@ -127,6 +131,8 @@ _NAMES = {
     "api.telemetry": "Readings read_telemetry",
     "api.triage": "Ranking backtest_triage rank_risks",
     "api.watch": "WatchReplay replay_watch",
+    "api.watch_demo": "demo_watch",
+    "api.watch_run": "ReleasedNodes release_holds run_watch",
     "errors": "InputError LightloomError MissingExtraError",
     "optics.lasers.results": "LaserCosts LaserFit LaserSizing",
     "optics.triage.coverage": "Backtest",

@@ -1,6 +1,7 @@
 """The documents that the HTTP API takes and gives. Times are seconds since 1970 UTC."""
 
 import os
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -175,7 +176,8 @@ class DrainOutcome(BaseModel):
 
 class Event(BaseModel):
     """`kind` is placed, ready, repaired, announced, withdrawn, moved, broken, released or freed
-    for a slice; and fault, cleared, drained, undrained, drift or spares for the operator.
+    for a slice; and fault, cleared, drained, undrained, drift, spares, held, returned,
+    overruled or storm for the operator.
     """
 
     id: int
@@ -237,6 +239,81 @@ class TelemetryOutcome(BaseModel):
     lanes: int = Field(description="Readings taken in.")
     skipped: dict[str, int] = Field(description="How many were left out, for each reason.")
     warnings: list[str]
+
+
+class Alert(BaseModel):
+    """Its `part`, or else its `node`, `host` or `instance` label, says what is down."""
+
+    status: Literal["firing", "resolved"]
+    labels: dict[str, str]
+    annotations: dict[str, str] = {}
+    fingerprint: str = ""
+
+
+class Alerts(BaseModel):
+    """What Alertmanager's webhook sends. Its other keys are ignored."""
+
+    alerts: list[Alert]
+
+
+class AlertOutcome(BaseModel):
+    opened: list[str] = Field(description="The ids of faults.")
+    cleared: list[str]
+    skipped: dict[str, int] = Field(description="How many alerts were left out, for each reason.")
+
+
+class HoldView(BaseModel):
+    host: str
+    port: str | None = Field(description="None if the host's past faults are the reason.")
+    reason: str
+    since: float
+    expires: float = Field(description="Unless there is a further sign of trouble.")
+    acted: bool = Field(description="Whether its drain or its taint was seen in force.")
+
+
+class HoldList(BaseModel):
+    holds: list[HoldView]
+    next: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class LinkReading:
+    """The worst lane at one time."""
+
+    time: float
+    pre_fec_ber: float | None
+    rx_dbm: float | None
+    tx_dbm: float | None
+    bias_ma: float | None
+    link_downs: int | None
+
+
+class SuspectLink(BaseModel):
+    host: str = Field(description="Where it was read, which may be a switch.")
+    port: str
+    serial: str | None
+    serves: list[str] = Field(description="Empty for a link between switches.")
+    state: Literal["suspect", "held", "probation"]
+    risk: float
+    reason: str
+    replace: str
+    advice: str
+    uplinks: str | None = Field(description="Whether its leaf can spare it, given watch.links.")
+    readings: list[LinkReading] = Field(description="A thinned history, the oldest first.")
+
+
+class WatchView(BaseModel):
+    acts_on: str | None = Field(description="`the fabric`, Slurm or Kubernetes. None is advice.")
+    hosts: int
+    links: int
+    budget: int = Field(description="The most hosts that are held at once.")
+    failures: int
+    failures_on_held_hosts: int
+    problems: list[str]
+    overruled: dict[str, float] = Field(description="Hosts that are not held before these times.")
+    overrule_s: float = Field(description="How long a new overruling would last.")
+    suspect_links: int
+    suspects: list[SuspectLink] = Field(description="Up to `limit`, held hosts' first.")
 
 
 class Usage(BaseModel):

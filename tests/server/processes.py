@@ -20,23 +20,25 @@ _FORKS.set_forkserver_preload(
 )
 
 
-def _serve(folder, words, token):
+def _serve(folder, words, environment):
     os.chdir(folder)
-    os.environ["LIGHTLOOM_TOKEN"] = token
+    os.environ.update(environment)
     for number, name in enumerate(("out", "err"), 1):
         os.dup2(os.open(name, os.O_WRONLY), number)
     sys.stdout.reconfigure(line_buffering=True)
-    main(["serve", "--port", "0", *words])
+    main(words)
 
 
 class Process:
     """It works in `folder`, and writes to the files `out` and `err` there."""
 
-    def __init__(self, folder, *words, token=TOKEN):
+    def __init__(self, folder, *words, token=TOKEN, command=("serve",)):
         self.out, self.err = folder / "out", folder / "err"
         self.out.write_text("")
         self.err.write_text("")
-        arguments = (folder, list(map(str, words)), token)
+        # The fork server has the environment of its own start, which may name another Slurm.
+        environment = {**os.environ, "LIGHTLOOM_TOKEN": token}
+        arguments = (folder, [*command, "--port", "0", *map(str, words)], environment)
         self._process = _FORKS.Process(target=_serve, args=arguments, daemon=True)
         self._process.start()
         self.pid = self._process.pid

@@ -18,6 +18,7 @@ import psycopg
 
 from lightloom.scenario import Scenario
 from lightloom.server.run import LiveServer
+from lightloom.server.watch.outside import Surroundings
 from tests.support import unavailable
 
 TOKEN = "the-operator's-token"
@@ -76,7 +77,8 @@ class Api(httpx.Client):
 class Running(Api):
     """A server in a thread of this process, on loopback, and a client of it."""
 
-    def __init__(self, db, settings=None, **options):
+    def __init__(self, db, settings=None, act=False, **options):
+        options.setdefault("around", Surroundings(act=act))
         scenario = Scenario().changed({**QUICK, "server.wait": "60s", **(settings or {})})
         self.server = LiveServer(scenario, str(db), ("127.0.0.1", 0), TOKEN, **options)
         self.devices = self.server.writer.parts.devices

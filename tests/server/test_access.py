@@ -24,6 +24,10 @@ ROUTES = {
     ("DELETE", "/v1/drains/{server}"): 403,
     ("POST", "/v1/telemetry"): 403,
     ("GET", "/v1/risks"): 403,
+    ("GET", "/v1/holds"): 403,
+    ("DELETE", "/v1/holds/{host}"): 403,
+    ("GET", "/v1/watch"): 403,
+    ("POST", "/v1/alerts"): 403,
     ("GET", "/v1/cluster"): 403,
     ("GET", "/metrics"): 403,
 }
@@ -48,7 +52,7 @@ def server(shared):
 
 
 def send(server, method, route, headers, query=""):
-    path = route.format(name="secret", id="r1.s0", server="r1.s1")
+    path = route.format(name="secret", id="r1.s0", server="r1.s1", host="r1.s1")
     url = server.base_url.join(path + query)
     return server.send(httpx.Request(method, url, headers=headers, content=b"{"))
 

@@ -1,5 +1,4 @@
 import time
-from itertools import count
 
 import pytest
 
@@ -45,10 +44,11 @@ def test_a_wearing_laser_draws_a_hot_spare_and_the_balance_survives_a_restart(se
     assert (worst.server, worst.hot_spare) == ("r1.s3", True)
     assert worst.risk > 0.9 and "bias" in worst.reason
 
-    # The even spread would have lost this fault, so the balance gains 1 + epsilon.
-    server.put("/v1/faults/r1.s3")
+    # The even spread would have lost this link's fault, so the balance gains 1 + epsilon, and
+    # epsilon for the fiber's other end, which both lose.
+    server.put("/v1/faults/r1.s2-s3.f0")
     before = risks(server)
-    assert before.guard.balance == pytest.approx(1.01) == server.metric("lightloom_guard_balance")
+    assert before.guard.balance == pytest.approx(1.02) == server.metric("lightloom_guard_balance")
     server.stop()
     after = risks(serve(db=db))
     assert after.guard == before.guard
@@ -62,15 +62,17 @@ def test_the_guard_takes_the_spares_back_from_a_forecast_that_does_harm(serve):
     [usual] = protected(server)
     server.post("/v1/telemetry", content=table(("r0.s1", "eth0", "A", 0.6)))
     assert protected(server) == {"r0.s1"}
-    server.put(f"/v1/faults/{usual}")
-    assert (risks(server).guard.balance, risks(server).guard.handover) == (-1, "error")
+    assert usual == "r1.s0"
+    server.put("/v1/faults/r1.s0-s1.f0")
+    assert risks(server).guard.balance == pytest.approx(-1 + 0.01)
+    assert risks(server).guard.handover == "error"
     assert protected(server) == {usual}
 
 
 def test_stale_telemetry_hands_the_spares_back_with_no_further_request(serve, monkeypatch):
-    monkeypatch.setattr("lightloom.server.writer.time", count(step=DAY_S).__next__)
-    server = serve({"server.telemetry_max_age": "2s"})
+    server = serve()
     server.post("/v1/telemetry", content="host,port,bias_rise_percent\nr0.s1,eth0,12")
+    monkeypatch.setattr("lightloom.server.watch.watcher.time", lambda: time.time() + 2 * DAY_S)
     moves = until(
         lambda: [e["subject"] for e in server.listed("events")][1:] and server.listed("events")
     )
@@ -87,12 +89,12 @@ def test_the_stored_pieces_add_up_to_the_whole_as_modules_move_and_are_replaced(
         ),
         ([("r0.s2", "a", "A", 0.3)], range(-9, -5)),
         ([("r0.s4", "a", "C", 0), ("r0.s5", "a", "C", 0)], range(-5, 0)),
-        ([("r0.s1", "a", "x" * 9_000, 0)], [0]),
+        ([("r0.s1", "a", "x" * 9_000, 0), ("r0.s6", "a", "D", 0.6)], [-20, 0]),
     ]:
         assert server.post("/v1/telemetry", content=table(*modules, days=days)).status_code == 200
-    before = server.server.writer._draft.triage.snapshot()
+    before = server.server.watcher._watch.triage.snapshot()
     server.stop()
-    after = serve().server.writer._draft.triage.snapshot()
+    after = serve().server.watcher._watch.triage.snapshot()
     for key in ("modules", "occupants", "shared_serials", "moves"):
         assert after[key] == before[key] and after[key]
 

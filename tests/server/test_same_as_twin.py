@@ -1,4 +1,6 @@
+import asyncio
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -6,7 +8,10 @@ from lightloom.control.controller import Controller
 from lightloom.control.events import Allocate, PartDown, PartUp, Release, Together
 from lightloom.machine.parts import Part, part_name
 from lightloom.records import Fault, FaultTrace, Job
+from lightloom.server.draft import Draft
+from lightloom.server.state import HostOutage
 from lightloom.twin.replay import replay
+from lightloom.twin.watching import ReplayWatch
 from tests.twin.helpers import given
 
 # With no waiting there are no reservations, which HTTP has no way to ask for.
@@ -68,6 +73,8 @@ def test_requests_and_faults_give_the_same_circuits_over_http_as_in_the_twin(
         patch.setattr(Controller, "handle", watched)
         replay(setup, work, seed=1)
 
+    # The server steers by faults as they fall on its own clock, and this replay does not steer.
+    monkeypatch.setattr(Draft, "steer", lambda *_, **__: None)
     server = serve({**SETTINGS, "cluster.fabric": fabric})
     geometry, compared = server.server.writer.parts.names.geometry, 0
     for event, before in steps:
@@ -95,3 +102,43 @@ def test_requests_and_faults_give_the_same_circuits_over_http_as_in_the_twin(
     events = server.listed("events", limit=1000)
     assert any("dead link" in event["reason"] for event in events)
     assert {"repaired", "broken"} <= {event["kind"] for event in events}
+
+
+def test_the_same_readings_give_the_same_holds_in_the_twin_and_the_server(serve, monkeypatch):
+    settings = {"cluster.racks": 2, "watch.budget": 0.1, "watch.job_chips": 4_096}
+    settings |= {"watch.host_chips": 4}
+    links = {"faults.warning_share": 0.7, "faults.flap_rate_per_day": 0.0005}
+    links |= {"faults.fiber_rate_per_day": 0.0005}
+    steps, begin, start_s = [], ReplayWatch.__init__, 1.8e9
+
+    def logged(watch, *arguments):
+        begin(watch, *arguments)
+        watch.log = steps
+
+    monkeypatch.setattr(ReplayWatch, "__init__", logged)
+    setup, work = given("photonic", [Job(0, 20 * 86_400, 64)], None, settings | links)
+    replay(setup, work, control="predictive", seed=1)
+
+    now = [start_s]
+    for clock in ("watch.watcher.time", "watch.routes.clock"):
+        monkeypatch.setattr(f"lightloom.server.{clock}", lambda: now[0])
+    monkeypatch.setattr("lightloom.server.watch.watcher.Watcher._is_due", lambda _: False)
+    server, expected, reasons = serve(settings, act=True), {}, set()
+    watcher, names = server.server.watcher, server.server.writer.parts.names
+    loop = server.server._tasks[0].get_loop()
+    for at_s, lanes, faults, turn in steps:
+        now[0] = start_s + at_s
+        # A fault of one host's link, which HTTP can give only with a part's name.
+        for number, (host, of_link) in enumerate(faults):
+            outage = HostOutage(names.servers[names.part(host).index], now[0], of_link=of_link)
+            watcher.writer.state.struck[str(number)] = outage
+        dated = [replace(x, time=None if x.time is None else start_s + x.time) for x in lanes]
+        asyncio.run_coroutine_threadsafe(watcher.round(dated, posted=True), loop).result()
+        for hold, _ in turn.ended:
+            del expected[names.host(hold.host)]
+        for hold in turn.started:
+            expected[names.host(hold.host)] = pytest.approx(start_s + hold.since_s, abs=1e-3)
+            reasons.add(hold.reason.split()[-1] == "day")
+        assert {each["host"]: each["since"] for each in server.listed("holds")} == expected
+        assert {each["host"] for each in server.listed("drains")} == set(expected)
+    assert reasons == {True, False}, "both flaps and forecasts must have started holds"

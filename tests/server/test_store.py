@@ -84,8 +84,9 @@ def test_a_store_of_the_second_schema_opens_as_it_was_listed(serve, db, tmp_path
 
 def test_a_store_of_the_third_schema_opens_as_it_was_listed(serve, db, tmp_path):
     expected = lay_out("0003", db, tmp_path)
-    server = serve({"server.events_kept": 4}, db=db)
-    found = {what: server.listed(what) for what in ("slices", "faults", "drains", "events")}
+    server = serve({"server.events_kept": 4, "hot_spares.share": 0}, db=db, act=True)
+    kinds = ("slices", "faults", "drains", "holds", "events")
+    found = {what: server.listed(what) for what in kinds}
     found["alice's events"] = server.listed("events", tenant="alice")
     assert cut_to(found, expected) == expected
     assert server.is_lit_as_listed()

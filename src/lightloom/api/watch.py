@@ -25,7 +25,7 @@ from lightloom.formats.telemetry.history import in_time_order
 from lightloom.records import Lane
 from lightloom.scenario import Scenario
 from lightloom.scenario.prometheus import Prometheus
-from lightloom.scenario.scope import matches
+from lightloom.scenario.scope import refuse_unread
 from lightloom.units import HOUR_S, format_duration
 
 
@@ -89,8 +89,9 @@ def replay_watch(
     whole = (read_scenario(Path(scenario)) if scenario else Scenario()).changed(settings or {})
     chosen, sources = whole.watch_settings(), source_list(telemetry)
     for key in settings or ():
-        if not matches(key, "watch.* prediction.epsilon" + " prometheus.*" * bool(prometheus)):
-            raise InputError(f"{key} has no effect on this replay: set those of watch")
+        refuse_unread([key], "watch replay")
+        if key.startswith("prometheus.") and not prometheus:
+            raise InputError(f"--set {key} has no effect on files: it applies to --prometheus")
     options = ReadOptions(columns or {}, date_format, decimal)
     check_columns(options, TELEMETRY_COLUMNS)
     if bool(sources) == bool(prometheus):
@@ -98,6 +99,7 @@ def replay_watch(
     if sources and (since, until) != (None, None):
         raise InputError("--since and --until are for --prometheus: leave them out")
     check_outputs([*sources, *(x for x in (links, scenario) if x is not None)], force, chart=chart)
+    links = whole.watch.links if links is None else links
     cabling = Cabling() if links is None else read_cabling(links)
     watch = LinkWatch(chosen, cabling.hosts, switches=cabling.switches, cables=cabling.cables)
     log, skipped, warnings = WatchLog(), Counter[str](), list[str]()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from lightloom.cli import watch_run
 from lightloom.cli.answers import print_answer
 from lightloom.cli.options import Chart, Column, DateFormat, Decimal, Force, Json, pairs
 from lightloom.units import format_duration
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from lightloom.api.watch import WatchReplay
 
 app = typer.Typer()
+app.add_typer(watch_run.app)
 
 
 @app.command("replay")

@@ -81,8 +81,9 @@ _SERVED = (
 )
 _ONLY: dict[Command, str] = {"designs": _BOUGHT, "step plan": _PLANNED, "inference plan": _SERVED}
 """Commands that read few settings."""
-_WATCHED = "watch.* prediction.epsilon"
-_RUNNING = f"{_WATCHED} hot_spares.horizon tables.columns"
+_ONLY_RUNNING = "watch.every watch.overrule watch.links"
+_WATCHED = "watch.[!elo]* watch.light_* prometheus.* prediction.epsilon"
+_RUNNING = f"{_WATCHED} {_ONLY_RUNNING} hot_spares.horizon tables.columns"
 _BUILT = (
     "cluster.fabric cluster.racks cluster.pods cluster.*_shape cluster.switch* cluster.*fibers* "
     "cluster.spare_* cluster.max_hops"
@@ -101,6 +102,7 @@ _OF_COMMANDS = (
     _Scope("cluster.fabric", "`lightloom serve`; a replay takes --design or --fabric", _in()),
     _Scope("prometheus.*", "`lightloom watch`", _in()),
     _Scope(LIVE, "`lightloom serve`", _in()),
+    _Scope(_ONLY_RUNNING, "`lightloom serve` and `watch run`", _in()),
     _Scope("watch.every", "`lightloom watch`", _in()),
     _Scope("costs.*", "commands that give a cost", _in("compare", "designs", "inference plan")),
     _Scope(

@@ -1,5 +1,7 @@
 """The settings of the link watch."""
 
+from pathlib import Path
+
 from lightloom.control.watch.settings import WatchSettings
 from lightloom.scenario.optics import OpticalSections
 from lightloom.scenario.section import ASSUMED, Seconds, Section, Share, setting
@@ -46,6 +48,11 @@ class Watching(Section):
     credit: Seconds = setting(
         "7d", "How long forecasts may hold the whole budget in vain before the guard stops them."
     )
+    every: Seconds = setting("1m", "A server's time between rounds.", ge=0.1, le=86_400)
+    overrule: Seconds = setting("1d", "How long a host whose hold was overruled is left alone.")
+    links: Path | None = setting(
+        None, "A table of switch, port, host or peer, and peer_port.", examples=["links.csv"]
+    )
 
 
 class WatchSections(OpticalSections):
@@ -54,7 +61,7 @@ class WatchSections(OpticalSections):
     watch: Watching = Watching()
 
     def watch_settings(self) -> WatchSettings:
-        given = {key: value for key, value in self.watch if value is not None}
+        given = {k: v for k, v in self.watch if v is not None and k in WatchSettings.__slots__}
         return WatchSettings(
             **{"job_chips": 1_024, "host_chips": 8} | given,
             epsilon=self.prediction.epsilon,

@@ -25,14 +25,16 @@ from lightloom.server.problems import RefusalError, problem
 from lightloom.server.searches import Searches
 from lightloom.server.tenant_routes import tenant_routes
 from lightloom.server.views import Views
-from lightloom.server.writer import Writer
+from lightloom.server.watch.alerts import alert_routes, host_fault_routes
+from lightloom.server.watch.routes import watch_routes
+from lightloom.server.watch.watcher import Watcher
 
 _DASHBOARD = Path(__file__).with_name("dashboard")
 _EXPECTED = (RefusalError, InputError, RequestValidationError, HTTPException, ClientDisconnect)
 
 
 def build_app(
-    writer: Writer,
+    watcher: Watcher,
     views: Views,
     searches: Searches,
     metrics: Metrics,
@@ -41,7 +43,7 @@ def build_app(
 ) -> ASGIApp:
     # FastAPI's own documentation pages load their scripts from outside.
     app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None, redirect_slashes=False)
-    own = APIRouter()
+    own, writer = APIRouter(), watcher.writer
 
     @own.get("/healthz", openapi_extra={"security": []})
     async def get_health() -> wire.Health:
@@ -56,7 +58,10 @@ def build_app(
 
     routers = [
         tenant_routes(writer, views, searches),
-        operator_routes(writer, views, searches, metrics),
+        *([] if views.names.wired else [host_fault_routes(watcher)]),
+        operator_routes(watcher, views, searches, metrics),
+        watch_routes(watcher),
+        alert_routes(watcher),
         own,
     ]
     for router in routers:

@@ -13,9 +13,9 @@ from lightloom.machine.parts import Part, footprint
 from lightloom.machine.placement import Hold, joined, without
 from lightloom.machine.rack import Rack
 from lightloom.machine.state import ClusterState
-from lightloom.server.risks import guard_balance
 from lightloom.server.state import State
 from lightloom.server.views import Views
+from lightloom.server.watch.stored import guard_balance
 
 
 def cluster(views: Views) -> wire.ClusterView:
@@ -36,7 +36,8 @@ def cluster(views: Views) -> wire.ClusterView:
         faults[footprint(geometry, fault.part)[0]].append(views.fault(name, fault))
     servers = _servers(views, owners, held)
     racks = []
-    for rack in range(geometry.racks):
+    wired = views.names.wired
+    for rack in range(geometry.racks * wired):
         numbers = range(rack * geometry.rack_slots, (rack + 1) * geometry.rack_slots)
         chips, fibers = used.get(rack, (0, 0))
         racks.append(
@@ -55,8 +56,8 @@ def cluster(views: Views) -> wire.ClusterView:
         fabric=geometry.spec.fabric,
         revision=state.revision,
         dry_run=writer.parts.dry_run,
-        chips=wire.Usage(used=_count(held), total=geometry.chips),
-        **_tally(views, held),
+        chips=wire.Usage(used=_count(held), total=geometry.chips * wired),
+        **{kind: chips * wired for kind, chips in _tally(views, held).items()},
         racks=racks,
         devices=len(writer.parts.devices),
         simulated_devices=writer.parts.simulated_devices,
@@ -70,6 +71,11 @@ def cluster(views: Views) -> wire.ClusterView:
 def gauges(views: Views) -> Iterator[Metric]:
     writer, geometry = views.writer, views.names.geometry
     state, held = writer.state, _held(writer.state)
+    faults, up = len(state.faults) + len(state.host_faults), not (writer.outage or writer.refusing)
+    yield GaugeMetricFamily("lightloom_faults", "Open faults.", faults)
+    yield GaugeMetricFamily("lightloom_store_up", "Whether the store answers.", float(up))
+    if not views.names.wired:
+        return
     tally, counts = _tally(views, held), Counter(map(views.state, state.slices.values()))
     slices = GaugeMetricFamily("lightloom_slices", "Slices in each state.", labels=["state"])
     for each in get_args(wire.SliceState):
@@ -83,10 +89,8 @@ def gauges(views: Views) -> Iterator[Metric]:
         ("chips_down", "Chips under an open fault.", tally["down_chips"]),
         ("fibers", "Fibers.", geometry.fibers),
         ("fibers_used", "Fibers that slices hold.", fibers_used),
-        ("faults", "Open faults.", len(state.faults)),
         ("drains", "Drained servers.", len(state.drains)),
         ("devices_in_trouble", "Devices not known to be right.", len(writer.reconciler.troubled)),
-        ("store_up", "Whether the store answers.", not (writer.outage or writer.refusing)),
         ("guard_balance", "Triage's balance, in faults.", guard_balance(state.predictors)),
     ):
         yield GaugeMetricFamily(f"lightloom_{name}", meaning, float(value))

@@ -36,12 +36,19 @@ class StoredLayout(NamedTuple):
     dead: dict[Link, Route]
 
 
-def cluster_text(spec: ClusterSpec) -> str:
-    return to_json({key: getattr(spec, key) for key in ("racks", "pods", *_FIXED)}).decode()
+def cluster_text(spec: ClusterSpec | None) -> str:
+    """There is no `spec` where there is nothing to wire."""
+    keys = ("racks", "pods", *_FIXED) if spec else ()
+    return to_json({key: getattr(spec, key) for key in keys}).decode()
 
 
-def refuse_contradiction(stored_text: str, spec: ClusterSpec, where: str) -> None:
+def refuse_contradiction(stored_text: str, spec: ClusterSpec | None, where: str) -> None:
     """Refuse settings under which a stored name would mean another part, or none."""
+    if bool(from_json(stored_text)) != bool(spec):
+        other = "watch run" if spec else "serve"
+        raise InputError(f"{where} was made by `lightloom {other}`: name another store with --db")
+    if not spec:
+        return
     # A store from before a setting existed was made with that setting's default.
     stored = from_json(cluster_text(ClusterSpec())) | from_json(stored_text)
     now = from_json(cluster_text(spec))

@@ -3,13 +3,11 @@
 A method that refuses does so before it changes anything.
 """
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from threading import Lock
 from time import thread_time, time
-from typing import TypeVar
 
+from lightloom.arrays import Floats
 from lightloom.control import events
 from lightloom.control.controller import Controller
 from lightloom.control.decisions import Tenancy
@@ -18,7 +16,6 @@ from lightloom.control.outages import touches
 from lightloom.drivers.device import CrossConnect
 from lightloom.machine.parts import Part, footprint
 from lightloom.machine.placement import Placement
-from lightloom.records import Lane
 from lightloom.scenario import Scenario
 from lightloom.scenario.live import OPERATOR
 from lightloom.server import story
@@ -26,14 +23,11 @@ from lightloom.server.asks import Ask, Search, check_quota
 from lightloom.server.journal import Journal
 from lightloom.server.names import Names
 from lightloom.server.problems import RefusalError
-from lightloom.server.risks import StoredTriage
 from lightloom.server.state import OpenFault, State, Terms, slice_key
 from lightloom.server.wiring import part_at
 from lightloom.wire import Hit
 
 Answer = events.Wired | events.Unwired | events.WiringFailed
-
-_Result = TypeVar("_Result")
 
 _EXPLAINING_S = 0.02
 """CPU time for which one batch may try to explain slices, and so keep a repair waiting."""
@@ -42,7 +36,7 @@ _EXPLAINING_S = 0.02
 class Draft:
     """It starts as a copy of `state`, and is thrown away if one of its batches is not committed.
 
-    Only `forecast` and `may_misexplain` may be called while another method runs.
+    Only `may_misexplain` may be called while another method runs.
     `by` is the caller's name.
     """
 
@@ -50,12 +44,10 @@ class Draft:
         self.controller = Controller(names.geometry.spec)
         self.controller.restore(state.snapshot())
         self.journal = Journal(state, self.controller, names)
-        self.triage = StoredTriage.load(state.predictors, names, scenario)
-        self.triage.advance(time())
-        self._triage_lock = Lock()
         self._retried = False
         self._explained: dict[str, int] = {}
         self._names = names
+        self.steer(state.risks)
         self._tenants = {
             tenant.name: tenant
             for tenant in scenario.server.tenants
@@ -67,6 +59,10 @@ class Draft:
         if not self._retried:
             self._retried = True
             self._handle(events.Retry())
+
+    def steer(self, risks: Floats | None) -> None:
+        if self._names.wired:
+            self.controller.handle(events.Risks(risks))
 
     # Slices
 
@@ -202,12 +198,6 @@ class Draft:
         journal.set_fault(name, fault)
         first, cause = len(journal.batch.events), story.is_down(names, fault)
         changed = _keys(self._handle(events.PartDown(name, part), cause, on=part))
-        if part.kind in ("server", "chip"):
-            [server] = story.servers_of(names, part)
-            with self._triage_lock:
-                if self.triage.fault(names.servers[server], fault.since_s).protected:
-                    cause += ", and it had a standby module"
-            self.place_hot_spares()
         fault = journal.faults[name]
         journal.note("fault", name, cause, by, story.host_of(names, part), fault.hits, first)
         return fault, changed
@@ -275,36 +265,6 @@ class Draft:
         return [
             each for each in slices if touches((*each.placement.holds, *each.retiring), hardware)
         ]
-
-    # Triage
-
-    def observe(self, lanes: Sequence[Lane], last: bool) -> Counter[str]:
-        """Take in a portion of telemetry. Return how much was left out, for each reason."""
-        known = [lane for lane in lanes if self._names.servers_of(lane)]
-        with self._triage_lock:
-            skipped = Counter(self.triage.observe(known, time(), self._names.servers_of))
-            self.journal.batch.predictors |= self.triage.pieces()
-        if last:
-            self.place_hot_spares()
-        return skipped + Counter({"of no server in the cluster": len(lanes) - len(known)})
-
-    def place_hot_spares(self) -> None:
-        """Forecast afresh, and move standby modules as far as the guard allows."""
-        names, now_s = self._names, time()
-        with self._triage_lock:
-            before = set(self.triage.hot_spares(now_s))
-            self.triage.refresh(now_s)
-            self.journal.batch.predictors |= self.triage.core()
-            after = set(self.triage.hot_spares(now_s))
-        for giver, taker in zip(sorted(before - after), sorted(after - before), strict=True):
-            old, new = (names.hosts[names.part(each).index] for each in (giver, taker))
-            self.journal.note(
-                "spares", taker, f"the standby module of {old} now belongs on {new}", host=new
-            )
-
-    def forecast(self, read: Callable[[StoredTriage], _Result]) -> _Result:
-        with self._triage_lock:
-            return read(self.triage)
 
     def _handle(
         self,

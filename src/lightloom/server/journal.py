@@ -19,8 +19,10 @@ from lightloom.server.state import (
     Batch,
     Happening,
     HeldSlice,
+    HostOutage,
     OpenFault,
     State,
+    StoredHold,
     slice_key,
 )
 from lightloom.units import format_duration
@@ -31,12 +33,13 @@ _UPSETS = ("repaired", "moved", "broken", "announced")
 
 
 class Journal:
-    """`terms`, `holds`, `faults` and `drains` are those of `state`, with all since recorded."""
+    """Its tables are those of `state`, with all since recorded. `held` has the watch's holds."""
 
     def __init__(self, state: State, controller: Controller, names: Names) -> None:
         self.batch = Batch()
         self.terms = {key: held.terms for key, held in state.slices.items()}
         self.faults, self.drains = dict(state.faults), dict(state.drains)
+        self.host_faults, self.held = dict(state.host_faults), dict(state.holds)
         self._state, self._slices, self._names = state, controller.slices, names
         self.holds = {key: held.holds for key, held in state.slices.items()}
         self._announced = controller.notices.announced
@@ -82,6 +85,20 @@ class Journal:
             self.faults[name] = fault
         else:
             del self.faults[name]
+
+    def set_host_fault(self, name: str, fault: HostOutage | None) -> None:
+        self.batch.host_faults[name] = fault
+        if fault:
+            self.host_faults[name] = fault
+        else:
+            del self.host_faults[name]
+
+    def set_held(self, host: str, hold: StoredHold | None) -> None:
+        if hold is None:
+            del self.held[host]
+            self.batch.holds[host] = None
+        elif hold != self.held.get(host):
+            self.held[host] = self.batch.holds[host] = hold
 
     def rename_hosts(self, renamed: Mapping[str, str]) -> None:
         for name, fault in list(self.faults.items()):

@@ -7,12 +7,17 @@ from lightloom.machine.geometry import Geometry
 from lightloom.machine.parts import Part, PartKind, parse_part, part_name
 from lightloom.records import Lane
 
+NOTHING_TO_WIRE = "`watch run` has no slices, parts or drains: they need `lightloom serve`"
+
 
 class Names:
-    """Each list gives the name for a number. A strand is a plain fiber or a switch port."""
+    """Each list gives the name for a number. A strand is a plain fiber or a switch port.
 
-    def __init__(self, geometry: Geometry, inventory: Inventory) -> None:
-        self.geometry = geometry
+    A cluster that is not `wired` has only hosts, which the watch learns of. Its geometry is idle.
+    """
+
+    def __init__(self, geometry: Geometry, inventory: Inventory, wired: bool = True) -> None:
+        self.geometry, self.wired = geometry, wired
         self.inventory = inventory = without_absent_spares(inventory, geometry)
         layout = geometry.rack
         self.servers = [
@@ -51,10 +56,16 @@ class Names:
 
     def part(self, name: str, kind: PartKind | None = None) -> Part:
         """The part with this name, or the server with this host name."""
+        if not self.wired:
+            raise InputError(NOTHING_TO_WIRE)
         number = self._numbers.get(name.strip().casefold())
         if number is not None and kind in (None, "server"):
             return Part("server", number)
         return parse_part(self.geometry, name, kind)
+
+    def host(self, name: str) -> str:
+        """The host name of one of the watch's hosts."""
+        return self.hosts[self.part(name).index] if self.wired else name
 
     def part_name(self, part: Part) -> str:
         return part_name(self.geometry, part)

@@ -1,34 +1,17 @@
-"""Faults, drains, telemetry and the whole cluster, which are the operator's alone."""
+"""Faults, drains and the whole cluster, which are the operator's alone."""
 
-import asyncio
-from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import asdict
 from functools import partial
-from time import time as clock
 from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from pydantic_core import PydanticSerializationError, to_json
 
 from lightloom import wire
-from lightloom.errors import InputError
-from lightloom.formats.cells import ReadOptions
-from lightloom.formats.documents import decode
-from lightloom.formats.table import check_columns
-from lightloom.formats.telemetry import (
-    TELEMETRY_COLUMNS,
-    Origin,
-    Telemetry,
-    parse_telemetry,
-    parse_time,
-)
 from lightloom.scenario.live import OPERATOR
 from lightloom.server.cluster_view import cluster
 from lightloom.server.conditions import UNTAGGED, Conditions
 from lightloom.server.draft import Draft
-from lightloom.server.names import Names
 from lightloom.server.observability import Metrics
 from lightloom.server.requests import (
     USUAL_LIMIT,
@@ -37,33 +20,27 @@ from lightloom.server.requests import (
     Name,
     OnlyPreview,
     checked_name,
-    number_cursor,
     operator_only,
     page,
     read_body,
     reply,
     takes,
 )
-from lightloom.server.risks import StoredTriage
 from lightloom.server.searches import Searches
 from lightloom.server.state import PENDING
 from lightloom.server.views import Views
-from lightloom.server.writer import Writer
+from lightloom.server.watch.watcher import Watcher
 
 ServerName = Annotated[str, Path(max_length=255, description="Such as r0.s1, or its host name.")]
 Owner = Annotated[str, Query(description="Whose drain it is. Each owner ends only its own.")]
 _Result = TypeVar("_Result")
-_Text = Annotated[str | None, Query(max_length=255)]
-
-# Readings taken in at one turn of the writer, so that a repair never waits behind a whole fleet's.
-_PORTION = 100
-_TELEMETRY_LANE = "(telemetry)"
 _STILL_WIRING = "It is stored, and slices are still being rewired."
 
 
 def operator_routes(
-    writer: Writer, views: Views, searches: Searches, metrics: Metrics
+    watcher: Watcher, views: Views, searches: Searches, metrics: Metrics
 ) -> APIRouter:
+    writer = watcher.writer
     router, names = APIRouter(dependencies=[Depends(operator_only)]), writer.parts.names
 
     async def settled(keys: Iterable[str]) -> tuple[list[wire.SliceSummary], bool]:
@@ -100,6 +77,7 @@ def operator_routes(
             return reply(await searches.preview(command, OPERATOR))
         fault, changed = await writer.submit(command)
         slices, waiting = await settled(changed or ())
+        await watcher.catch_up()
         outcome = wire.FaultOutcome(**dict(views.fault(id, fault)), slices=slices)
         return reply(outcome, 202 if waiting else 200 if changed is None else 201)
 
@@ -181,52 +159,6 @@ def operator_routes(
         )
         return await end(command, preview)
 
-    @router.post(
-        "/v1/telemetry",
-        response_model=wire.TelemetryOutcome,
-        openapi_extra={
-            "requestBody": {"required": True, "content": {"*/*": {"schema": {"type": "string"}}}}
-        },
-    )
-    async def post_telemetry(
-        request: Request,
-        host: _Text = None,
-        port: _Text = None,
-        time: _Text = None,
-        column: Annotated[list[str] | None, Query(description="ours=theirs")] = None,
-        date_format: _Text = None,
-        decimal: _Text = None,
-    ) -> Response:
-        """The body is any text that `lightloom telemetry read` takes, with the same options."""
-        columns = {ours: theirs for ours, _, theirs in (x.partition("=") for x in column or ())}
-        options = ReadOptions(columns, date_format, decimal)
-        check_columns(options, TELEMETRY_COLUMNS)
-        origin = Origin(host, port, parse_time(time, "time", date_format) if time else clock())
-        read = await asyncio.to_thread(_telemetry, await request.body(), options, origin)
-        if read.lanes and not any(map(names.servers_of, read.lanes)):
-            raise InputError(
-                "no reading is of a server in this cluster: add ?host= with a name such as r0.s1, "
-                "or list the hosts in server.inventory"
-            )
-        unused = Counter[str]()
-        for start in range(0, len(read.lanes), _PORTION):
-            portion, last = (
-                read.lanes[start : start + _PORTION],
-                start + _PORTION >= len(read.lanes),
-            )
-            unused += await writer.submit(
-                partial(Draft.observe, lanes=portion, last=last), _TELEMETRY_LANE
-            )
-        lanes, skipped = len(read.lanes) - unused.total(), read.skipped + unused
-        return reply(wire.TelemetryOutcome(lanes=lanes, skipped=skipped, warnings=read.warnings))
-
-    @router.get("/v1/risks", response_model=wire.Risks)
-    async def list_risks(limit: Limit = USUAL_LIMIT, cursor: Cursor = None) -> Response:
-        start = number_cursor(cursor) or 0
-        return reply(
-            await writer.forecast(lambda triage: _risks(triage, names, start, start + limit))
-        )
-
     @router.get("/v1/cluster", response_model=wire.ClusterView)
     async def get_cluster(request: Request) -> Response:
         # Weak, since `revision` also rises with telemetry, which changes nothing else here.
@@ -263,30 +195,3 @@ def _is_open(fault: str) -> Callable[[Draft], bool]:
 
 def _is_drained(server: int, owner: str) -> Callable[[Draft], bool]:
     return lambda draft: owner in draft.journal.drains.get(server, ())
-
-
-def _telemetry(body: bytes, options: ReadOptions, origin: Origin) -> Telemetry:
-    read = parse_telemetry(decode(body, "telemetry"), "telemetry", options, origin)
-    try:
-        to_json(read)
-    except PydanticSerializationError:
-        raise InputError(
-            "telemetry: a name holds half of a character, such as \\ud800; correct it"
-        ) from None
-    read.lanes.sort(key=lambda lane: lane.time or 0)
-    return read
-
-
-def _risks(triage: StoredTriage, names: Names, start: int, stop: int) -> wire.Risks:
-    risks = [
-        wire.Risk(host=names.hosts[names.part(risk.server).index], **asdict(risk))
-        for risk in triage.server_risks(clock(), stop)[start:]
-    ]
-    return wire.Risks(
-        risks=risks,
-        next=str(stop) if stop < len(names.servers) else None,
-        horizon_s=triage.settings.horizon_s,
-        guard=wire.GuardState(
-            balance=triage.guard.balance, credit=triage.guard.credit, handover=triage.handover
-        ),
-    )

@@ -17,9 +17,10 @@ _EFFECTS = ("repaired", "moved", "broken", "announced", "withdrawn", "released")
 
 
 def previewer(writer: Writer, command: Callable[[Draft], object]) -> Callable[[], list[wire.Hit]]:
-    """Copy the state, for any thread to try `command` on. Forecasts move no slice, so stay out."""
+    """Copy the state, for any thread to try `command` on."""
     now, rooms = writer.state, writer.rooms()
     state = State(now.revision, dict(now.slices), dict(now.faults), dict(now.drains))
+    state.risks = now.risks
 
     def preview() -> list[wire.Hit]:
         draft = Draft(state, writer.parts.names, writer.parts.scenario)

@@ -26,6 +26,12 @@ class RefusalError(LightloomError):
         self.no_fit = no_fit
 
 
+def unavailable() -> RefusalError:
+    return RefusalError(
+        503, "the store is unavailable, so this may not have taken effect: send it again"
+    )
+
+
 def problem(
     status: int, detail: str, no_fit: NoFit | None = None, headers: Mapping[str, str] | None = None
 ) -> Response:

@@ -1,5 +1,6 @@
 """Putting a server together, and running it until it is told to stop."""
 
+import asyncio
 import gc
 import logging
 import signal
@@ -17,10 +18,13 @@ from lightloom.control.audit import audit
 from lightloom.drivers.configured import entry_for, open_devices
 from lightloom.drivers.device import Device
 from lightloom.errors import InputError
+from lightloom.formats.cabling import Cabling as LinkTable
+from lightloom.formats.cabling import read_cabling
 from lightloom.formats.cells import ReadOptions
 from lightloom.formats.inventory import Inventory, read_inventory
 from lightloom.scenario import Scenario
 from lightloom.scenario.live import OPERATOR, Server
+from lightloom.scenario.scope import matches
 from lightloom.server.app import build_app
 from lightloom.server.cluster_view import gauges
 from lightloom.server.connections import Listener
@@ -34,10 +38,15 @@ from lightloom.server.site import refuse_lost_devices, renew_slices
 from lightloom.server.state import Site
 from lightloom.server.store import Store, copy_in_memory
 from lightloom.server.views import Views
+from lightloom.server.watch.outside import Outside, Surroundings
+from lightloom.server.watch.routes import watch_metrics
+from lightloom.server.watch.watcher import Watcher
 from lightloom.server.wiring import Cabling
 from lightloom.server.writer import Parts, Writer
 
 _SHUTDOWN_PATIENCE_S = 10
+_ALONE = Surroundings()
+_OF_THE_FABRIC = "cluster.* devices.* server.inventory"
 _COLLECTION_THRESHOLDS = (5_000, 10, 100)
 
 
@@ -58,13 +67,19 @@ class LiveServer(uvicorn.Server):
         show_write: Callable[[str], None] | None = None,
         devices: Mapping[str, Device] | None = None,
         simulate_missing: bool = False,
+        around: Surroundings = _ALONE,
     ) -> None:
         self.warnings: list[str] = []
         settings, url = scenario.server, database_url(db)
         if any(token_hash(token.encode()) == each.token_sha256 for each in settings.tenants):
             raise InputError("the operator's token is also a tenant's: give each its own")
         _check_certificate(settings.cert_file, settings.key_file)
-        names = Names(scenario.build().geometry, _inventory(scenario))
+        if not around.wired:
+            scenario = scenario.keeping(lambda key: not matches(key, _OF_THE_FABRIC))
+            scenario = scenario.changed({"cluster.fabric": "switched", "cluster.racks": 1})
+        names = Names(scenario.build().geometry, _inventory(scenario), around.wired)
+        links, reading = scenario.watch.links, ReadOptions(scenario.tables.columns)
+        cables = read_cabling(links, reading) if links else LinkTable()
         with ExitStack() as opened:
             # The store gives up on a lock only after those who wait have had their 503.
             patience_s = settings.store_timeout + 1
@@ -103,10 +118,12 @@ class LiveServer(uvicorn.Server):
             show_write is not None,
             self.log,
         )
-        metrics = Metrics(lambda: gauges(views))
+        metrics = Metrics(lambda: (*gauges(views), *watch_metrics(self.watcher)))
         self._socket.on_drop = metrics.connections_dropped.inc
         self.writer = Writer(parts, state, draft, metrics)
         views: Views = Views(self.writer)
+        self.watcher: Watcher = Watcher(self.writer, cables, around.acts_on)
+        self.outside = Outside(self.watcher, around)
         self._searches = Searches(self.writer)
         host, port = self._socket.getsockname()[:2]
         scheme = "https" if settings.cert_file else "http"
@@ -114,7 +131,7 @@ class LiveServer(uvicorn.Server):
         self._warn(parts)
         super().__init__(
             uvicorn.Config(
-                build_app(self.writer, views, self._searches, metrics, token, self._socket),
+                build_app(self.watcher, views, self._searches, metrics, token, self._socket),
                 loop="asyncio",  # uvloop would accept without asking the listener.
                 lifespan="off",
                 ws="none",
@@ -141,6 +158,12 @@ class LiveServer(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await self.writer.start(on_end=self._end)
+        await self.watcher.start()
+        self._tasks = list(
+            map(asyncio.create_task, (self.watcher.tick_for_ever(), *self.outside.loops()))
+        )
+        for task in self._tasks:
+            task.add_done_callback(self._end)
         await super().startup(sockets)
         self.log.info("started", url=self.url, slices=len(self.writer.state.slices))
         self._on_ready()
@@ -148,8 +171,15 @@ class LiveServer(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.writer.hurry()
         await super().shutdown(sockets)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.wait(self._tasks)
         await self.writer.stop()
         self._searches.close()
+        self.watcher.close()
+        for task in self._tasks:
+            if not task.cancelled():
+                task.result()
 
     def _end(self, _: object) -> None:
         self.should_exit = True

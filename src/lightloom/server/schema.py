@@ -46,6 +46,13 @@ drains = Table(
     Column("server", Text, primary_key=True),
     Column("owner", Text, primary_key=True),
 )
+holds = Table(
+    "lightloom_holds",
+    metadata,
+    Column("host", Text, primary_key=True),
+    Column("acted", Text, nullable=False),
+    Column("document", Text, nullable=False),
+)
 predictors = Table(
     "lightloom_predictors",
     metadata,

@@ -8,6 +8,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from threading import Lock
 from typing import TypeVar
 
 from lightloom import wire
@@ -60,7 +61,7 @@ class Searches:
                 if isinstance(outcome := await self._writer.submit(attempt, by), bool):
                     return outcome
                 loop = asyncio.get_running_loop()
-                found = _fitting(ask, await loop.run_in_executor(self._thread, _politely, outcome))
+                found = _fitting(ask, await loop.run_in_executor(self._thread, politely, outcome))
             # Others keep taking the place that is found, so the writer must search for itself.
             return await self._writer.submit(last_attempt, by)
 
@@ -68,7 +69,7 @@ class Searches:
         """What `command` would do. A tenant is told of its own slices alone."""
         async with self._next_of[by], self._turn:
             work = previewer(self._writer, command)
-            hits = await asyncio.get_running_loop().run_in_executor(self._thread, _politely, work)
+            hits = await asyncio.get_running_loop().run_in_executor(self._thread, politely, work)
         return wire.Preview(hits=[hit for hit in hits if by in (OPERATOR, hit.tenant)])
 
     def close(self) -> None:
@@ -81,10 +82,25 @@ def _fitting(ask: Ask, result: Placement | NoFit) -> Placement:
     return result
 
 
-def _politely(search: Callable[[], _Result]) -> _Result:
-    usual_s = sys.getswitchinterval()
-    sys.setswitchinterval(_SWITCH_INTERVAL_S)
-    try:
-        return search()
-    finally:
-        sys.setswitchinterval(usual_s)
+class _Politeness:
+    """Runs long work with short turns at the interpreter. Several threads may be in it at once."""
+
+    def __init__(self) -> None:
+        self._lock, self._running, self._usual_s = Lock(), 0, 0.0
+
+    def __call__(self, work: Callable[[], _Result]) -> _Result:
+        with self._lock:
+            if not self._running:
+                self._usual_s = sys.getswitchinterval()
+                sys.setswitchinterval(_SWITCH_INTERVAL_S)
+            self._running += 1
+        try:
+            return work()
+        finally:
+            with self._lock:
+                self._running -= 1
+                if not self._running:
+                    sys.setswitchinterval(self._usual_s)
+
+
+politely = _Politeness()

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
+from lightloom.arrays import Floats
 from lightloom.control.snapshot import SavedCluster, SliceRecord
+from lightloom.control.watch import holds as watch
 from lightloom.machine.parts import Part
 from lightloom.machine.placement import Hold
 from lightloom.machine.shapes import Dims
@@ -82,6 +84,24 @@ class OpenFault:
     hits: tuple[Hit, ...] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class HostOutage:
+    """An open fault in a cluster with nothing to wire, where a host is only a name."""
+
+    host: str
+    since_s: float
+    reason: str | None = None
+    of_link: bool = False
+    """For the watch, which learns of it at once. It is not stored."""
+
+
+@dataclass(frozen=True, slots=True)
+class StoredHold:
+    hold: watch.Hold
+    acted: str
+    """Where it was seen in force, or else empty."""
+
+
 class Happening(NamedTuple):
     """One entry of the event log. One without a tenant is for the operator alone."""
 
@@ -106,11 +126,13 @@ class Batch:
     """Those of `slices` whose chips or routes are new."""
     faults: dict[str, OpenFault | None] = field(default_factory=dict)
     drains: dict[int, tuple[str, ...] | None] = field(default_factory=dict)
+    host_faults: dict[str, HostOutage | None] = field(default_factory=dict)
+    holds: dict[str, StoredHold | None] = field(default_factory=dict)
     predictors: dict[str, str | None] = field(default_factory=dict)
     events: list[Happening] = field(default_factory=list)
 
     def __bool__(self) -> bool:
-        return bool(self.slices or self.faults or self.drains or self.predictors or self.events)
+        return any(getattr(self, name) for name in self.__slots__)
 
 
 @dataclass(slots=True)
@@ -124,9 +146,20 @@ class State:
     """For each drained server, the owners of its drains, in order of name."""
     predictors: dict[str, str] = field(default_factory=dict)
     """The predictive layers' snapshots, as JSON, in pieces that change apart."""
+    host_faults: dict[str, HostOutage] = field(default_factory=dict)
+    holds: dict[str, StoredHold] = field(default_factory=dict)
+    struck: dict[str, OpenFault | HostOutage] = field(default_factory=dict)
+    """The faults that the watch has yet to learn of. Neither they nor `risks` are stored."""
+    risks: Floats | None = None
+    """What placement and repair go by."""
 
     def advance(self, batch: Batch) -> None:
         self.revision += 1
+        for name, fault in (batch.faults | batch.host_faults).items():
+            if fault and name not in self.faults and name not in self.host_faults:
+                self.struck[name] = fault
+        _merge(self.host_faults, batch.host_faults)
+        _merge(self.holds, batch.holds)
         _merge(self.slices, batch.slices)
         _merge(self.faults, batch.faults)
         _merge(self.predictors, batch.predictors)

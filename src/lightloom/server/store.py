@@ -8,6 +8,7 @@ from pydantic_core import from_json, to_json
 from sqlalchemy import URL, Connection, Executable, MetaData, bindparam, false, select
 
 from lightloom.control.snapshot import SliceRecord
+from lightloom.control.watch.holds import Hold
 from lightloom.errors import InputError
 from lightloom.machine.placement import holds_of
 from lightloom.server import documents, schema
@@ -15,15 +16,17 @@ from lightloom.server.database import Database, StoreError
 from lightloom.server.event_log import EventLog, EventPage, hits_text, read_events, read_hits
 from lightloom.server.memo import ByLayout
 from lightloom.server.names import Names
-from lightloom.server.schema import drains, faults, header, predictors, site, slices
+from lightloom.server.schema import drains, faults, header, holds, predictors, site, slices
 from lightloom.server.state import (
     PENDING,
     Announcement,
     Batch,
     HeldSlice,
+    HostOutage,
     OpenFault,
     Site,
     State,
+    StoredHold,
     Terms,
     slice_key,
 )
@@ -39,6 +42,7 @@ _UPDATE_SLICE = slices.update().where(_THE_SLICE)
 _ADD_SLICE = slices.insert()
 _DROP_FAULT = faults.delete().where(faults.c.id == bindparam("name"))
 _DROP_DRAIN = drains.delete().where(drains.c.server == bindparam("name"))
+_DROP_HOLD = holds.delete().where(holds.c.host == bindparam("name"))
 _DROP_PREDICTOR = predictors.delete().where(predictors.c.name == bindparam("piece"))
 _PROBES = [table.delete().where(false()) for table in schema.metadata.sorted_tables]
 
@@ -50,7 +54,7 @@ class Store:
         self, database: Database, names: Names, owner: str | None, events_kept: int
     ) -> None:
         self.database = database
-        self._names = names
+        self._names, self._spec = names, names.geometry.spec if names.wired else None
         self._layout_text = ByLayout(partial(documents.layout_text, names))
         self._log = EventLog(events_kept)
         database.migrate()
@@ -62,7 +66,7 @@ class Store:
         self._new = row is None
         self.owner: str = row.owner if row else owner or f"lightloom-{secrets.token_hex(3)}"
         if row:
-            documents.refuse_contradiction(row.cluster, names.geometry.spec, database.name)
+            documents.refuse_contradiction(row.cluster, self._spec, database.name)
         if owner not in (None, self.owner):
             raise InputError(
                 f"{database.name} was made with devices.owner = {self.owner}, not {owner}: "
@@ -71,7 +75,7 @@ class Store:
 
     def accept(self, now: Site, batch: Batch, revision: int) -> None:
         """Record the cluster as the settings now give it, with what that does to its slices."""
-        cluster = documents.cluster_text(self._names.geometry.spec)
+        cluster = documents.cluster_text(self._spec)
         with self.database.transaction() as connection:
             if self._new:
                 row = {"owner": self.owner, "revision": 0, "cluster": cluster}
@@ -103,7 +107,7 @@ class Store:
         with self.database.transaction() as connection:
             state = State(connection.scalar(select(header.c.revision)) or 0)
             if cluster := connection.scalar(select(header.c.cluster)):
-                documents.refuse_contradiction(cluster, names.geometry.spec, self.database.name)
+                documents.refuse_contradiction(cluster, self._spec, self.database.name)
             self._log.load(connection)
             for row in connection.execute(select(slices).order_by(*slices.primary_key)):
                 key = slice_key(row.tenant, row.name)
@@ -123,13 +127,18 @@ class Store:
                     best_effort,
                     dead,
                 )
-                holds = holds_of(names.geometry, chips, routes.values())
+                hardware = holds_of(names.geometry, chips, routes.values())
                 move = Announcement(row.move_reason, row.move_deadline) if row.move_reason else None
                 terms = Terms(sides, row.notice, move, row.hindrance)
-                state.slices[key] = HeldSlice(record, holds, row.reason, terms, row.stamp)
+                state.slices[key] = HeldSlice(record, hardware, row.reason, terms, row.stamp)
             for row in connection.execute(select(faults)):
-                part, hits = names.part(row.part), read_hits(row.hits)
-                state.faults[row.id] = OpenFault(part, row.since, row.reason, hits)
+                if names.wired:
+                    part, hits = names.part(row.part), read_hits(row.hits)
+                    state.faults[row.id] = OpenFault(part, row.since, row.reason, hits)
+                else:
+                    state.host_faults[row.id] = HostOutage(row.part, row.since, row.reason)
+            for row in connection.execute(select(holds)):
+                state.holds[row.host] = StoredHold(Hold(**from_json(row.document)), row.acted)
             for row in connection.execute(select(drains)):
                 server = names.part(row.server).index
                 state.drains[server] = tuple(sorted((*state.drains.get(server, ()), row.owner)))
@@ -173,6 +182,20 @@ class Store:
                 if fault
             ]
             _each(connection, faults.insert(), opened)
+        _each(connection, _DROP_FAULT, [{"name": name} for name in batch.host_faults])
+        outages = [
+            {"id": name, "part": fault.host, "since": fault.since_s, "reason": fault.reason}
+            for name, fault in batch.host_faults.items()
+            if fault
+        ]
+        _each(connection, faults.insert(), outages)
+        _each(connection, _DROP_HOLD, [{"name": host} for host in batch.holds])
+        standing = [
+            {"host": host, "acted": stored.acted, "document": to_json(stored.hold).decode()}
+            for host, stored in batch.holds.items()
+            if stored
+        ]
+        _each(connection, holds.insert(), standing)
         for server, owners in batch.drains.items():
             name = names.servers[server]
             connection.execute(_DROP_DRAIN, {"name": name})

@@ -14,6 +14,7 @@ from lightloom.scenario.live import OPERATOR
 from lightloom.server.asks import asked
 from lightloom.server.conditions import UNTAGGED, Conditions
 from lightloom.server.draft import Draft
+from lightloom.server.names import NOTHING_TO_WIRE
 from lightloom.server.problems import RefusalError
 from lightloom.server.requests import (
     USUAL_LIMIT,
@@ -85,6 +86,8 @@ def tenant_routes(writer: Writer, views: Views, searches: Searches) -> APIRouter
     async def create_slice(request: Request, name: Name, tenant: OnBehalfOf = None) -> Response:
         """409 if the name has another shape, or nothing fits; 403 past a quota."""
         owner, name = _owner(request, tenant), checked_name(name, "slice")
+        if not names.wired:
+            raise InputError(NOTHING_TO_WIRE)
         if owner != OPERATOR and owner not in tenants:
             raise InputError(f"there is no tenant {owner}: add it to server.tenants")
         body = await read_body(request, wire.SliceBody)

@@ -21,9 +21,8 @@ from lightloom.scenario import Scenario
 from lightloom.server.draft import Answer, Draft
 from lightloom.server.names import Names
 from lightloom.server.observability import Log, Metrics
-from lightloom.server.problems import RefusalError
+from lightloom.server.problems import RefusalError, unavailable
 from lightloom.server.reconciler import Reconciler
-from lightloom.server.risks import StoredTriage
 from lightloom.server.state import PENDING, Batch, HeldSlice, State
 from lightloom.server.store import Store
 from lightloom.server.store_line import StoreLine
@@ -123,7 +122,7 @@ class Writer:
     async def submit(self, command: Callable[[Draft], _Result], lane: str = URGENT) -> _Result:
         """Run `command` in its lane's turn, and return its result once what it did is durable."""
         if self._line.stalled:
-            raise _unavailable()
+            raise unavailable()
         future: asyncio.Future[_Result] = asyncio.get_running_loop().create_future()
         self._turns.add(Command(command, lane, future))
         self._wake.set()
@@ -140,7 +139,7 @@ class Writer:
             self._reads.remove(stall)
             if reading.done() and (found := reading.result()):
                 return found[0]
-        raise _unavailable()
+        raise unavailable()
 
     async def _query(self, read: Callable[[Store], _Result]) -> tuple[_Result] | None:
         try:
@@ -149,12 +148,6 @@ class Writer:
             self._lose(error)
             self._wake.set()
             return None
-
-    async def forecast(self, read: Callable[[StoredTriage], _Result]) -> _Result:
-        """Read triage, which may be one commit ahead of the store, without waiting for a turn."""
-        if self._draft is None or self.outage:
-            raise _unavailable()
-        return await asyncio.to_thread(self._draft.forecast, read)
 
     def rooms(self) -> dict[str, tuple[Hold, ...]]:
         """The hardware that is kept for each announced move, which the store does not hold."""
@@ -190,15 +183,9 @@ class Writer:
         self._wake.set()
 
     async def _tick_for_ever(self) -> None:
-        """Wake the writer to check on the store, end notices, and forecast as telemetry ages."""
-        every_s = self.parts.scenario.hot_spares.refresh
-        # Periods go by the calendar, so that restarts do not put a refresh off.
-        period = time() // every_s
+        """Wake the writer to check on the store, and to end notices."""
         while True:
             await asyncio.sleep(_HEARTBEAT_S)
-            if time() // every_s != period and not self.outage:
-                period = time() // every_s
-                self._enqueue(Draft.place_hot_spares)
             moves = [held.terms.move for held in self.state.slices.values() if held.terms.move]
             if moves and min(move.deadline_s for move in moves) <= time() and not self.outage:
                 self._enqueue(partial(Draft.move_overdue, now_s=time()))
@@ -338,7 +325,7 @@ class Writer:
         self.refusing = False
         earlier = {key: self.state.slices.get(key) for key in batch.slices}
         self.state.advance(batch)
-        self.changes += bool(batch.slices or batch.faults or batch.drains)
+        self.changes += bool(batch.slices or batch.faults or batch.host_faults or batch.drains)
         if batch.faults:
             self.reconciler.excuse(fault.part for fault in self.state.faults.values())
         for key, held in batch.slices.items():
@@ -377,7 +364,7 @@ def _fail(commands: Iterable[Command]) -> None:
     for command in commands:
         if command.future and not command.future.done():
             bug = None if isinstance(command.error, RefusalError) else command.error
-            command.future.set_exception(bug or _unavailable())
+            command.future.set_exception(bug or unavailable())
 
 
 def _run(command: Command, draft: Draft) -> None:
@@ -389,9 +376,3 @@ def _run(command: Command, draft: Draft) -> None:
     except Exception as error:
         command.error = error
         raise RuntimeError("a command failed") from error
-
-
-def _unavailable() -> RefusalError:
-    return RefusalError(
-        503, "the store is unavailable, so this may not have taken effect: send it again"
-    )

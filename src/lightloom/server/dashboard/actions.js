@@ -3,7 +3,7 @@
 import { Refusal, read, slicePath } from "./api.js";
 import { keyOf } from "./cluster.js";
 import { session, update } from "./session.js";
-import { faultTitle, named } from "./words.js";
+import { duration, faultTitle, named } from "./words.js";
 
 const NAME = {
   pattern: "[A-Za-z0-9][A-Za-z0-9._\\-]{0,62}",
@@ -149,3 +149,16 @@ export const createSlice = () =>
     outcome: (slice) => `${keyOf(slice)} is created.${rewiring(slice)}`,
     next: (slice) => ["slice", keyOf(slice)],
   });
+
+export function overrule({ host }, seconds) {
+  const over = `${host} is no longer held.`;
+  pose({
+    title: `Overrule the hold on ${host}?`,
+    verb: "Overrule the hold",
+    effect: `New jobs may use it at once, and it is not held again for ${duration(seconds)}.`,
+    isHarmless: true,
+    request: () => ["DELETE", `holds/${encodeURIComponent(host)}`],
+    outcome: () => over,
+    excuse: ifGone(over),
+  });
+}

@@ -75,7 +75,7 @@ export function Events() {
 function RiskRow({ risk: { server, host, risk, reason, hot_spare: covered } }) {
   return html`<li>
     <div class="heading">
-      <${ServerLink} server=${{ name: server, host }} />
+      ${session.cluster.racks.size ? html`<${ServerLink} server=${{ name: server, host }} />` : html`<span>${host}</span>`}
       <b>${risk === null ? "unknown" : percent(risk)}</b>
     </div>
     <p class="quiet">${reason}${covered && "; it has a standby module"}</p>
@@ -100,7 +100,7 @@ export function Risks() {
     : "go to the riskiest";
   return html`
     <${Card} id="risks" title="Risks">
-      <p class="quiet">Each server's chance of a fault within ${duration(horizon)}. Standby modules ${placing}.</p>
+      <p class="quiet">Each server's chance of a fault within ${duration(horizon)}. ${session.cluster.racks.size > 0 && `Standby modules ${placing}.`}</p>
       <input aria-label=${hint} placeholder=${hint} autocapitalize="off" value=${session.riskQuery}
         onInput=${(event) => update({ riskQuery: event.target.value })} />
       <${Scroller} name="List of risks, the highest first">

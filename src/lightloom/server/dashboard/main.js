@@ -9,6 +9,7 @@ import { Question } from "./question.js";
 import { begin, onChange, session, update } from "./session.js";
 import { signIn } from "./sync.js";
 import { Totals } from "./totals.js";
+import { Mode, Watch } from "./watch.js";
 import { goTo, showSelected } from "./widgets.js";
 import { count, moment } from "./words.js";
 
@@ -22,6 +23,8 @@ function warning({ outage, failure, heardAt }) {
   return failure && `Not live: ${failure}.`;
 }
 
+const hasNothingToWire = () => session.me?.operator && session.cluster.racks.size === 0;
+
 function signOut() {
   history.replaceState(null, "", location.pathname);
   begin(null);
@@ -32,14 +35,16 @@ function Header() {
   const alarm = warning(session);
   const totals = cluster?.totals;
   const about = [
-    totals && `${totals.fabric} fabric`,
+    totals && !hasNothingToWire() && `${totals.fabric} fabric`,
     totals?.simulated_devices && count(totals.simulated_devices, "simulated device"),
   ];
-  const cards = me?.operator ? ["Problems", "Map", "Slices", "Events", "Risks"] : [];
+  const ofRacks = hasNothingToWire() ? [] : ["Problems", "Map", "Slices"];
+  const cards = me?.operator ? [...ofRacks, "Events", "Risks", "Holds"] : [];
   return html`
     <header>
       <h1>Lightloom</h1>
       <span id="about" class="quiet">${about.filter(Boolean).join(", ")}</span>
+      <${Mode} />
       ${totals?.dry_run && html`<span class="badge is-draining">dry run: nothing is written</span>`}
       ${
         cards.length > 0 &&
@@ -80,12 +85,15 @@ const Cards = () => html`
     <${Problems} />
     <div class="stack"><${ClusterMap} /><${Details} /></div>
   </div>
-  <div class="lists"><${Slices} /><${Events} />${session.me.operator && html`<${Risks} />`}</div>`;
+  <div class="lists"><${Slices} /><${Events} />${session.me.operator && html`<${Risks} />`}</div>
+  <${Watch} />`;
+
+const CardsOfTheWatch = () => html`<${Watch} /><div class="lists"><${Events} /><${Risks} /></div>`;
 
 const Page = () => html`
   <${Header} />
   <main class=${session.outage === "server" ? "stale" : ""}>
-    ${session.token ? session.me && html`<${Cards} />` : html`<${SignIn} />`}
+    ${session.token ? session.me && html`<${hasNothingToWire() ? CardsOfTheWatch : Cards} />` : html`<${SignIn} />`}
   </main>
   ${session.question && html`<${Question} key=${session.question.title} question=${session.question} />`}`;
 

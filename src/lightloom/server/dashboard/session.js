@@ -12,6 +12,7 @@ const fresh = (token, refusal) => ({
   documents: new Map(),
   events: null,
   risks: null,
+  watch: null,
   // Why the server's health check fails, and why the last reading of its state did.
   outage: null,
   failure: null,
@@ -58,7 +59,7 @@ export function selected() {
   return { kind: kind === "host" ? "server" : kind, name: name.join("/") };
 }
 
-const FIRST_ROWS = { problems: 6, matches: 6, racks: 4, slices: 50, risks: 20 };
+const FIRST_ROWS = { problems: 6, matches: 6, racks: 4, slices: 50, risks: 20, holds: 6, links: 6 };
 
 export const lengthOf = (list, mine = session) => mine.lengths[list] ?? FIRST_ROWS[list];
 

@@ -71,6 +71,7 @@ async function refresh(mine) {
   }
   // These come last, as they alone need the store.
   await refreshEvents(mine);
+  if (me.operator) await refreshWatch(mine);
   if (me.operator) await refreshRisks(mine);
 }
 
@@ -121,6 +122,20 @@ export async function readOlderEvents() {
   } catch {
     tell("Older events cannot be read now. Try again.", mine);
   }
+}
+
+// Prometheus or the scheduler may fail with no commit, so time alone calls for a new reading too.
+async function refreshWatch(mine) {
+  const { watch: known, events, cluster } = mine;
+  const isBare = cluster.racks.size === 0;
+  const age = Date.now() - known?.readAt;
+  if (known?.asOf === events.tag && age < (isBare ? RISK_PAUSE_MS : RISK_AGE_MS)) return;
+  const [watch, { holds }, { faults }] = await Promise.all([
+    read(mine, "watch?limit=200"),
+    readList(mine, "holds"),
+    isBare ? readList(mine, "faults") : { faults: [] },
+  ]);
+  update({ watch: { ...watch, holds, faults, asOf: events.tag, readAt: Date.now() } }, mine);
 }
 
 // The events' tag changes with every commit, and so with whatever moves a risk.

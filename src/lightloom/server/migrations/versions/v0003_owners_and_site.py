@@ -1,4 +1,4 @@
-"""Owners of drains, the site, what hinders a slice, and each tenant's own numbers for events."""
+"""Owners of drains, holds, the site, what hinders a slice, and tenants' own numbers for events."""
 
 from alembic import op
 from sqlalchemy import BigInteger, Column, Text
@@ -18,6 +18,12 @@ def upgrade() -> None:
     )
     op.bulk_insert(drains, [{"server": server, "owner": "operator"} for server in drained])
     op.create_table("lightloom_site", Column("document", Text, nullable=False))
+    op.create_table(
+        "lightloom_holds",
+        Column("host", Text, primary_key=True),
+        Column("acted", Text, nullable=False),
+        Column("document", Text, nullable=False),
+    )
     op.add_column("lightloom_slices", Column("hindrance", Text))
     # Numbers go on from the ids that tenants have seen, so that their cursors stay good.
     for table, new, old in (("events", "number", "id"), ("evictions", "last_number", "last_id")):

@@ -1,0 +1,1 @@
+"""The link watch in the server: its readings, its durable holds, and acting on them."""
