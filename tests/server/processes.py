@@ -14,6 +14,8 @@ _FORKS.set_forkserver_preload(
     [
         *("lightloom.api.serve", "lightloom.cli.serve", "lightloom.report.console"),
         *("lightloom.server.run", "alembic.command", "alembic.config", "psycopg", "httpx"),
+        *("lightloom.cli.watch", "lightloom.api.watch_run", "lightloom.drivers.holding.kubernetes"),
+        *("lightloom.drivers.prometheus", "lightloom.drivers.holding.slurm"),
         *("pytest", "sqlalchemy.dialects.sqlite", "sqlalchemy.dialects.postgresql"),
         *("uvicorn.protocols.http.auto", "uvicorn.loops.auto", "uvicorn.lifespan.off"),
     ]

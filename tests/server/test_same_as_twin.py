@@ -11,7 +11,6 @@ from lightloom.records import Fault, FaultTrace, Job
 from lightloom.server.draft import Draft
 from lightloom.server.state import HostOutage
 from lightloom.twin.replay import replay
-from lightloom.twin.watching import ReplayWatch
 from tests.twin.helpers import given
 
 # With no waiting there are no reservations, which HTTP has no way to ask for.
@@ -107,17 +106,11 @@ def test_requests_and_faults_give_the_same_circuits_over_http_as_in_the_twin(
 def test_the_same_readings_give_the_same_holds_in_the_twin_and_the_server(serve, monkeypatch):
     settings = {"cluster.racks": 2, "watch.budget": 0.1, "watch.job_chips": 4_096}
     settings |= {"watch.host_chips": 4}
-    links = {"faults.warning_share": 0.7, "faults.flap_rate_per_day": 0.0005}
-    links |= {"faults.fiber_rate_per_day": 0.0005}
-    steps, begin, start_s = [], ReplayWatch.__init__, 1.8e9
-
-    def logged(watch, *arguments):
-        begin(watch, *arguments)
-        watch.log = steps
-
-    monkeypatch.setattr(ReplayWatch, "__init__", logged)
-    setup, work = given("photonic", [Job(0, 20 * 86_400, 64)], None, settings | links)
-    replay(setup, work, control="predictive", seed=1)
+    links = {"faults.warning_share": 0.7, "faults.flap_rate_per_day": 0.002}
+    links |= {"faults.fiber_rate_per_day": 0.001}
+    steps, start_s = [], 1.8e9
+    setup, work = given("photonic", [Job(0, 6 * 86_400, 64)], None, settings | links)
+    replay(setup, work, control="predictive", seed=1, log=steps)
 
     now = [start_s]
     for clock in ("watch.watcher.time", "watch.routes.clock"):
@@ -141,4 +134,4 @@ def test_the_same_readings_give_the_same_holds_in_the_twin_and_the_server(serve,
             reasons.add(hold.reason.split()[-1] == "day")
         assert {each["host"]: each["since"] for each in server.listed("holds")} == expected
         assert {each["host"] for each in server.listed("drains")} == set(expected)
-    assert reasons == {True, False}, "both flaps and forecasts must have started holds"
+    assert reasons == {True, False}, "both past faults and readings must have started holds"

@@ -34,7 +34,7 @@ def link_troubles(
     found = defaultdict[str, list[tuple[float, str]]](list)
     for end, link in watch.links.items():
         signs = [
-            (sign.per_day, f"{link.port} {sign.reason}".strip())
+            (sign.per_day, ": ".join(filter(None, (link.port, sign.reason))))
             for cause, sign in link.signs.items()
             if cause not in _OF_THE_MODULE and sign.time_s >= now_s - settings.max_age_s
         ]

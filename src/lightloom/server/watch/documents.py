@@ -37,7 +37,7 @@ def risks(watch: StoredWatch, names: Names, now_s: float, start: int, stop: int)
             links.setdefault((host, module.host, module.port), (module.risk or 0.0, what))
     for link in watch.link_risks():
         for host in watch.kept[link.host, link.port].hosts:
-            key, found = (host, link.host, link.port), (link.risk, f"{link.port} {link.reason}")
+            key, found = (host, link.host, link.port), (link.risk, f"{link.port}: {link.reason}")
             links[key] = max(links.get(key, found), found)
     for (host, _, _), (risk, reason) in links.items():
         if host in triage.numbers:

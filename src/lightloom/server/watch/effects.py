@@ -50,8 +50,8 @@ def apply(draft: Draft, names: Names, effects: Effects, drains: bool, by: str | 
             journal.note(kind, host, why, by if kind == "overruled" else None, names.host(host))
     for host, hold in effects.holds.items():
         if not (before := journal.held.get(host)):
-            where = f" on {hold.port}" * bool(hold.port)
-            news = plain(f"{names.host(host)} is held for {hold.reason}{where}")
+            where = f" for {hold.port}" * bool(hold.port)
+            news = plain(f"{names.host(host)} is held{where}: {hold.reason}")
             journal.note("held", host, news, host=names.host(host))
         acted = before.acted if before else ""
         journal.set_held(host, StoredHold(hold, FABRIC if drains else acted * (acted != FABRIC)))
