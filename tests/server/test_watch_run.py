@@ -183,8 +183,8 @@ def test_kill_9_loses_no_hold_and_orphans_none_and_probation_ends_the_last(sched
                 api.post("/v1/telemetry", content=LOSSY.format(host)).raise_for_status()
             answered = set(held(api))
             time.sleep(dice.uniform(0, 0.1))
-    with run(tmp_path, *words, "--set", "watch.probation=5s") as process, process.api() as api:
-        until(lambda: scheduler.held() == answered)
+    with run(tmp_path, *words, "--set", "watch.probation=2s") as process, process.api() as api:
+        until(lambda: scheduler.held() == answered and not problems(api))
         for host in answered:
             api.delete(f"/v1/holds/{host}")
         api.post("/v1/telemetry", content=LOSSY.format("gpu0"))

@@ -127,7 +127,7 @@ def test_links_without_the_counter_are_pointed_out(tmp_path):
         ({"host": ["a"], "link_downs": [1]}, {}, "both a host and a time"),
         ({"time": [0, 2e9], "host": ["a", "a"], "link_downs": [1, 1]}, {}, "dates, or none"),
         (EXAMPLE, {"watch.budget": 2}, "watch.budget"),
-        (EXAMPLE, {"cluster.racks": 2}, "no effect"),
+        (EXAMPLE, {"cluster.racks": 2}, "it applies to `serve`"),
     ],
 )
 def test_bad_input_is_refused(table, settings, message):
