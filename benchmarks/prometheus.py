@@ -1,8 +1,9 @@
-"""A round of the watch over 16,384 links in a real Prometheus, beside fetching and parsing alone.
+"""A server's round over 16,384 links in a real Prometheus, beside fetching and parsing alone.
 
-Run it from the project's root: python -m benchmarks.prometheus
+Run it from the project's root: python -m benchmarks.prometheus [LINKS]
 """
 
+import asyncio
 import gc
 import json
 import os
@@ -10,18 +11,22 @@ import random
 import resource
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 from time import process_time
+from unittest.mock import patch
 
 import httpx
 
-from lightloom.control.watch.engine import LinkWatch
 from lightloom.drivers.holding import risk_levels
 from lightloom.drivers.prometheus import PrometheusReader
 from lightloom.scenario import Scenario
+from lightloom.server.watch.outside import Surroundings
+from tests.server.support import Running
 from tests.watch.servers import prometheus
 
-LINKS, PORTS, LANES, START = 16_384, 8, 4, 1_780_000_200
+LINKS = int(sys.argv[1]) if sys.argv[1:] else 16_384
+PORTS, LANES, START = 8, 4, 1_780_000_200
 # Seconds after the start. With one sample in a window there is least to parse for each reading.
 SCRAPES = (0, 301, 361, 421, 481, 541)
 ROUNDS = {
@@ -63,13 +68,18 @@ def samples():
 
 def main() -> int:
     scenario, worst, asked = Scenario(), 0.0, []
-    watch = LinkWatch(scenario.watch_settings())
     with (
         tempfile.TemporaryDirectory() as folder,
         prometheus(Path(folder), samples()) as server,
         PrometheusReader(server.url, scenario.prometheus) as reader,
         httpx.Client(trust_env=False, timeout=120) as plain,
+        patch("lightloom.server.watch.watcher.time", lambda: now_s),
+        ExitStack() as running,
     ):
+        now_s = START
+        live = Running(Path(folder) / "store.db", around=Surroundings(wired=False))
+        running.callback(live.stop)
+        watcher, loop = live.server.watcher, live.server._tasks[0].get_loop()
 
         def clock() -> float:
             """CPU time, ours and Prometheus's."""
@@ -83,8 +93,9 @@ def main() -> int:
             start = clock()
             lanes = reader.latest(START + after_s).lanes
             read_s = clock() - start
-            watch.step(START + after_s, lanes)
-            risk_levels(watch.triage.servers, watch.risks())
+            now_s = START + after_s
+            asyncio.run_coroutine_threadsafe(watcher.round(lanes), loop).result()
+            risk_levels(watcher.standing.hosts, watcher.standing.chances)
             round_s = clock() - start
             assert len(lanes) == LINKS * LANES
             del lanes
@@ -102,7 +113,7 @@ def main() -> int:
             )
     peak_mib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1_024
     print(f"worst ratio {worst:.2f}, target 3; peak {peak_mib:.0f} MiB, target 1,024")
-    assert len(watch.holds.held) == len(range(0, LINKS, 1_000))
+    assert len(watcher.writer.state.holds) == len(range(0, LINKS, 1_000))
     return int(worst > 3 or peak_mib > 1_024)
 
 
