@@ -1,8 +1,8 @@
 """What prediction is worth in the twin, and what it costs to simulate.
 
-    python -m benchmarks.prediction trace DATA   steering on InfiniteHBD, and on a shuffle of it
-    python -m benchmarks.prediction worth        the table of docs/models/watch.md
-    python -m benchmarks.prediction cpu DATA     `predictive` over `reactive`
+    python -m benchmarks.prediction trace DATA [DESIGN]   steering on InfiniteHBD, and on a shuffle
+    python -m benchmarks.prediction worth [DESIGN]...     the table of docs/models/watch.md
+    python -m benchmarks.prediction cpu DATA              `predictive` over `reactive`
 
 Intervals are 95%, paired over seeds. Each seed draws its own jobs, and every control meets the same
 jobs and faults.
@@ -80,7 +80,7 @@ def on_the_trace(data: Path, design: str = "hgx8", seeds: int = 10) -> bool:
                     full = sustain(*case, control, seed, Periods(20 * DAY_S, days * DAY_S))
                     capacities.setdefault(control, []).append(full.done_chips)
         fewer = excess(stops(runs["predictive"]), stops(runs["reactive"]))
-        print(f"{design}, {name}: interruptions of jobs of 1,024 chips {shown(fewer)}")
+        print(f"{design}, {name}: interruptions of jobs of 1,024 chips {shown(fewer)}", flush=True)
         met &= fewer.mean <= -0.1 if name == "recorded" else fewer.low <= 0 <= fewer.high
         if capacities:
             capacity = excess(capacities["predictive"], capacities["reactive"])
@@ -89,9 +89,9 @@ def on_the_trace(data: Path, design: str = "hgx8", seeds: int = 10) -> bool:
     return met
 
 
-def worth(seeds: int = 6) -> None:
+def worth(designs: Sequence[str], seeds: int = 6) -> None:
     """A queue that is kept full of jobs of a quarter of the cluster, at published fault rates."""
-    for design, (chips, days) in product(("hgx8", "ocs"), ((4_096, 240), (32_768, 30))):
+    for design, (chips, days) in product(designs, ((4_096, 240), (32_768, 30))):
         full = partial(_quarters, design, chips, days, seeds)
         nothing = full(0, "ideal")
         for share in (0, 0.3, 0.7):
@@ -150,8 +150,8 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["trace", folder, *design]:
             sys.exit(not on_the_trace(Path(folder), *design[:1]))
-        case ["worth"]:
-            worth()
+        case ["worth", *designs]:
+            worth(designs or ("hgx8", "ocs"))
         case ["cpu", folder]:
             sys.exit(not cpu(Path(folder)))
         case _:

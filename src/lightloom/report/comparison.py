@@ -139,7 +139,8 @@ def _print_holds(summary: Summary, runs: list[Run]) -> None:
             f"Holds on {summary.design} under {summary.control} control: {holds:,}, for "
             f"{sum(each.host_hours for each in held):,.0f} host-hours. Of "
             f"{sum(run.faults for run in runs):,} faults, "
-            f"{sum(each.faults for each in held):,} fell on a held host."
+            f"{sum(each.faults for each in held):,} fell on a held host, where a job may "
+            "still have been running."
         )
 
 
