@@ -88,6 +88,10 @@ def passed_through(site, job):
     return f"node{int(server.removeprefix('r0.s')) + 1:02}"
 
 
+# With any one of these fibers alive, a slice would route round the others.
+BUNDLE = [f"r0.s0-s4.f{number}" for number in range(4)]
+
+
 class TestPhotonic:
     @pytest.fixture(scope="class")
     @classmethod
@@ -346,7 +350,7 @@ class TestOcs:
     def test_a_job_that_is_refused_twice_is_held_until_the_fault_ends(self, site):
         job, gate = held_job(site, "cut", 2, "--nodelist=node01,node05", "--comment=my $own *")
         hosts_of_run(site, job)
-        with faults(site, "r0.s0-s4.f0"):
+        with faults(site, *BUNDLE):
             until(lambda: site.job(job, "Reason") == "JobHeldUser")
             until(lambda: site.job(job, "State") == "PENDING")
             comment = site.job(job, "Comment")
@@ -377,7 +381,7 @@ class TestOcs:
         array = site.submit(2, *options)
         site.run("scontrol", "update", f"JobId={array}_0", "StartTime=now+1day")
         site.run("scontrol", "update", f"JobId={array}_1", "Comment=lightloom: refused once")
-        with faults(site, "r0.s0-s4.f0"):
+        with faults(site, *BUNDLE):
             site.run("scontrol", "release", array)
             until(lambda: site.job(f"{array}_1", "Reason") == "JobHeldUser")
             assert site.job(f"{array}_1", "JobID") == array
