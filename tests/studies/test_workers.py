@@ -45,7 +45,12 @@ def test_progress_is_shown_and_ctrl_c_ends_it_with_no_traceback(workers):
     command += ["--workers", str(workers)]
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "120"}
     with subprocess.Popen(
-        command, stderr=theirs, start_new_session=True, env=environment
+        command,
+        stderr=theirs,
+        start_new_session=True,
+        env=environment,
+        # A shell makes its background jobs ignore Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         os.close(theirs)
         try:
