@@ -128,7 +128,8 @@ def show(browser):
 
 
 def row_of(page, section, name):
-    row = page.locator(f"#{section} tbody tr", has=page.locator(f".name:text-is('{name}')"))
+    named = page.locator(".name", has_text=re.compile(f"^{re.escape(name)}$"))
+    row = page.locator(f"#{section} tbody tr", has=named)
     return [" ".join(text.split()) for text in row.first.locator("th, td").all_inner_texts()]
 
 

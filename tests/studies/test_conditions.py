@@ -120,14 +120,17 @@ def replays(monkeypatch):
     return made
 
 
-def test_a_clear_loser_is_measured_least_and_a_price_takes_no_replay(replays):
+def test_a_clear_loser_is_measured_least_and_a_price_takes_no_replay(replays, without_conditions):
     known = {"jobs.comm_share": 0.3, "faults.rate_scale": 1, "faults.link_rate_scale": 1}
     dear = [{"name": "dear", "base": "static", "costs.chip_usd": 16_000}]
     known |= {"compare.designs": dear, "nvl72:costs.rack_switch_usd": 90_000}
     known |= {"domains.scale_out_gbps": 200, "domains.oversubscription": 1}
     answer = compare(designs="static,dear,nvl72", chips=128, settings=known)
     assert [each.seeds for each in answer.designs] == [8, 8, 4]
-    assert answer.conditions and len(replays) == 8 + 4
+    made = len(replays)
+    without_conditions()
+    compare(designs="static,dear,nvl72", chips=128, settings=known)
+    assert answer.conditions and len(replays) == 2 * made
 
 
 def test_a_lone_design_gets_seeds_until_its_own_figure_is_narrow():
