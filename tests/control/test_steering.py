@@ -4,7 +4,7 @@ import random
 import pytest
 
 from lightloom.control.controller import Controller
-from lightloom.control.events import Allocate, PartDown, Release, Risks, Unwired, Wired
+from lightloom.control.events import Allocate, PartDown, Release, Steer, Unwired, Wired
 from lightloom.errors import InputError
 from lightloom.machine.parts import Part
 from tests.twin.helpers import setup_of
@@ -20,7 +20,7 @@ def cluster(design, risks=None, racks=4):
 
 
 def tell(controller, risks):
-    controller.handle(Risks([risks.get(at, 0.01) for at in range(controller.geometry.servers)]))
+    controller.handle(Steer([risks.get(at, 0.01) for at in range(controller.geometry.servers)]))
 
 
 def servers_of(placement):
@@ -113,7 +113,7 @@ def test_without_usable_risks_slices_are_placed_as_usual():
     usual = place(cluster("ocs"), "a", 8)
     assert place(cluster("ocs", {min(usual): 1.0, 40: math.nan}), "a", 8) == usual
     controller = cluster("ocs", {min(usual): 1.0})
-    controller.handle(Risks(None))
+    controller.handle(Steer(None))
     assert place(controller, "a", 8) == usual
     with pytest.raises(InputError, match="each of 64"):
-        controller.handle(Risks([0.1]))
+        controller.handle(Steer([0.1]))

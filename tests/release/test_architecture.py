@@ -1,4 +1,6 @@
+import ast
 import re
+from collections import Counter
 
 from tests.support import ROOT
 
@@ -24,3 +26,13 @@ def test_the_names_that_the_page_gives_are_defined_where_it_says():
     ]
     assert places
     assert missing == []
+
+
+def test_no_two_classes_share_a_name():
+    names = Counter(
+        node.name
+        for file in source_of("").rglob("*.py")
+        for node in ast.walk(ast.parse(file.read_text()))
+        if isinstance(node, ast.ClassDef)
+    )
+    assert [name for name, count in names.items() if count > 1] == []

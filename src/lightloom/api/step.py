@@ -21,7 +21,7 @@ from lightloom.scenario.setups import IDEAL, set_up
 from lightloom.timing.arguments import arguments, layout
 from lightloom.timing.models import Model
 from lightloom.timing.plans import MODELLED_CHIPS
-from lightloom.timing.runs import Run, Timed, corrections
+from lightloom.timing.runs import Timed, TrainingRun, corrections
 from lightloom.timing.search import TimedPlan, Training, plans_of
 from lightloom.timing.serving import ServingRun
 from lightloom.twin.vacant import slices_of
@@ -142,7 +142,7 @@ def predict_steps(
     return StepPredictions(predicted, sum(errors) / len(errors) if errors else None, warnings)
 
 
-def _doubts(runs: list[Run], needed: list[float]) -> list[str]:
+def _doubts(runs: list[TrainingRun], needed: list[float]) -> list[str]:
     full = [run for run, size in zip(runs, needed, strict=True) if size > run.memory_bytes]
     uneven = [run for run in runs if run.model.layers % run.plan.split.pp]
     unknown = [run for run in runs if run.stated.framework and not run.engine.name]
@@ -153,7 +153,7 @@ def _doubts(runs: list[Run], needed: list[float]) -> list[str]:
     ]
 
 
-def about_runs(runs: Sequence[Run | ServingRun], doubt: str) -> list[str]:
+def about_runs(runs: Sequence[TrainingRun | ServingRun], doubt: str) -> list[str]:
     ids = ", ".join(run.id[:40] for run in runs[:3])
     more = f" and {len(runs) - 3:,} more" if len(runs) > 3 else ""
     return [f"{doubt}: {ids}{more}"] if runs else []

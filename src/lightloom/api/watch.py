@@ -16,7 +16,7 @@ from lightloom.control.watch.engine import LinkWatch
 from lightloom.control.watch.replay import PastHold, Storm, WatchLog, sweeps
 from lightloom.control.watch.rounds import Failure
 from lightloom.errors import InputError
-from lightloom.formats.cabling import Cabling, UplinkAdvice, read_cabling
+from lightloom.formats.cabling import LinkTable, UplinkAdvice, read_cabling
 from lightloom.formats.clock import is_date, parse_moment, time_text
 from lightloom.formats.scenario_file import read_scenario
 from lightloom.formats.table import ReadOptions, Source, check_columns
@@ -100,7 +100,7 @@ def replay_watch(
         raise InputError("--since and --until are for --prometheus: leave them out")
     check_outputs([*sources, *(x for x in (links, scenario) if x is not None)], force, chart=chart)
     links = whole.watch.links if links is None else links
-    cabling = Cabling() if links is None else read_cabling(links)
+    cabling = LinkTable() if links is None else read_cabling(links)
     watch = LinkWatch(chosen, cabling.hosts, switches=cabling.switches, cables=cabling.cables)
     log, skipped, warnings = WatchLog(), Counter[str](), list[str]()
     if prometheus:
@@ -199,7 +199,7 @@ def _history(
         yield from lanes
 
 
-def _caveats(watch: LinkWatch, log: WatchLog, cabling: Cabling) -> list[str]:
+def _caveats(watch: LinkWatch, log: WatchLog, cabling: LinkTable) -> list[str]:
     found = []
     if unread := [ends for ends in cabling.cables if watch.links.keys().isdisjoint(ends)]:
         found.append(

@@ -15,7 +15,7 @@ from lightloom.control.events import (
     Release,
     Renew,
     Retry,
-    Risks,
+    Steer,
     Together,
     Undrain,
     Unwired,
@@ -79,7 +79,7 @@ class Controller:
                 return Decision((), "no move is announced")
             changes = self._help(self.slices[event.name], agreed=True)
             return Decision(changes + self._offer_unused(), "its notice is over")
-        if type(event) is Risks:
+        if type(event) is Steer:
             steering = None if event.by_server is None else Steering(self.fabric, event.by_server)
             self._finder.steering = steering if steering and steering.risky else None
             return Decision((), "nothing changes yet")

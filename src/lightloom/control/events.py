@@ -114,7 +114,7 @@ class Renew:
 
 
 @dataclass(slots=True)
-class Risks:
+class Steer:
     """Each server's chance of a fault, by its number, for later placements and repairs to go by.
 
     With None, or with any that is NaN, they go on as usual. No slice moves, and nothing is stored.
@@ -134,4 +134,4 @@ class Together:
 
 
 _OfASlice = Allocate | Release | Wired | Unwired | WiringFailed | Notice | Move | Renew
-Event = _OfASlice | Outage | Together | Retry | Risks
+Event = _OfASlice | Outage | Together | Retry | Steer

@@ -45,7 +45,7 @@ class UplinkAdvice:
 
 
 @dataclass(frozen=True, slots=True)
-class Cabling:
+class LinkTable:
     """The first end of each cable is a switch's. A leaf is a switch with a link to a host."""
 
     cables: tuple[tuple[End, End], ...] = ()
@@ -77,7 +77,7 @@ class Cabling:
         return found
 
 
-def read_cabling(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> Cabling:
+def read_cabling(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> LinkTable:
     """Names are spelt as in the readings. A link between switches may be listed from both ends."""
     table = read_table(source, _SPELLINGS, options, optional=["host", "peer"])
     table.require_rows("links")
@@ -99,4 +99,4 @@ def read_cabling(source: Source, options: ReadOptions = DEFAULT_OPTIONS) -> Cabl
                 table.refuse(row, column, "already has a link; give each port one")
             peers[near], peers[far] = far, near
             cables.append((near, far))
-    return Cabling(tuple(cables), switches)
+    return LinkTable(tuple(cables), switches)

@@ -17,7 +17,7 @@ from lightloom.machine.shapes import Shape
 from lightloom.timing.layers import LARGEST
 from lightloom.timing.models import transformer
 from lightloom.timing.plans import MODELLED_CHIPS, PRECISION_BITS, Recompute, Sharding
-from lightloom.timing.runs import Run, Stated, fit_to_memory, run_of
+from lightloom.timing.runs import Stated, TrainingRun, fit_to_memory, run_of
 
 RUNS = limits.Limit("training runs in a table", 100_000)
 
@@ -57,7 +57,7 @@ _transformer = lru_cache(maxsize=1024)(transformer)
 
 @dataclass(frozen=True, slots=True)
 class RunTable:
-    runs: list[Run]
+    runs: list[TrainingRun]
     skipped: dict[str, int]
 
 
@@ -86,7 +86,7 @@ def read_runs(
     return RunTable(fit_to_memory(runs), table.skipped)
 
 
-def _run(row: dict[str, Any], chip: Chip) -> Run:
+def _run(row: dict[str, Any], chip: Chip) -> TrainingRun:
     model = _transformer(**{key: row[key] for key in (*OF_THE_MODEL, "gated_mlp") if key in row})
     if "slice_shape" in row:
         row["slice_shape"] = Shape.parse(row["slice_shape"][:80])

@@ -62,7 +62,7 @@ class Draft:
 
     def steer(self, risks: Floats | None) -> None:
         if self._names.wired:
-            self.controller.handle(events.Risks(risks))
+            self.controller.handle(events.Steer(risks))
 
     # Slices
 

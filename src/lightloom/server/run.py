@@ -18,8 +18,7 @@ from lightloom.control.audit import audit
 from lightloom.drivers.configured import entry_for, open_devices
 from lightloom.drivers.device import Device
 from lightloom.errors import InputError
-from lightloom.formats.cabling import Cabling as LinkTable
-from lightloom.formats.cabling import read_cabling
+from lightloom.formats.cabling import LinkTable, read_cabling
 from lightloom.formats.cells import ReadOptions
 from lightloom.formats.inventory import Inventory, read_inventory
 from lightloom.scenario import Scenario

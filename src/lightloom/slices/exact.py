@@ -69,14 +69,14 @@ def solve(
     servers = [at for at in rack.servers_in(chips) if network.degree[at] >= min(pattern.degrees)]
     if len(servers) < pattern.tiles:
         return Solution(None, None, proved=True)
-    model = _RoutingProgram(network, pattern, servers, busiest)
+    model = _StitchingProgram(network, pattern, servers, busiest)
     values, proved = model.program.solve(time_limit_s)
     if values is None:
         return Solution(None, None, proved)
     return Solution(model.stitching(values), values[model.busiest], proved)
 
 
-class _RoutingProgram:
+class _Program:
     """An integer program, whose rows are built up by name."""
 
     def __init__(self) -> None:
@@ -111,12 +111,12 @@ class _RoutingProgram:
         return values, result.success or result.status == _INFEASIBLE
 
 
-class _RoutingProgram:
+class _StitchingProgram:
     def __init__(
         self, network: Network, pattern: Pattern, servers: list[int], busiest: int | None
     ) -> None:
         self.network, self.pattern, self.servers = network, pattern, servers
-        self.program = _RoutingProgram()
+        self.program = _Program()
         self.seats: dict[tuple[int, int], int] = {}
         self.arcs: dict[tuple[int, int, int], list[tuple[int, int, int, int]]] = defaultdict(list)
         """From a source tile, node and loss: each arc's variable, channel, far node and loss."""

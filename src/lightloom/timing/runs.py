@@ -61,7 +61,7 @@ class Stated:
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class TrainingRun:
     """One run, with every default filled in. `step_s` is its measured time, if it has one."""
 
     id: str
@@ -96,7 +96,9 @@ class Run:
         return 1e9 * self.chip.memory_gb_per_s / self.devices_per_chip
 
 
-def run_of(id: str, name: str, model: Model, chip: Chip, said: Stated, step_s: float | None) -> Run:
+def run_of(
+    id: str, name: str, model: Model, chip: Chip, said: Stated, step_s: float | None
+) -> TrainingRun:
     """Fill in the defaults, but for those that `fit_to_memory` gives."""
     engine = engine_of(said.framework, chip, model)
     sharding = engine.sharding if said.dp_sharding is None else said.dp_sharding
@@ -126,7 +128,7 @@ def run_of(id: str, name: str, model: Model, chip: Chip, said: Stated, step_s: f
         engine.seq_parallel if said.seq_parallel is None else said.seq_parallel,
         said.bits or (8 if narrow else 16),
     )
-    return Run(id, name, model, chip, engine, network, plan, said, step_s)
+    return TrainingRun(id, name, model, chip, engine, network, plan, said, step_s)
 
 
 def _network(chip: Chip, said: Stated) -> Network:
@@ -190,7 +192,7 @@ def _micro_batch(model: Model, engine: Engine, said: Stated, split: Split, batch
     return next((size for size in divisors(batch) if size >= busy), batch)
 
 
-def fit_to_memory(runs: list[Run]) -> list[Run]:
+def fit_to_memory(runs: list[TrainingRun]) -> list[TrainingRun]:
     """Where a run is clearly too large as it stands, shard and then recompute, if it may."""
     for remedy in (_sharded, _recomputing):
         steps = Timed(runs, layouts=False).steps
@@ -199,7 +201,7 @@ def fit_to_memory(runs: list[Run]) -> list[Run]:
     return runs
 
 
-def _sharded(run: Run) -> Run:
+def _sharded(run: TrainingRun) -> TrainingRun:
     split = run.plan.split
     if run.stated.dp_sharding is not None or split.tp * split.pp * split.ep > 1:
         return run
@@ -207,7 +209,7 @@ def _sharded(run: Run) -> Run:
     return replace(run, plan=replace(run.plan, split=split, sharding=Sharding.zero3))
 
 
-def _recomputing(run: Run) -> Run:
+def _recomputing(run: TrainingRun) -> TrainingRun:
     if run.stated.recompute is not None or run.engine.offloads:
         return run
     return replace(run, plan=replace(run.plan, recompute=Recompute.full))
@@ -216,7 +218,7 @@ def _recomputing(run: Run) -> Run:
 class Timed:
     """Runs as `Steps`, with a row for each way to lay each one out on its network."""
 
-    def __init__(self, runs: Sequence[Run], layouts: bool = True) -> None:
+    def __init__(self, runs: Sequence[TrainingRun], layouts: bool = True) -> None:
         counts = [run.network.layouts if layouts else 1 for run in runs]
         self.rows = rows = np.repeat(np.arange(len(runs)), counts)
         self.families = [runs[row].chip.family for row in rows.tolist()]
@@ -243,7 +245,9 @@ class Timed:
         return StepTime(*(part[best] for part in time)), memory_bytes(self.steps)[best]
 
 
-def corrections(runs: Sequence[Run], known: Sequence[Run], ratios: Floats) -> list[float | None]:
+def corrections(
+    runs: Sequence[TrainingRun], known: Sequence[TrainingRun], ratios: Floats
+) -> list[float | None]:
     """A factor for each run, from the `known` runs of its model and chip; None if it has none.
 
     `ratios` are their measured times over their predicted ones. The factor is a geometric mean, in
@@ -266,12 +270,12 @@ def corrections(runs: Sequence[Run], known: Sequence[Run], ratios: Floats) -> li
     return factors
 
 
-def _kind(run: Run) -> object:
+def _kind(run: TrainingRun) -> object:
     """A run that names no model is matched by its sizes."""
     return folded(run.model_name) or run.model, run.chip
 
 
-def _place(run: Run) -> Floats:
+def _place(run: TrainingRun) -> Floats:
     plan, model = run.plan, run.model
     sizes = (*plan.split[:5], plan.micro_batch, plan.seq_len, plan.bits**4, model.params**4)
     return np.array([*np.log2(np.array(sizes, dtype=float)), plan.recompute, plan.sharding])

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from lightloom.control.events import Drain, Risks, Together, Undrain
+from lightloom.control.events import Drain, Steer, Together, Undrain
 from lightloom.control.watch.engine import LinkWatch
 from lightloom.control.watch.rounds import HostFault, Round
 from lightloom.control.watch.settings import WatchSettings
@@ -150,7 +150,7 @@ class ReplayWatch:
     def _steer(self) -> None:
         if self._jobs.steer:
             self._jobs.steer = None
-            self._jobs.controller.handle(Risks(self._watch.risks()))
+            self._jobs.controller.handle(Steer(self._watch.risks()))
 
 
 def _priced(scenario: Scenario, geometry: Geometry, jobs: Sequence[Job]) -> WatchSettings:

@@ -4,7 +4,7 @@ import math
 
 from lightloom import wire
 from lightloom.control.watch.advice import replacement
-from lightloom.formats.cabling import Cabling
+from lightloom.formats.cabling import LinkTable
 from lightloom.server.names import Names
 from lightloom.server.state import StoredHold
 from lightloom.server.watch.stored import StoredWatch
@@ -76,7 +76,7 @@ def risks(watch: StoredWatch, names: Names, now_s: float, start: int, stop: int)
 
 
 def suspects(
-    watch: StoredWatch, names: Names, cables: Cabling, most: int
+    watch: StoredWatch, names: Names, cables: LinkTable, most: int
 ) -> list[wire.SuspectLink]:
     """The links of held hosts, and then the riskiest of the rest."""
     risky, found = watch.link_risks(), []

@@ -14,7 +14,7 @@ from lightloom.control.watch.engine import LinkWatch
 from lightloom.control.watch.holds import Grounds, Hold
 from lightloom.control.watch.links import NEVER, End, LinkHistory, end_of
 from lightloom.control.watch.rounds import HostFault, Round
-from lightloom.formats.cabling import Cabling
+from lightloom.formats.cabling import LinkTable
 from lightloom.optics.triage.snapshot import plain_module
 from lightloom.records import Lane
 from lightloom.scenario import Scenario
@@ -44,7 +44,7 @@ _KEPT = TypeAdapter(KeptLink)
 class StoredWatch(LinkWatch):
     """`pieces` gives what to store. On a fabric, its hosts are the servers, by their own names."""
 
-    def __init__(self, names: Names, scenario: Scenario, cables: Cabling, now: float) -> None:
+    def __init__(self, names: Names, scenario: Scenario, cables: LinkTable, now: float) -> None:
         servers = names.servers if names.wired else []
         standby = round(scenario.hot_spares.share * len(servers))
         super().__init__(scenario.watch_settings(), servers, cables=cables.cables, standby=standby)

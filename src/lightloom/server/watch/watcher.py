@@ -18,7 +18,7 @@ from lightloom.arrays import Floats
 from lightloom.control.watch.holds import Hold, HoldTally
 from lightloom.control.watch.links import NEVER, end_of
 from lightloom.control.watch.rounds import HostFault, Round
-from lightloom.formats.cabling import Cabling
+from lightloom.formats.cabling import LinkTable
 from lightloom.formats.clock import time_text
 from lightloom.records import Lane
 from lightloom.server import story
@@ -61,7 +61,7 @@ class Standing:
 class Watcher:
     """`acts_on` is `FABRIC`, a scheduler's name, or None to advise."""
 
-    def __init__(self, writer: Writer, cables: Cabling, acts_on: str | None) -> None:
+    def __init__(self, writer: Writer, cables: LinkTable, acts_on: str | None) -> None:
         self.writer, self.cables, self.acts_on = writer, cables, acts_on
         self.standing = Standing()
         self._beyond = {
