@@ -115,6 +115,10 @@ def test_a_failed_connection_is_routed_round_and_its_reason_shown(ocp, serve):
 def test_a_failed_connection_with_no_way_round_is_kept_until_it_works(ocp, serve):
     cluster = {"cluster.racks": 1, "cluster.fabric": "ocs"}
     server = serve({**SWEEPING, **cluster, "devices.real": [ocp.entry("pod0.w0")]})
+    # The ring that this switch closes, and the four rings beside it, are each cut once.
+    cut = ["r0.s0-s1.f0", *(f"r0.w{switch}.p0" for switch in (1, 12, 3, 4))]
+    for part in cut:
+        assert server.put(f"/v1/faults/{part}").status_code == 201
     take_rack(server, 0)
     ocp.stuck = {"2": "mirror 2 stuck"}
     assert "mirror 2 stuck" in becomes(server, "rack0", "broken")["reason"]
@@ -122,7 +126,7 @@ def test_a_failed_connection_with_no_way_round_is_kept_until_it_works(ocp, serve
     assert (len(ocp.writes), trouble(server)) == (1, ["r0.p0 to r0.p1 has failed: mirror 2 stuck"])
     ocp.stuck = {}
     becomes(server, "rack0", "ready")
-    assert (len(ocp.writes), server.listed("faults")) == (1, [])
+    assert (len(ocp.writes), sorted(each["part"] for each in server.listed("faults"))) == (1, cut)
 
 
 @pytest.mark.parametrize(("port", "part"), [("s0.f1", "r0.s0-s4.f1"), ("c2.p0", "r0.s4.c2")])

@@ -113,7 +113,7 @@ def test_force_drops_nothing_if_the_scheduler_is_mistyped(cli, tmp_path):
         ("cluster.racks=1,x", "'x'"),
         ("cluster.racks", "name="),
         ("cluster.fabric=ocs,static", "--fabric"),
-        ("costs.chip_usd=1,2", "give a cost"),
+        ("costs.chip_usd=1,2", "`compare`"),
         ("domains.chips=8,16", "hgx8"),
         ("server.wait=1s,2s", "lightloom serve"),
     ],

@@ -104,7 +104,11 @@ _OF_COMMANDS = (
     _Scope(LIVE, "`lightloom serve`", _in()),
     _Scope(_ONLY_RUNNING, "`lightloom serve` and `watch run`", _in()),
     _Scope("watch.every", "`lightloom watch`", _in()),
-    _Scope("costs.*", "commands that give a cost", _in("compare", "designs", "inference plan")),
+    _Scope(
+        "costs.*",
+        "`compare`, `designs` and `inference plan`",
+        _in("compare", "designs", "inference plan"),
+    ),
     _Scope(
         "inference.*",
         "`inference plan`, and to `compare` with [[services]]",

@@ -53,14 +53,18 @@ class Ranker:
         self.choices.setdefault(setup.name, choices)
         return Measured(best, self.bench.work.periods)
 
-    def rank(self, scenario: Scenario, without: Container[str] = ()) -> Standings:
+    def rank(
+        self, scenario: Scenario, without: Container[str] = (), closely: bool = True
+    ) -> Standings:
+        """Unless `closely`, it stops once the verdict is beyond doubt, however rough the gaps."""
         setups = [each for each in set_up_all(scenario, self.names) if each.name not in without]
         field = [self.tuned(setup) for setup in setups if not why_not_sold(setup)]
         wanted = {each.name: self.seeds or LOOKS[0] for each in field}
         while more := [(at, wanted[at.name]) for at in field if len(at.seeds) < wanted[at.name]]:
             self.bench.measure(more, rival=_best_merit(field))
             if not self.seeds:
-                wanted |= self._wanted(self._judge(field).merits, scenario.compare.precision)
+                merits = self._judge(field).merits
+                wanted |= self._wanted(merits, scenario.compare.precision, closely)
         standings = self._judge(field)
         if len(standings.merits) > 1 or not standings.merits:
             return standings
@@ -110,7 +114,7 @@ class Ranker:
             return f"its queue had not settled after {period}, so its capacity is not known"
         return None if any(measured.capacities) else "it gets no work done"
 
-    def unsettled(self, merits: Merits, precision: float) -> list[str]:
+    def unsettled(self, merits: Merits, precision: float, closely: bool = True) -> list[str]:
         """The rivals whose gaps to the leader, or a lone design whose figure, is too uncertain."""
         order = verdict.in_order(merits)
         if len(order) == 1:
@@ -119,7 +123,9 @@ class Ranker:
         return [
             name
             for name in order[1:]
-            if not self._is_known(merits[order[0]], merits[name], precision, name == order[1])
+            if not self._is_known(
+                merits[order[0]], merits[name], precision, closely and name == order[1]
+            )
         ]
 
     def _judge(self, field: Sequence[Measured]) -> Standings:
@@ -127,16 +133,16 @@ class Ranker:
         measured = {each.name: each for each in field}
         return Standings(measured, merits, verdict.rule(merits, self.confidence))
 
-    def _wanted(self, merits: Merits, precision: float) -> Mapping[str, int]:
+    def _wanted(self, merits: Merits, precision: float, closely: bool) -> Mapping[str, int]:
         """The seeds that each design should have by the next look. The leader has the most."""
         if not merits:
             return {}
         leader = verdict.in_order(merits)[0]
         wanted = {name: len(each) for name, each in merits.items()}
-        for name in self.unsettled(merits, precision):
+        for name in self.unsettled(merits, precision, closely):
             common = min(len(merits[name]), len(merits[leader]))
             wanted[name] = max(wanted[name], min(2 * common, LOOKS[-1]))
-        return wanted | {leader: max(LOOKS[1], *wanted.values())}
+        return wanted | {leader: max(LOOKS[closely], *wanted.values())}
 
     def _is_known(
         self, ours: Sequence[float], theirs: Sequence[float], precision: float, closely: bool

@@ -102,7 +102,7 @@ class WhatIf:
         if ruling.best == self.as_set.ruling.best or self._is_alone:
             return Case(value, self.as_set.ruling if self._is_alone else ruling, self.lead(merits))
         changed = self._changed(assumption, value)
-        there = self._ranker.rank(changed, self._far_behind(merits))
+        there = self._ranker.rank(changed, self._far_behind(merits), assumption.is_price)
         if len(there.merits) < 2:
             there = self._ranker.rank(changed)
         case = Case(value, there.ruling, self.lead(there.merits))
@@ -166,16 +166,17 @@ class WhatIf:
 
     def _flips_at(self, assumption: Assumption, end: float, there: Standings) -> float:
         """Each design's cost is taken to move in a straight line, as it does with a price."""
-        gains = {}
+        gains, at_end = {}, {}
         for name, merits in there.merits.items():
             before = self.as_set.measured[name].merits
             gains[name] = fmean(merits[: len(before)]) / (fmean(before[: len(merits)]) or 1.0)
+            at_end[name] = [*merits, *(gains[name] * merit for merit in before[len(merits) :])]
         held, beyond = 0.0, 1.0
         for _ in range(_HALVINGS):
             part = (held + beyond) / 2
             between = {
                 name: [merit / (part + (1 - part) * gains[name]) for merit in merits]
-                for name, merits in there.merits.items()
+                for name, merits in at_end.items()
             }
             flipped = verdict.rule(between, self._ranker.confidence).best == there.ruling.best
             held, beyond = (held, part) if flipped else (part, beyond)
