@@ -139,7 +139,7 @@ class Cluster(RuleBasedStateMachine):
         self.send(events.Undrain(pick(sorted(self.controller.outages.drains), which)))
 
     # Only a replay has domains and split slices, and it stores nothing.
-    @precondition(lambda self: not (self.spec.span_pods or self.spec.fabric == "domains"))
+    @precondition(lambda self: not (self.spec.fabric == "domains" or self.spec.span_pods))
     @rule()
     def restore_a_copy_that_must_decide_alike_from_now_on(self):
         old, new = self.controller, Controller(self.spec)
@@ -173,7 +173,7 @@ class Cluster(RuleBasedStateMachine):
             strands += [each for route in tenant.placement.routes().values() for each in route]
             if geometry.equipment.uplinks:
                 own = tenant.placement.chips()
-                spans = len({chip // self.spec.packets.domain_chips for chip in own}) > 1
+                spans = len({chip // self.spec.domain_chips for chip in own}) > 1
                 strands += own * spans
             chips += numbers([hold[:2] for hold in tenant.retiring], geometry.chip_stride)
             strands += numbers([hold[::2] for hold in tenant.retiring], geometry.strand_stride)
