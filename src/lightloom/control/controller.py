@@ -1,12 +1,13 @@
 """The one decision maker, shared by the twin and the server."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from lightloom.control.decisions import Action, Decision, Tenancy, Vacancy
 from lightloom.control.events import (
     Allocate,
     Drain,
     Event,
+    LaserEvent,
     Move,
     Notice,
     Outage,
@@ -23,6 +24,7 @@ from lightloom.control.events import (
     WiringFailed,
 )
 from lightloom.control.finder import Finder
+from lightloom.control.lasers import LaserSelectors
 from lightloom.control.notices import Notices
 from lightloom.control.outages import Outages, touches
 from lightloom.control.snapshot import SavedCluster, restored_slice
@@ -32,6 +34,7 @@ from lightloom.fabrics import build_fabric
 from lightloom.fabrics.refusal import NoFit
 from lightloom.machine.parts import Part, part_name
 from lightloom.machine.placement import Hold, Placement, joined, without
+from lightloom.machine.pools import Pool
 from lightloom.machine.shapes import Shape, SliceRequest
 from lightloom.machine.spec import ScaleUp
 from lightloom.machine.state import ClusterState
@@ -42,12 +45,13 @@ _Changes = tuple[tuple[Action, Tenancy], ...]
 class Controller:
     """Events in, decisions out. It reads no clock, file, socket or random state."""
 
-    def __init__(self, spec: ScaleUp) -> None:
+    def __init__(self, spec: ScaleUp, pools: Sequence[Pool] = ()) -> None:
         self.fabric = build_fabric(spec)
         self.geometry = self.fabric.geometry
         self.state = ClusterState(self.geometry)
         self.outages = Outages(self.fabric)
         self.notices = Notices()
+        self.lasers = LaserSelectors(self.geometry, pools, self.users_of)
         self.slices: dict[str, Tenancy] = {}
         self._residents: list[dict[str, Tenancy]] = [{} for _ in range(self.geometry.racks)]
         # Slices that wait for room: to leave down or drained hardware, or to be widened.
@@ -65,7 +69,10 @@ class Controller:
         if type(event) is Release:
             return self._release(event)
         if type(event) is Unwired:
-            return self._unwired(event)
+            decision = self._unwired(event)
+            if self.lasers.waiting:
+                decision.channels = tuple(self.lasers.relieve_unused())
+            return decision
         if type(event) is WiringFailed:
             return self._wiring_failed(event)
         if type(event) is Retry:
@@ -85,6 +92,12 @@ class Controller:
             return Decision((), "nothing changes yet")
         if type(event) is Renew:
             return self._renew(self.slices[event.name])
+        if isinstance(event, LaserEvent):
+            moves = tuple(self.lasers.apply(event))
+            changes = self._outages(tuple(self.lasers.outages(moves))).changes
+            dark = self.lasers.record(event.pool).feeding.count(None)
+            reason = "no spare laser left" if dark else "a laser on every channel"
+            return Decision(changes, f"{event.pool} has {reason}", channels=moves)
         assert isinstance(event, Outage | Together)
         return self._outages(event.outages if isinstance(event, Together) else (event,))
 
@@ -92,6 +105,9 @@ class Controller:
         """Take up stored slices, faults and drains as they are. `Retry` then decides afresh."""
         for fault, part in snapshot.faults.items():
             self.outages.apply(PartDown(fault, part), self.state)
+        for name, pool in snapshot.pools.items():
+            for dark in self.lasers.restore(name, pool):
+                self.outages.apply(dark, self.state)
         for server in snapshot.drains:
             self.outages.apply(Drain(server), self.state)
         for record in snapshot.slices:

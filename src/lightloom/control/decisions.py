@@ -39,6 +39,20 @@ class Tenancy:
     """Hardware of earlier generations, held until the devices have let go of it."""
 
 
+@dataclass(frozen=True, slots=True)
+class ChannelMove:
+    """A channel of a pool goes from the laser `old` to the laser `new`. None is darkness."""
+
+    pool: str
+    channel: int
+    old: int | None
+    new: int | None
+    users: tuple[Tenancy, ...] = ()
+    """The slices whose links flap. One that loses its hardware is in `Decision.changes` too."""
+    planned: bool = False
+    """Whether the old laser was only worn, so that no work is lost."""
+
+
 @dataclass(slots=True)
 class Decision:
     """The slices that an event changed, in order, and why."""
@@ -46,6 +60,8 @@ class Decision:
     changes: tuple[tuple[Action, Tenancy], ...]
     reason: str
     refusal: NoFit | None = None
+    channels: tuple[ChannelMove, ...] = ()
+    """What the pools' selectors must switch."""
 
 
 @dataclass(frozen=True, slots=True)

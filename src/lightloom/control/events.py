@@ -123,6 +123,39 @@ class Steer:
     by_server: Sequence[float] | Floats | None
 
 
+@dataclass(slots=True)
+class LaserFailed:
+    """A laser of a pool gives no light. Its channel moves to a spare laser, or else goes dark."""
+
+    pool: str
+    laser: int
+
+
+@dataclass(slots=True)
+class LaserWorn:
+    """A laser is about to fail. Its channel moves once no slice uses it, or at `SwapLaser`."""
+
+    pool: str
+    laser: int
+
+
+@dataclass(slots=True)
+class SwapLaser:
+    """The slices on a worn laser have saved their work, or their time is up: move its channel."""
+
+    pool: str
+    laser: int
+
+
+@dataclass(slots=True)
+class LasersRestocked:
+    """These lasers are sound again. They light any dark channels, and the rest are spare lasers."""
+
+    pool: str
+    lasers: tuple[int, ...]
+
+
+LaserEvent = LaserFailed | LaserWorn | SwapLaser | LasersRestocked
 Outage = PartDown | PartUp | Drain | Undrain
 
 
@@ -134,4 +167,4 @@ class Together:
 
 
 _OfASlice = Allocate | Release | Wired | Unwired | WiringFailed | Notice | Move | Renew
-Event = _OfASlice | Outage | Together | Retry | Steer
+Event = _OfASlice | Outage | Together | Retry | Steer | LaserEvent

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from lightloom.control.decisions import SliceState, Tenancy
+from lightloom.control.lasers import PoolRecord
 from lightloom.errors import InputError
 from lightloom.fabrics import Fabric
 from lightloom.machine.composite import Detoured
@@ -59,6 +60,8 @@ class SavedCluster:
     notified: Sequence[str] = ()
     """The slices that want notice of a move."""
     announced: Sequence[str] = ()
+    pools: Mapping[str, PoolRecord] = field(default_factory=dict)
+    """Those that are left out are as they were built."""
 
 
 def restored_slice(fabric: Fabric, record: SliceRecord) -> Tenancy:

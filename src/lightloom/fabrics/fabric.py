@@ -12,6 +12,7 @@ from lightloom.machine.geometry import Geometry
 from lightloom.machine.links import Link
 from lightloom.machine.networks import Network
 from lightloom.machine.placement import Hold, Listed, Placement, Route
+from lightloom.machine.pools import Pool
 from lightloom.machine.shapes import Dims, Shape, SliceRequest
 from lightloom.machine.spec import ClusterSpec, Equipment, ScaleUp
 from lightloom.machine.state import ClusterState
@@ -207,6 +208,10 @@ class Fabric(ABC):
 
     def fallible_between_pods(self, tree: FatTree | None) -> list[Fallible]:
         """What joins a slice across pods, each as the servers that it cuts off from `tree`."""
+        return []
+
+    def laser_pools(self, channels: int, spares: int) -> list[Pool]:
+        """Its own, besides those of the fat tree. No end of a link has a pluggable module too."""
         return []
 
     # What must be bought

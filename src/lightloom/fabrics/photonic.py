@@ -10,7 +10,9 @@ from lightloom.fabrics.hardware import Needed
 from lightloom.fabrics.ocs import Ocs
 from lightloom.fabrics.refusal import Bottleneck
 from lightloom.machine.networks import CircuitEnds
+from lightloom.machine.parts import Part, part_name
 from lightloom.machine.placement import InRack, Placement, joined
+from lightloom.machine.pools import Pool, shared_out
 from lightloom.machine.rack import bits, remainder
 from lightloom.machine.shapes import SliceRequest
 from lightloom.machine.spec import Equipment, SliceShapes
@@ -131,6 +133,18 @@ class Photonic(Ocs):
         if self.geometry.spec.turn_ports and not placement.holds[0][2]:
             return "chips"
         return super()._circuit_ends(placement)
+
+    def laser_pools(self, channels: int, spares: int) -> list[Pool]:
+        """One in each server, for its chips' links in the rack. Leads have modules, as on `ocs`."""
+        geometry, size = self.geometry, self.geometry.server_chips
+        return [
+            Pool(
+                part_name(geometry, Part("server", server)),
+                shared_out([(Part("chip", server * size + n),) for n in range(size)], channels),
+                spares,
+            )
+            for server in range(geometry.servers)
+        ]
 
     def choices(self, spans_racks: bool) -> list[dict[str, object]]:
         """Spare servers, and how they reach a slice of several racks: by leads, or by its shape."""
