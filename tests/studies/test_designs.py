@@ -243,6 +243,8 @@ def test_a_new_product_is_one_file_and_no_code(cli, tmp_path, monkeypatch):
     [
         ("watts = 4_000", "", "watts"),
         ("low = 80_000", "low = 95_000", "usd"),
+        ("watts = 4_000", 'watts = "4 kW"', "watts: write a number without quotes"),
+        ("low = 80_000", "min = 80_000", "{ value = 9, low = 8, high = 11 }"),
         ("chips = 4\nserver", "chip = 4\nserver", "did you mean"),
         ("[domains]", "[domains", "not a product in TOML"),
         ("watts = 4_000", "watts = 4", "exceed their NICs"),
@@ -252,6 +254,16 @@ def test_a_bad_product_is_refused_in_one_line(cli, tmp_path, old, new, named):
     (tmp_path / "x.toml").write_text(OWN_PRODUCT.replace(old, new))
     outcome = cli("designs", tmp_path / "x.toml")
     assert (outcome.status, outcome.err.count("\n"), named in outcome.err) == (2, 1, True)
+
+
+@pytest.mark.parametrize(
+    ("usd", "low", "high"),
+    [("{ value = 9, low = 8, high = 12 }", 8, 12), ("{ value = 9, high = 12 }", 9, 12)],
+)
+def test_a_users_own_range_needs_no_source(tmp_path, usd, low, high):
+    (tmp_path / "x.toml").write_text(f"usd = {usd}\nwatts = 1")
+    found = products.read_product(tmp_path / "x.toml").usd
+    assert (found.value, found.low, found.high, found.source) == (9, low, high, "yours")
 
 
 def test_the_catalogues_chips_have_the_form_of_a_users_own():

@@ -48,8 +48,13 @@ def _seconds(value: Any) -> float:
 
 
 def _sourced(value: object) -> object:
-    known = dict.fromkeys(("value", "low", "high"), value) | {"source": "yours"}
-    return known if isinstance(value, int | float) else value
+    if isinstance(value, Sourced):
+        return value
+    given = value if isinstance(value, dict) else {"value": value}
+    figure = given.get("value")
+    if isinstance(figure, bool | str | None) or given.keys() - Sourced.__annotations__:
+        raise InputError("write a number without quotes, or { value = 9, low = 8, high = 11 }")
+    return {"low": figure, "high": figure, "source": "yours"} | given
 
 
 def _in_range(figure: Sourced) -> Sourced:
