@@ -1,7 +1,8 @@
 """Lightloom: a control plane for optical AI-cluster fabrics, and its digital twin.
 
-The names here are the public API: a function for each command's job, its result, and the errors.
-Every module inside the package is private. A name is imported when it is first used.
+The names here are the public API: a function for each command's job, its result, the errors, and
+the ring's control loop. Every module inside the package is private. A name is imported when it
+is first used.
 """
 
 from importlib import import_module
@@ -92,6 +93,7 @@ if TYPE_CHECKING:
     from lightloom.optics.lasers.results import LaserCosts as LaserCosts
     from lightloom.optics.lasers.results import LaserFit as LaserFit
     from lightloom.optics.lasers.results import LaserSizing as LaserSizing
+    from lightloom.optics.rings.guarded import GuardedRingLoop as GuardedRingLoop
     from lightloom.optics.switching.results import FoldedSchedule as FoldedSchedule
     from lightloom.optics.switching.results import SchedulePlan as SchedulePlan
     from lightloom.optics.switching.results import ScheduleReplay as ScheduleReplay
@@ -135,6 +137,7 @@ _NAMES = {
     "api.watch_run": "ReleasedNodes release_holds run_watch",
     "errors": "InputError LightloomError MissingExtraError",
     "optics.lasers.results": "LaserCosts LaserFit LaserSizing",
+    "optics.rings.guarded": "GuardedRingLoop",
     "optics.triage.coverage": "Backtest",
     "studies.results": "Purchase",
     "studies.sweep": "Sweep",

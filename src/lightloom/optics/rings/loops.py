@@ -10,8 +10,8 @@ import numpy as np
 
 from lightloom.arrays import Floats
 from lightloom.optics.guard import DEFAULT_EPSILON, Guard, Handover
-from lightloom.optics.rings.floor import CREDIT_NM2, Floor
-from lightloom.optics.rings.forecasts import Forecaster, MeanSlope, Rhythm
+from lightloom.optics.rings.forecasts import Forecaster, MeanSlope
+from lightloom.optics.rings.guarded import GuardedRingLoop
 from lightloom.optics.rings.ring import Heater, Ring
 
 
@@ -49,49 +49,41 @@ def run_guarded(
     forecaster: Forecaster | None = None,
     *,
     epsilon: float = DEFAULT_EPSILON,
-    credit_nm2: float = CREDIT_NM2,
 ) -> LoopRun:
-    """Act on `forecaster`, a new `Rhythm` unless given, as far as the floor allows."""
-    heater, bias_nm = Heater(ring, step_s), ring.bias_nm
-    floor = Floor(ring, heater, epsilon, credit_nm2)
-    forecast = Rhythm() if forecaster is None else forecaster
-    drifts_nm = ring.drift_nm(temperatures_k)
-    shifts_nm, sensed_nm = [bias_nm], 0.0
-    for drift_nm in drifts_nm[1:].tolist():
-        shift_nm = floor.choose(forecast(sensed_nm))
-        shifts_nm.append(shift_nm)
-        sensed_nm = ring.sense(drift_nm + shift_nm - bias_nm) - (shift_nm - bias_nm)
-        floor.settle(sensed_nm)
-    return _record(ring, heater, drifts_nm, shifts_nm, floor.handovers, floor.trimmed)
+    """`GuardedRingLoop`, with `forecaster` in place of its own if given."""
+    loop = GuardedRingLoop(
+        step_s,
+        linewidth_nm=ring.linewidth_nm,
+        lock_penalty_db=ring.lock_penalty_db,
+        heater_nm_per_mw=ring.heater_nm_per_mw,
+        heater_lag=ring.heater_lag_s,
+        heater_max_mw=ring.heater_max_mw,
+        heater_bias_mw=ring.heater_bias_mw,
+        epsilon=epsilon,
+        forecaster=forecaster,
+    )
+    errors_nm, heater_mw, bias_nm = [0.0], [ring.bias_mw], ring.bias_nm
+    for drift_nm in ring.drift_nm(temperatures_k)[1:].tolist():
+        heater_mw.append(loop.update(ring.sense(errors_nm[-1])))
+        errors_nm.append(drift_nm + loop.shift_nm - bias_nm)
+    handovers = +Counter(loop.handovers)
+    return LoopRun(np.array(errors_nm), np.array(heater_mw), handovers, loop.trimmed)
 
 
 def _run_unguarded(
     ring: Ring, temperatures_k: Floats, step_s: float, forecast: Forecaster, gate: Guard | None
 ) -> LoopRun:
     heater, bias_nm = Heater(ring, step_s), ring.bias_nm
-    drifts_nm = ring.drift_nm(temperatures_k)
-    shifts_nm, sensed_nm = [bias_nm], 0.0
-    for drift_nm in drifts_nm[1:].tolist():
+    errors_nm, heater_mw, shift_nm, sensed_nm = [0.0], [ring.bias_mw], bias_nm, 0.0
+    for drift_nm in ring.drift_nm(temperatures_k)[1:].tolist():
         lead_nm = forecast(sensed_nm)
         refused = gate is not None and gate.review(0.0, stale=lead_nm is None)
         aim_nm = bias_nm - sensed_nm - (0.0 if refused or lead_nm is None else lead_nm)
-        shift_nm = heater.toward(shifts_nm[-1], aim_nm)
-        shifts_nm.append(shift_nm)
-        change_nm = ring.sense(drift_nm + shift_nm - bias_nm) - (shift_nm - bias_nm) - sensed_nm
+        before_nm, shift_nm = shift_nm, heater.toward(shift_nm, aim_nm)
+        heater_mw.append(heater.command_mw(before_nm, shift_nm))
+        errors_nm.append(drift_nm + shift_nm - bias_nm)
+        change_nm = ring.sense(errors_nm[-1]) - (shift_nm - bias_nm) - sensed_nm
         sensed_nm += change_nm
         if gate is not None and lead_nm is not None:
             gate.score(change_nm**2, (change_nm - lead_nm) ** 2)
-    return _record(ring, heater, drifts_nm, shifts_nm, gate.handovers if gate else Counter())
-
-
-def _record(
-    ring: Ring,
-    heater: Heater,
-    drifts_nm: Floats,
-    shifts_nm: list[float],
-    handovers: Counter[Handover],
-    trimmed: int = 0,
-) -> LoopRun:
-    shifts = np.array(shifts_nm)
-    heater_mw = heater.commands_nm(shifts) / ring.heater_nm_per_mw
-    return LoopRun(drifts_nm + shifts - ring.bias_nm, heater_mw, handovers, trimmed)
+    return LoopRun(np.array(errors_nm), np.array(heater_mw), gate.handovers if gate else Counter())

@@ -3,8 +3,6 @@
 import math
 from dataclasses import astuple, dataclass, replace
 
-import numpy as np
-
 from lightloom import checks
 from lightloom.arrays import Floats
 from lightloom.errors import InputError
@@ -91,13 +89,14 @@ class Ring(RingFigures):
 class Heater:
     """A first-order lag, whose command is held for one step and lies between off and full power."""
 
-    __slots__ = ("kept", "most_nm", "rate", "taken")
+    __slots__ = ("_most_mw", "_nm_per_mw", "kept", "most_nm", "rate", "taken")
 
     def __init__(self, ring: Ring, step_s: float) -> None:
         if not 1e-6 * ring.heater_lag_s < step_s < math.inf:
             raise InputError(
                 f"the loop's step is {step_s:g} s: use a --step above a millionth of --heater-lag"
             )
+        self._most_mw, self._nm_per_mw = float(ring.heater_max_mw), ring.heater_nm_per_mw
         self.most_nm = ring.heater_max_mw * ring.heater_nm_per_mw
         self.rate = step_s / ring.heater_lag_s if ring.heater_lag_s else math.inf
         """Time constants in a step."""
@@ -110,7 +109,7 @@ class Heater:
         coolest_nm = self.kept * shift_nm
         return min(max(aim_nm, coolest_nm), coolest_nm + self.taken * self.most_nm)
 
-    def commands_nm(self, shifts_nm: Floats) -> Floats:
-        """The commands that gave these shifts, each as the shift at which it would settle."""
-        before_nm = np.concatenate([shifts_nm[:1], shifts_nm[:-1]])
-        return np.clip((shifts_nm - self.kept * before_nm) / self.taken, 0, self.most_nm)
+    def command_mw(self, before_nm: float, shift_nm: float) -> float:
+        """The power that takes the shift from `before_nm` to `shift_nm` in one step."""
+        settled_nm = (shift_nm - self.kept * before_nm) / self.taken
+        return min(max(settled_nm / self._nm_per_mw, 0.0), self._most_mw)
