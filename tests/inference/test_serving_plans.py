@@ -26,6 +26,7 @@ def test_plans_meet_the_targets_and_come_cheapest_first(cli):
 
 def test_the_cost_is_that_of_the_chips_over_their_tokens():
     settings = {"hgx-h100:costs.usd_per_kwh": 0, "costs.life": "1000h"}
+    settings |= {"costs.interest": 0, "costs.support": 0, "costs.facility_usd_per_kw": 0}
     (design,) = list_designs(designs="hgx-h100").designs
     usd_per_chip_hour = sum(part.count * part.usd for part in design.parts) / design.chips / 1000
     best = plans(settings=settings)[0]

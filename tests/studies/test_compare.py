@@ -42,12 +42,14 @@ def test_capacity_is_the_chips_over_the_slowdown(one_server_jobs):
     assert found == pytest.approx(expected, rel=1e-3)
 
 
-def test_cost_is_the_bill_over_its_life_plus_energy_over_capacity(one_server_jobs):
+def test_cost_is_the_loan_support_facility_and_energy_over_capacity(one_server_jobs):
     ocs = by_name(one_server_jobs)["ocs"]
     # A port comes with a transceiver. Two more stand by, and each rack has four spare lasers.
     usd = 128 * 15_000 + 256 * 50 + 192 * (520 + 659) + 2 * 659 + 8 * 1_500
     assert sum(line.count * line.usd for line in ocs.bill) == ocs.usd == usd
-    hourly = usd / (5 * YEAR_S / HOUR_S) + (128 * 750 + 192 * 12) / 1_000 * 0.1
+    # A loan of $1,000 at 10% for five years costs $21.247 a month.
+    kw = (128 * 750 + 192 * 12) / 1_000
+    hourly = (usd * (12 * 0.021247 + 0.03) + 12 * 150 * kw) / (YEAR_S / HOUR_S) + kw * 0.1
     assert ocs.usd_per_chip_hour.mean == pytest.approx(hourly / 80, rel=1e-3)
 
 
@@ -124,7 +126,7 @@ def test_a_job_file_meets_faults_at_the_published_rates_unless_told():
 
 def test_a_design_that_cannot_run_some_jobs_says_so_and_cannot_win():
     jobs = {"submit": [0, 0], "duration": [DAY_S] * 2, "shape": ["4x4x4", "4x4x8-twisted"]}
-    answer = compare(jobs, 4, designs="static,ocs")
+    answer = compare(jobs, 4, designs="static,ocs", settings={"costs.switch_port_usd": 3_000})
     static, ocs = answer.designs
     assert static.usd_per_chip_hour.mean < ocs.usd_per_chip_hour.mean
     assert "4x4x8-twisted" in static.cannot_win

@@ -21,6 +21,12 @@ CASES = {
         "chips": 144,
         "recorded_on": "hgx-h100",
     },
+    "budget": {
+        "designs": "hgx-h100,hgx-b200,gb200-nvl72",
+        "budget": "7.5M",
+        "recorded_on": "hgx-h100",
+        "seeds": 2,
+    },
     "training": {"designs": "ocs,hgx8", "chips": 128, "settings": {"jobs.profile": "llm"}},
     "one rival": {"designs": "photonic,nvl72", "chips": 128, "seeds": 4},
 }

@@ -84,14 +84,14 @@ def test_a_larger_domain_never_slows_a_job(design, job):
 
 
 def prices(design, times):
-    """Every price in a design's list of parts, and that of energy, as settings of its own."""
+    """Every price in a design's list of parts, and those of power, as settings of its own."""
     setup = setup_of(design, {"run.chips": 128, "costs.interposer_usd": 4_000})
     found = {
         part.setting: part.price.value if part.price else setup.scenario.value(part.setting)
         for part in setup.design.parts
         if part.setting
     }
-    found["costs.usd_per_kwh"] = 0.1
+    found |= {"costs.usd_per_kwh": 0.1, "costs.facility_usd_per_kw": 150}
     return {f"{design}:{key}": times * usd for key, usd in found.items()}
 
 

@@ -6,18 +6,19 @@ from pathlib import Path
 from typing import Unpack, cast, get_args
 
 from lightloom import checks, limits
-from lightloom.api.options import WorkloadOptions, spelt_out
+from lightloom.api.options import PurchaseOptions, spelt_out
 from lightloom.api.outputs import check_report
 from lightloom.api.scenario import ScenarioSource, resolve_scenario
 from lightloom.api.workload import for_replays, has_job_file, load_workload, names_of
-from lightloom.scenario import Control
+from lightloom.scenario import Control, Scenario
 from lightloom.scenario.scope import refuse_inert
-from lightloom.scenario.setups import recording_of, set_up_all, usual_designs
-from lightloom.studies.capacity import Bench, work_for
+from lightloom.scenario.setups import recording_of, set_up_to_buy, usual_designs
+from lightloom.studies.capacity import Bench, Work, work_for
 from lightloom.studies.comparing import sensitivities, study
 from lightloom.studies.measures import gains_of
 from lightloom.studies.purchase import purchase_of
 from lightloom.studies.ranking import LOOKS, Ranker
+from lightloom.studies.rent import check_rent
 from lightloom.studies.results import Purchase
 from lightloom.studies.workers import check_workers, open_runner
 from lightloom.twin.replay import Progress
@@ -25,7 +26,7 @@ from lightloom.twin.replay import Progress
 _NO_WORKERS_S = 15
 
 
-@spelt_out(WorkloadOptions)
+@spelt_out(PurchaseOptions)
 def compare(
     scenario: ScenarioSource = None,
     *,
@@ -36,11 +37,13 @@ def compare(
     report: str | PathLike[str] | None = None,
     force: bool = False,
     progress: Progress | None = None,
-    **options: Unpack[WorkloadOptions],
+    **options: Unpack[PurchaseOptions],
 ) -> Purchase:
     """Measure each design's capacity and the cost of its useful chip-hour, and say which is least.
 
     `designs` names layouts, products or the scenario's own; by default, all but the products.
+    With a `budget` or `megawatts`, each is as large as they allow, and the most capacity wins.
+    `rent` is a cloud's price for a chip-hour of the recording machine.
     Seeds are added until the intervals are narrow, unless `seeds` fixes their count. The work goes
     to the Dask cluster at `scheduler`, or else to `workers` local processes, by default one a
     core. `workers=1` stays in this process. `report` names an HTML file to write, over an old one
@@ -56,22 +59,30 @@ def compare(
     under = cast(Control, control.lower())
     base = for_replays(resolve_scenario(scenario, options), options, compares=True)
     names = names_of(options.get("designs")) or usual_designs(base)
-    setups = set_up_all(base, names)
+    setups = set_up_to_buy(base, names)
     recording = recording_of(base, setups if has_job_file(base, options) else ())
     loaded = load_workload(base, setups, recording, options, llm=True)
     use = loaded.use("compare", base, [under])
     refuse_inert(options.get("settings") or (), "--set", [(use, setups)], base)
+    check_rent(base, setups, recording)
     work = work_for(base, loaded.workload, setups)
+
+    def work_of(other: Scenario) -> Work:
+        sized = set_up_to_buy(other, names)
+        return work_for(
+            other, load_workload(other, sized, recording, options, True).workload, sized
+        )
+
     most_at_once = len(setups) * (seeds or LOOKS[1])
     with open_runner(scheduler, workers, most_at_once, progress, _NO_WORKERS_S) as runner:
-        done = study(base, Ranker(names, Bench(work, under, runner), seeds))
+        done = study(base, Ranker(names, Bench(work, under, runner), seeds, work_of))
         tried = sensitivities(done, doubted=True)
         if report is not None:
             others, gains = sensitivities(done, doubted=False), gains_of(done)
     result = purchase_of(done, tried, loaded.inputs)
     asked, least = base.run.chips, min(each.design.scale_up.chips for each in setups)
     notes = [f"--chips is rounded up to whole racks or domains: {least:,} chips"]
-    notes *= least > (asked or least)
+    notes *= least > (asked or least) and not base.compare.allowance
     result = replace(result, warnings=loaded.warnings + notes + result.warnings)
     if report is not None:
         # Only a report pays for importing Jinja.

@@ -109,6 +109,33 @@ class WorkloadOptions(DesignOptions, total=False):
     ]
 
 
+class PurchaseOptions(WorkloadOptions, total=False):
+    budget: Annotated[
+        str | float | None,
+        Flag(
+            "--budget",
+            str,
+            "Size each design to this price, such as 20M, and rank by capacity.",
+            "compare.budget_usd",
+            "USD",
+        ),
+    ]
+    megawatts: Annotated[
+        float | None,
+        Flag("--megawatts", float, "The same, for its power.", "compare.megawatts", "MW"),
+    ]
+    rent: Annotated[
+        float | None,
+        Flag(
+            "--rent",
+            float,
+            "A cloud's price for a chip-hour of the machine that ran the jobs.",
+            "compare.rent_usd",
+            "USD",
+        ),
+    ]
+
+
 class ReplayOptions(WorkloadOptions, total=False):
     fabrics: Annotated[
         str | Sequence[str] | None,
@@ -138,9 +165,12 @@ def settings_of(options: Mapping[str, Any]) -> dict[str, object]:
         checks.whole(options["chips"], "--chips", 1)
         if options.get("racks") is not None:
             raise InputError("--chips and --racks both size the cluster: give one")
+    if options.get("chips") or options.get("racks"):
+        for limit in (name for name in ("budget", "megawatts") if options.get(name) is not None):
+            raise InputError(f"--{limit} sizes the cluster: leave out --chips and --racks")
     given = {
         flag.setting: options[name]
-        for name, flag in flags(ReplayOptions).items()
+        for name, flag in (flags(ReplayOptions) | flags(PurchaseOptions)).items()
         if flag.setting
         and options.get(name) is not None
         and (flag.kind is not dict or options[name])

@@ -38,6 +38,8 @@ def resolve_scenario(
         source = Scenario() if source is None else read_scenario(Path(source))
     if options.get("racks") is not None:
         source = source.changed({"run.chips": None})
+    if options.get("chips") or options.get("racks"):
+        source = source.changed({"compare.budget_usd": None, "compare.megawatts": None})
     chosen = source.changed(settings_of(options))
     if command:
         refuse_unread(options.get("settings") or (), command)

@@ -6,7 +6,7 @@ from typing import Annotated, Unpack
 import typer
 from typer import Option
 
-from lightloom.api.options import WorkloadOptions
+from lightloom.api.options import PurchaseOptions
 from lightloom.cli import options
 from lightloom.cli.answers import print_answer
 
@@ -14,7 +14,7 @@ app = typer.Typer()
 
 
 @app.command("compare")
-@options.takes(WorkloadOptions)
+@options.takes(PurchaseOptions)
 def compare(
     scenario: options.ScenarioFile = None,
     *,
@@ -30,7 +30,7 @@ def compare(
     ] = None,
     force: options.Force = False,
     json: options.Json = False,
-    **chosen: Unpack[WorkloadOptions],
+    **chosen: Unpack[PurchaseOptions],
 ) -> None:
     """Say which design's useful chip-hour costs least. Default: the layouts, and your own."""
     from lightloom.api import compare as api

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import fields
 
 from lightloom.report.comparison import describe
 from lightloom.report.console import print_table, say
 from lightloom.report.designs import print_bills
+from lightloom.scenario.costs import HourlyCost
 from lightloom.studies import advice
 from lightloom.studies.paired import Estimate
 from lightloom.studies.results import DesignResult, Purchase
@@ -19,20 +21,23 @@ def print_purchase(result: Purchase) -> None:
     say(result.verdict)
     for condition in result.conditions:
         say(f"- {condition.words} Try --set {condition.set}")
+    if result.rent and result.seeds > 1:
+        say(advice.renting(result.rent, result.leader))
     for sentence in (*on_interposer(result), *result.assumes):
         say(sentence)
     say()
-    header = ["design", "chips", "MW", "capacity in chips", "$ a useful chip-hour"]
+    header = ["design", "chips", "$ million", "MW", "capacity in chips", "$ a useful chip-hour"]
     print_table(
-        [*header, "against the leader"],
+        [*header, f"{result.ranked_by} against {result.leader}"],
         [
             [
                 each.name + " *" * bool(each.cannot_win),
                 f"{each.chips:,}",
+                f"{each.usd / 1e6:,.2f}",
                 f"{each.megawatts:,.2f}",
                 interval(each.capacity_chips, "{:,.0f}".format),
                 interval(each.usd_per_chip_hour, "{:,.3f}".format),
-                interval(each.cost_over_leader, lambda times: f"{times - 1:+z,.1%}"),
+                interval(against_leader(result, each), lambda times: f"{times - 1:+z,.1%}"),
             ]
             for each in result.designs
         ],
@@ -60,6 +65,8 @@ def print_purchase(result: Purchase) -> None:
     say()
     print_bills({each.name: each.bill for each in result.designs})
     say()
+    print_table(["$ an hour, for each chip", *(at.name for at in result.designs)], hourly(result))
+    say()
     _print_waits(result.designs)
     say()
     say(
@@ -70,6 +77,19 @@ def print_purchase(result: Purchase) -> None:
         "waits show which sizes a design holds back, and not what users would see. In brackets "
         "are 95% intervals for chance alone."
     )
+
+
+def against_leader(result: Purchase, design: DesignResult) -> Estimate:
+    """In whichever figure the designs are ranked by."""
+    return design.cost_over_leader if result.ranked_by == "cost" else design.capacity_over_leader
+
+
+def hourly(result: Purchase) -> list[list[str]]:
+    """A row for each part of the cost of owning a chip, and a column for each design."""
+    return [
+        [part, *(f"{getattr(at.usd_per_hour, part) / at.chips:,.3f}" for at in result.designs)]
+        for part in (*(each.name for each in fields(HourlyCost)), "total")
+    ]
 
 
 def on_interposer(result: Purchase) -> Iterator[str]:

@@ -1,14 +1,18 @@
 """Prices and power. The defaults that have a source are in `machine/catalogue`."""
 
+import math
+from dataclasses import dataclass
 from typing import Any
 
 from lightloom.machine.catalogue import read_catalogue
 from lightloom.machine.design import Kind
-from lightloom.scenario.section import ASSUMED, Amount, Seconds, Section, setting
+from lightloom.scenario.section import ASSUMED, Amount, Seconds, Section, Share, setting
+from lightloom.units import HOUR_S, YEAR_S
 
 PARTS = read_catalogue("parts")
 
 _OF_THE_CHIP = "Unless set, that of training.chip."
+_MONTH_S = YEAR_S / 12
 
 
 def listed_price(kind: Kind, meaning: str) -> Any:
@@ -18,6 +22,21 @@ def listed_price(kind: Kind, meaning: str) -> Any:
         meaning += " Unless set, the published price at its speed."
         return setting(None, meaning, usd["source"], examples=[usd["value"][2]])
     return setting(usd["value"], meaning, usd["source"])
+
+
+@dataclass(frozen=True, slots=True)
+class HourlyCost:
+    """What an hour of owning a machine costs, in dollars."""
+
+    hardware: float
+    interest: float
+    support: float
+    facility: float
+    energy: float
+
+    @property
+    def total(self) -> float:
+        return self.hardware + self.interest + self.support + self.facility + self.energy
 
 
 class Costs(Section):
@@ -69,3 +88,22 @@ class Costs(Section):
     interposer_w: Amount = setting(0, "The power of the same.", "none is public")
     life: Seconds = setting("5y", "The time over which the hardware is paid for.", ASSUMED, gt=0)
     usd_per_kwh: Amount = setting(0.1, "The price of energy, cooling included.", ASSUMED)
+    interest: Share = setting(0.1, "A year's, on what is still to be paid.", ASSUMED)
+    support: Share = setting(
+        0.03, "A year's warranty, spare parts and staff, as a share of the hardware.", ASSUMED
+    )
+    facility_usd_per_kw: Amount = setting(
+        150, "A month's space, power feeds and cooling plant, without the energy.", ASSUMED
+    )
+
+    def hourly(self, usd: float, watts: float) -> HourlyCost:
+        """Of hardware that is paid off over its life in equal monthly sums, as a loan is."""
+        months, rate, hours = self.life / _MONTH_S, self.interest / 12, _MONTH_S / HOUR_S
+        monthly = usd * rate / -math.expm1(-months * math.log1p(rate)) if rate else usd / months
+        return HourlyCost(
+            hardware=usd / months / hours,
+            interest=(monthly - usd / months) / hours,
+            support=usd * self.support / 12 / hours,
+            facility=watts / 1_000 * self.facility_usd_per_kw / hours,
+            energy=watts / 1_000 * self.usd_per_kwh,
+        )

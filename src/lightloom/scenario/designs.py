@@ -1,5 +1,6 @@
 """The settings of `compare`, and the designs that a scenario declares for it."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
@@ -8,10 +9,12 @@ from pydantic import BeforeValidator, Field, StringConstraints, field_validator,
 
 from lightloom import limits
 from lightloom.errors import InputError
+from lightloom.scenario.allowance import Allowance, read_usd
 from lightloom.scenario.section import ASSUMED, Seconds, Section, Share, entries, setting
 
 DESIGNS = limits.Limit("designs in a scenario", 64)
 
+_Dollars = Annotated[float, BeforeValidator(read_usd), Field(gt=0, le=1e12)]
 _Name = Annotated[
     str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+-]{0,62}$", to_lower=True)
 ]
@@ -45,7 +48,7 @@ def _dotted(tables: Mapping[str, object]) -> Iterator[tuple[str, object]]:
 
 
 class Compare(Section):
-    """How `compare` measures capacity, and your own designs."""
+    """What limits a purchase, how `compare` measures capacity, and your own designs."""
 
     designs: Annotated[tuple[DeclaredDesign, ...], BeforeValidator(entries(DeclaredDesign))] = (
         setting(
@@ -53,6 +56,24 @@ class Compare(Section):
             "Tables of name, base (a layout or a product) and the settings that differ from it.",
             examples=[[{"name": "cheap-ocs", "base": "ocs", "costs.switch_port_usd": 400}]],
         )
+    )
+    budget_usd: _Dollars | None = setting(
+        None,
+        "Each design gets the most chips that this buys, and the one with most capacity wins.",
+        examples=[20_000_000],
+    )
+    megawatts: float | None = setting(
+        None, "The same, for the hardware's power without cooling.", gt=0, le=1e6, examples=[2]
+    )
+    rent_usd: _Dollars | None = setting(
+        None,
+        "A cloud's price for an hour of one chip. Unless set, the least published for a product.",
+        examples=[2.5],
+    )
+    rent_design: str | None = setting(
+        None,
+        "The design that this rents. Unless set, the machine that recorded the jobs.",
+        examples=["hgx-h100"],
     )
     backlog: float = setting(
         2.0, "Chips that waiting jobs ask for, as a multiple of the cluster.", ASSUMED, gt=0, le=100
@@ -80,6 +101,12 @@ class Compare(Section):
     )
     low_comm_share: Share = setting(0.1, "The least plausible jobs.comm_share.", ASSUMED)
     high_comm_share: Share = setting(0.5, "The most.", ASSUMED)
+
+    @property
+    def allowance(self) -> Allowance | None:
+        if not (self.budget_usd or self.megawatts):
+            return None
+        return Allowance(self.budget_usd or math.inf, (self.megawatts or math.inf) * 1e6)
 
     @field_validator("designs")
     @classmethod

@@ -23,6 +23,8 @@ class Product(DeclaredDesign):
     summary: str = Field("a product of your own", max_length=200)
     usd: Ranged
     watts: Ranged
+    rent_usd: Ranged | None = None
+    """For an hour of one chip, in a cloud."""
 
 
 def product_files() -> dict[str, Path]:

@@ -125,6 +125,11 @@ _OF_COMMANDS = (
         "`simulate` and `sweep`",
         _in("simulate", "sweep"),
     ),
+    _Scope(
+        "run.chips",
+        "designs that no budget or limit of power sizes",
+        lambda _, at: not at.recipe.allowance,
+    ),
     _Scope("lasers.more_spares", "`simulate`", _in("simulate")),
     _Scope(
         "lasers.[cprwlm]* rings.* watch.* faults.warning*",

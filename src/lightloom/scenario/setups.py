@@ -1,6 +1,7 @@
 """Turning a name and a scenario into a `Design`, once, for every command."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,12 +13,14 @@ from lightloom.machine.chips import Chip
 from lightloom.machine.design import Design
 from lightloom.machine.fat_tree import FatTree
 from lightloom.machine.spec import PORTS_PER_CHIP, ClusterSpec, DomainSpec, LinkRates, ScaleUp
+from lightloom.scenario.allowance import Allowance, Binding
+from lightloom.scenario.costs import HourlyCost
 from lightloom.scenario.domains import SWITCH_GBPS
 from lightloom.scenario.parts import ChipShare, listed_usd, parts_of
 from lightloom.scenario.products import Product, product_files, read_product
 from lightloom.scenario.training import TrainingSettings
 from lightloom.scenario.whole import Scenario
-from lightloom.units import GBPS, HOUR_S
+from lightloom.units import GBPS
 
 IDEAL = next(name for name, fabric in FABRICS.items() if fabric.is_ideal)
 
@@ -37,7 +40,10 @@ _SHARED = (
 _SHARED_TABLES = ("tables.", "synthetic.", "compare.", "server.", "devices.", "queue.")
 _OF_A_CHIP = ("costs.chip_usd", "costs.chip_w", "network.port_bytes_per_s", "domains.scale_up_gbps")
 _FOR_LAYOUTS = ("cluster.", "network.", "domains.", "costs.", "lasers.spare_usd")
-_FOR_PRODUCTS_TOO = ("costs.life", "costs.usd_per_kwh")
+_FOR_PRODUCTS_TOO = (
+    *("costs.life", "costs.interest", "costs.support"),
+    *("costs.facility_usd_per_kw", "costs.usd_per_kwh"),
+)
 SIZE = ("cluster.racks", "cluster.pods", "cluster.rack_shape")
 """Without `run.chips`, these say how many chips every design has."""
 
@@ -51,6 +57,8 @@ class Recipe:
     summary: str
     settings: Mapping[str, object]
     product: Product | None = None
+    allowance: Allowance | None = None
+    """If there is one, the design is always as large as it allows, whatever else changes."""
 
     def takes(self, key: str) -> bool:
         """Whether a setting at the top level of a scenario reaches this design."""
@@ -67,16 +75,20 @@ class Setup:
     design: Design
     scenario: Scenario
     recipe: Recipe
+    limited_by: Binding | None = None
+    """The limit of the recipe's allowance that the next size up would pass."""
 
     @property
     def name(self) -> str:
         return self.design.name
 
     @property
+    def hourly(self) -> HourlyCost:
+        return self.scenario.costs.hourly(self.design.usd, self.design.watts)
+
+    @property
     def usd_per_hour(self) -> float:
-        """The hardware, spread over its life, and the energy that it draws."""
-        costs, design = self.scenario.costs, self.design
-        return design.usd * HOUR_S / costs.life + design.watts / 1_000 * costs.usd_per_kwh
+        return self.hourly.total
 
     def changed(self, settings: Mapping[str, object]) -> "Setup":
         return _built(self.recipe, self.scenario.changed(settings))
@@ -84,10 +96,14 @@ class Setup:
     def without(self, keys: Collection[str]) -> "Setup":
         return _built(self.recipe, self.scenario.keeping(lambda key: key not in keys))
 
+    def as_bought(self) -> "Setup":
+        """One that keeps its size when it is changed."""
+        return replace(self, recipe=replace(self.recipe, allowance=None), limited_by=None)
+
     def holding(self, chips: int) -> "Setup":
         """The same design, as the least cluster on which one slice can have so many chips."""
         size = {"cluster.pods": 1, "cluster.switch_ports": None, "jobs.span_pods": False}
-        return self.changed({"run.chips": chips, **size})
+        return self.as_bought().changed({"run.chips": chips, **size})
 
 
 def usual_designs(scenario: Scenario) -> list[str]:
@@ -132,6 +148,14 @@ def set_up_all(scenario: Scenario, names: Sequence[str]) -> list[Setup]:
     return list(by_name.values())
 
 
+def set_up_to_buy(scenario: Scenario, names: Sequence[str]) -> list[Setup]:
+    """With a budget or a limit of power, each is the largest that fits."""
+    setups, allowance = set_up_all(scenario, names), scenario.compare.allowance
+    if not allowance:
+        return setups
+    return [_built(replace(at.recipe, allowance=allowance), at.scenario) for at in setups]
+
+
 def recording_of(scenario: Scenario, setups: Sequence[Setup] = ()) -> Setup:
     """The machine whose run times the jobs give. `setups` are those that meet a user's jobs."""
     name, training = scenario.jobs.recorded_on, scenario.training
@@ -170,6 +194,27 @@ def _recipe(scenario: Scenario, name: str, option: str) -> Recipe:
 
 
 def _built(recipe: Recipe, scenario: Scenario) -> Setup:
+    if not (allowance := recipe.allowance):
+        return _as_sized(recipe, scenario)
+
+    def sized(chips: int) -> Setup:
+        return _as_sized(recipe, scenario.changed({"run.chips": chips}))
+
+    least = sized(1).design
+    if limit := allowance.broken_by(least):
+        raise InputError(
+            f"--{limit} is too small for {recipe.name}, whose least size is {least.chips:,} chips "
+            f"for ${least.usd:,.0f} and {least.watts / 1e6:.3g} MW: raise it, or leave that out"
+        )
+    unit, most = least.scale_up.chips, allowance.most_chips(least)
+    limits.ALLOWED_CHIPS.check(most, f"--budget or --megawatts, for {recipe.name}")
+    sizes = range(unit, most + 1, unit)
+    fits = bisect_left(sizes, True, key=lambda at: bool(allowance.broken_by(sized(at).design)))
+    limit = allowance.broken_by(sized((fits + 1) * unit).design)
+    return replace(sized(fits * unit), limited_by=limit)
+
+
+def _as_sized(recipe: Recipe, scenario: Scenario) -> Setup:
     chip, domains = scenario.training.find_chip(), scenario.domains
     nic_gbps = domains.scale_out_gbps or chip.scale_out_gbps
     port = scenario.network.port_bytes_per_s

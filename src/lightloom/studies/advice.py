@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from lightloom.scenario.designs import Compare
 from lightloom.studies.assumptions import Assumption
 from lightloom.studies.paired import Estimate
-from lightloom.studies.results import Condition, DesignResult
+from lightloom.studies.results import Condition, DesignResult, Rent
 from lightloom.studies.sensitivity import Case
 from lightloom.studies.verdict import Ruling
 from lightloom.units import YEAR_S, format_duration
@@ -40,7 +41,7 @@ def shown(assumption: Assumption, value: float | str) -> str:
 
 def winner(ruling: Ruling) -> str:
     if ruling.best:
-        return f"{ruling.best} is cheapest"
+        return f"{ruling.best} wins"
     if ruling.leader:
         return f"it is too close to call between {listed(ruling.contenders)}"
     return "no design can be recommended"
@@ -48,9 +49,10 @@ def winner(ruling: Ruling) -> str:
 
 def change(assumption: Assumption, case: Case) -> str:
     """Where an assumption changes the verdict, and to what."""
-    if case.flips_at is None or assumption.unit == "chips":
+    if case.flips_at in (None, case.value) or assumption.unit == "chips":
         where = shown(assumption, case.value)
     else:
+        assert case.flips_at is not None
         above = float(case.value) > case.flips_at
         where = (
             f"{'above' if above else 'below'} {shown(assumption, float(f'{case.flips_at:.3g}'))}"
@@ -62,7 +64,11 @@ def change(assumption: Assumption, case: Case) -> str:
 
 
 def advise(
-    designs: Mapping[str, DesignResult], ruling: Ruling, unit: str, conditions: Sequence[Condition]
+    designs: Mapping[str, DesignResult],
+    ruling: Ruling,
+    unit: str,
+    conditions: Sequence[Condition],
+    asked: Compare,
 ) -> str:
     """`unit` names the recording machine."""
     if max(each.seeds for each in designs.values()) == 1:
@@ -73,6 +79,9 @@ def advise(
     leader = designs[ruling.leader]
     rivals = [at for at in designs.values() if not at.cannot_win and at is not leader]
     cost = f"a useful chip-hour of {unit} costs {dollars(leader.usd_per_chip_hour.mean)}"
+    if asked.allowance:
+        cost = f"within {allowed(asked.budget_usd, asked.megawatts)}, the work of "
+        cost += f"{leader.capacity_chips.mean:,.0f} chips of {unit} gets done"
     start = opening(leader, rivals, conditions, leader.name)
     if ruling.close and not rivals:
         sentence = f"There is no sure winner: {leader.name} leads only because "
@@ -80,12 +89,18 @@ def advise(
     elif ruling.close:
         sentence = f"It is too close to call between {listed(ruling.contenders)}: "
         sentence += f"{cost} on {leader.name}, and the difference could be chance."
+    elif rivals and asked.allowance:
+        second = max(rivals, key=lambda each: each.capacity_over_leader.mean)
+        sentence = f"{start}: {cost} there, and "
+        sentence += f"{less(second.capacity_over_leader)} less on {second.name}, the next best."
     elif rivals:
         second = min(rivals, key=lambda each: each.cost_over_leader.mean)
         sentence = f"{start}: {cost} there, and "
         sentence += f"{more(second.cost_over_leader)} more on {second.name}, the next cheapest."
     else:
         sentence = f"{start}, as no other here can win: {cost} there."
+    if asked.allowance:
+        sentence += f" {binding(leader)}"
     settings = list(dict.fromkeys(each.setting for each in conditions))
     if (rest := len(settings) - _NAMED_CONDITIONS) > 1:
         settings[_NAMED_CONDITIONS:] = [f"{rest} more"]
@@ -99,14 +114,52 @@ def opening(
     priced = " that has a price" * any(each.value is None for each in conditions)
     if leader.product:
         return f"Buy {name}" + ", if our assumptions hold" * bool(conditions)
+    best = "best" if leader.limited_by else "cheapest"
     if any(each.product for each in rivals):
-        return f"The cheapest design{priced} is {name}, a layout that nobody sells"
-    return f"The cheapest layout{priced} is {name}"
+        return f"The {best} design{priced} is {name}, a layout that nobody sells"
+    return f"The {best} layout{priced} is {name}"
+
+
+def allowed(budget_usd: float | None, megawatts: float | None) -> str:
+    limits = [dollars(budget_usd)] if budget_usd else []
+    return listed([*limits, f"{megawatts:g} MW"] if megawatts else limits)
+
+
+def binding(design: DesignResult) -> str:
+    """Which limit sets the size of a design that has one."""
+    limit = "The budget" if design.limited_by == "budget" else "Power"
+    return (
+        f"{limit} limits {design.name} to {design.chips:,} chips, which cost "
+        f"{dollars(design.usd)} and draw {design.megawatts:.3g} MW."
+    )
+
+
+def renting(rent: Rent, owned: str) -> str:
+    """When a cloud is cheaper than owning the design named `owned`."""
+    whose = "your quote" if rent.source == "yours" else "the least published rent"
+    offer = f"Renting {rent.design} at ${rent.usd_per_chip_hour:,.2f} a chip-hour, {whose},"
+    if (below := rent.wins_below).low >= 1:
+        sentence = f"{offer} is cheaper than owning {owned}, however busy that is."
+    else:
+        ends = (f"{min(end, 1):.0%}" for end in (below.low, below.high))
+        sentence = f"{offer} is cheaper if you would use under {' to '.join(dict.fromkeys(ends))} "
+        sentence += f"of {owned}'s capacity over its life."
+    if rent.dearest_usd_per_chip_hour > rent.usd_per_chip_hour:
+        sentence += (
+            f" At the highest, ${rent.dearest_usd_per_chip_hour:,.2f}, the share is "
+            f"{min(rent.dearest_wins_below, 1):.0%}. Give your own quote with --rent."
+        )
+    return sentence
 
 
 def more(times: Estimate) -> str:
     """How much dearer a rival is that surely costs so many `times` as much."""
     return " to ".join(dict.fromkeys(f"{end - 1:.1%}" for end in (times.low, times.high)))
+
+
+def less(times: Estimate) -> str:
+    """How much less a rival does that surely does only so many `times` as much."""
+    return " to ".join(dict.fromkeys(f"{1 - end:.1%}" for end in (times.high, times.low)))
 
 
 def worth(seller: str, rival: str, usd: Estimate) -> str:

@@ -128,11 +128,14 @@ def _prices(scenario: Scenario, setups: Sequence[Setup]) -> Iterator[Assumption]
         yield from found.values()
     others: tuple[tuple[str, str, Unit], ...] = (
         ("the life of the hardware", "costs.life", "duration"),
+        ("the rate of interest", "costs.interest", "share"),
+        ("a year's support, as a share of the hardware", "costs.support", "share"),
+        ("a month's facility for a kW", "costs.facility_usd_per_kw", "usd"),
         ("the price of a kWh", "costs.usd_per_kwh", "usd"),
     )
     for words, key, unit in others:
         value, doubted = scenario.value(key), not scenario.is_set(key)
-        ends = (value / 2, value * 2)
+        ends = (value / 2, min(value * 2, 1.0) if unit == "share" else value * 2)
         yield Assumption(words, key, unit, value, ends, doubted, _unchanged, unit == "duration")
 
 

@@ -11,6 +11,7 @@ from lightloom.limits import Limit
 from lightloom.records import Job
 from lightloom.scenario import Control, Scenario
 from lightloom.scenario.setups import Setup
+from lightloom.studies import paired
 from lightloom.studies.runner import Runner, Trial
 from lightloom.twin.capacity import Periods, Sustained
 from lightloom.twin.vacant import vacant
@@ -151,9 +152,21 @@ class Measured:
 
     @property
     def merits(self) -> list[float]:
-        """Useful chip-hours for a dollar."""
-        usd_per_hour = self.setup.usd_per_hour
-        return [seed.done_chips / usd_per_hour for seed in self.seeds]
+        """What designs are ranked by."""
+        merit = self.merit_of_a_chip
+        return [merit * seed.done_chips for seed in self.seeds]
+
+    @property
+    def merit_of_a_chip(self) -> float:
+        """Within an allowance it is capacity that counts, and otherwise capacity for a dollar."""
+        return 1.0 if self.setup.recipe.allowance else 1 / self.setup.usd_per_hour
+
+    def cost_over(
+        self, other: "Measured", confidence: float = paired.CONFIDENCE
+    ) -> paired.Estimate:
+        """The cost of a useful chip-hour, over the other's."""
+        times = paired.ratio(other.capacities, self.capacities, confidence)
+        return times.over(other.setup.usd_per_hour / self.setup.usd_per_hour)
 
     @property
     def ledger_shares(self) -> dict[str, float]:
@@ -205,7 +218,7 @@ class Bench:
             for each, seeds in wanted
             if each.drifts
             and each.doublings < _MOST_DOUBLINGS
-            and each.admitted_chips > _HOPELESS * best * each.setup.usd_per_hour
+            and each.admitted_chips * each.merit_of_a_chip > _HOPELESS * best
         ]:
             for each, _ in wanted:
                 each.periods, each.doublings = each.periods.times(2), each.doublings + 1

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from lightloom.scenario import Scenario
-from lightloom.scenario.setups import set_up_all
+from lightloom.scenario.setups import set_up_to_buy
 from lightloom.studies import verdict
 from lightloom.studies.assumptions import assumptions_of
 from lightloom.studies.capacity import Measured
@@ -29,7 +29,7 @@ class Study:
 
 
 def study(scenario: Scenario, ranker: Ranker) -> Study:
-    runner, setups = ranker.bench.runner, set_up_all(scenario, ranker.names)
+    runner, setups = ranker.bench.runner, set_up_to_buy(scenario, ranker.names)
     runner.stage = "ranking"
     standings = ranker.rank(scenario)
     known = dict(standings.measured)

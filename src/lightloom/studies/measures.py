@@ -35,7 +35,7 @@ def gains_of(done: Study) -> dict[str, list[Gain]]:
         bare = Measured(whole.setup.changed(settings), whole.periods)
         replace(bench, control=control).replay([(bare, min(len(whole.seeds), LOOKS[0]))])
         capacity = paired.excess(whole.capacities, bare.capacities)
-        gains.append(Gain(name, meaning, capacity, paired.excess(bare.merits, whole.merits)))
+        gains.append(Gain(name, meaning, capacity, whole.cost_over(bare).less(1)))
     return {whole.name: gains} if gains else {}
 
 

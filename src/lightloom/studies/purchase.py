@@ -12,6 +12,7 @@ from lightloom.studies.capacity import Measured
 from lightloom.studies.comparing import Study
 from lightloom.studies.paired import Estimate
 from lightloom.studies.ranking import LOOKS, why_not_sold
+from lightloom.studies.rent import rent_against
 from lightloom.studies.results import (
     Condition,
     DesignResult,
@@ -39,11 +40,17 @@ def purchase_of(done: Study, tried: Sequence[Sensitivity], inputs: Inputs) -> Pu
     flips = sorted((each for each in cases if done.what_if.flips(each[1])), key=_distance)
     conditions = [_condition(*each) for each in flips]
     recording = work.workload.recording.design
+    asked, cost = done.scenario.compare, designs[leader.name].usd_per_chip_hour
     return Purchase(
         best=ruling.best,
         verdict=advice.advise(
-            designs, ruling, unit_of(recording.name, recording.chip.name), conditions
+            designs, ruling, unit_of(recording.name, recording.chip.name), conditions, asked
         ),
+        leader=leader.name,
+        ranked_by="capacity" if asked.allowance else "cost",
+        budget_usd=asked.budget_usd,
+        limit_megawatts=asked.megawatts,
+        rent=rent_against(cost, done.scenario, done.measured, work.workload.recording),
         conditions=conditions,
         rests_on=[
             Placeholder(at.setting, at.value, at.flips_at, advice.winner(case.ruling))
@@ -120,7 +127,8 @@ def _assumed(done: Study) -> Iterator[str]:
             f"and are timed by a model that is typically {SERVING_ERROR:.0%} out."
         )
     sizes = {name: each.setup.design.chips for name, each in done.measured.items()}
-    if (best := done.standings.ruling.best) and sizes[best] > min(sizes.values()):
+    best = None if scenario.compare.allowance else done.standings.ruling.best
+    if best and sizes[best] > min(sizes.values()):
         yield (
             f"{best} has {sizes[best]:,} chips, where the smallest design has "
             f"{min(sizes.values()):,}. Its cost is that of a buyer who has work for them all."
@@ -150,10 +158,13 @@ def _result(done: Study, measured: Measured, leader: Measured) -> DesignResult:
         chips=design.chips,
         usd=design.usd,
         megawatts=megawatts,
+        limited_by=setup.limited_by,
+        usd_per_hour=setup.hourly,
         capacity_chips=capacity,
         capacity_per_megawatt=capacity.over(megawatts),
         usd_per_chip_hour=cost,
-        cost_over_leader=paired.ratio(leader.merits, measured.merits, confidence),
+        cost_over_leader=measured.cost_over(leader, confidence),
+        capacity_over_leader=paired.ratio(measured.capacities, leader.capacities, confidence),
         cannot_win=flaw or why_not_sold(setup),
         choices=done.ranker.choices[design.name],
         bill=design.parts,

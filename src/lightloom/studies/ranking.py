@@ -1,15 +1,15 @@
 """Tuning designs, and measuring each on only as many seeds as its place in the order needs."""
 
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
 from lightloom.fabrics import FABRICS
 from lightloom.records import Job
 from lightloom.scenario import Scenario
-from lightloom.scenario.setups import Setup, set_up_all
+from lightloom.scenario.setups import Setup, set_up_to_buy
 from lightloom.studies import paired, verdict
-from lightloom.studies.capacity import Bench, Measured
+from lightloom.studies.capacity import Bench, Measured, Work
 from lightloom.studies.results import Choice
 from lightloom.studies.tuning import TUNING_SEEDS, tune
 from lightloom.studies.verdict import Merits, Ruling
@@ -39,14 +39,29 @@ class Standings:
 class Ranker:
     """Ranks the same designs on the same work, under any scenario. It never repeats a replay.
 
-    `seeds` fixes how many each design gets.
+    `seeds` fixes how many each design gets. `work_of` gives the work that a scenario would have.
     """
 
-    def __init__(self, names: Sequence[str], bench: Bench, seeds: int | None) -> None:
-        self.names, self.bench, self.seeds = names, bench, seeds
+    def __init__(
+        self,
+        names: Sequence[str],
+        bench: Bench,
+        seeds: int | None,
+        work_of: Callable[[Scenario], Work] | None = None,
+    ) -> None:
+        self.names, self.bench, self.seeds, self._work_of = names, bench, seeds, work_of
         self.confidence = paired.CONFIDENCE if seeds else _CONFIDENCE_WITH_LOOKS
         self.choices: dict[str, list[Choice]] = {}
         """Those that each design made when it was first tuned."""
+
+    def under(self, scenario: Scenario) -> "Ranker":
+        """Within an allowance a price moves the sizes, and they decide which jobs are measured."""
+        if not (scenario.compare.allowance and self._work_of):
+            return self
+        work, known = self._work_of(scenario), self.bench.work.workload
+        if work.workload.jobs == known.jobs:
+            work = replace(work, workload=known)
+        return Ranker(self.names, replace(self.bench, work=work), self.seeds)
 
     def tuned(self, setup: Setup) -> Measured:
         best, choices = tune(setup, self.bench, min(self.seeds or TUNING_SEEDS, TUNING_SEEDS))
@@ -57,7 +72,7 @@ class Ranker:
         self, scenario: Scenario, without: Container[str] = (), closely: bool = True
     ) -> Standings:
         """Unless `closely`, it stops once the verdict is beyond doubt, however rough the gaps."""
-        setups = [each for each in set_up_all(scenario, self.names) if each.name not in without]
+        setups = [at for at in set_up_to_buy(scenario, self.names) if at.name not in without]
         field = [self.tuned(setup) for setup in setups if not why_not_sold(setup)]
         wanted = {each.name: self.seeds or LOOKS[0] for each in field}
         while more := [(at, wanted[at.name]) for at in field if len(at.seeds) < wanted[at.name]]:

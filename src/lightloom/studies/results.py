@@ -1,10 +1,13 @@
 """What `compare` finds. The fields are keys of the JSON output."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from lightloom.machine.design import PartKind
 from lightloom.machine.spec import FabricName
 from lightloom.scenario import Control
+from lightloom.scenario.allowance import Binding
+from lightloom.scenario.costs import HourlyCost
 from lightloom.studies.paired import Estimate
 from lightloom.twin.results import Inputs
 
@@ -50,12 +53,16 @@ class DesignResult:
     chips: int
     usd: float
     megawatts: float
+    limited_by: Binding | None
+    """With a budget or a limit of power: the one that its next size up would pass."""
+    usd_per_hour: HourlyCost
     capacity_chips: Estimate
     """Chip-hours of the recording machine that it does in an hour, when there is always more."""
     capacity_per_megawatt: Estimate
     usd_per_chip_hour: Estimate
     cost_over_leader: Estimate
-    """That cost, over the lowest of any design that may win, compared seed by seed."""
+    """That cost, over the leader's, compared seed by seed."""
+    capacity_over_leader: Estimate
     cannot_win: str | None
     """The reason, if there is one."""
     choices: list[Choice]
@@ -113,11 +120,32 @@ class Placeholder:
 
 
 @dataclass(frozen=True, slots=True)
+class Rent:
+    """The cheapest way to rent the same work, against owning the leader."""
+
+    design: str
+    usd_per_chip_hour: float
+    source: str
+    usd_per_useful_chip_hour: float
+    wins_below: Estimate
+    """The share of the leader's capacity that must be used for owning to pay. It may exceed 1."""
+    dearest_usd_per_chip_hour: float
+    dearest_wins_below: float
+    """The same at the highest published rent."""
+
+
+@dataclass(frozen=True, slots=True)
 class Purchase:
     """The answer of `compare`. `best` is None if it is too close to call, or if none can win."""
 
     best: str | None
     verdict: str
+    leader: str
+    """The design that the others are set against: the best on average, sure or not."""
+    ranked_by: Literal["cost", "capacity"]
+    budget_usd: float | None
+    limit_megawatts: float | None
+    rent: Rent | None
     conditions: list[Condition]
     """The nearest to flipping first."""
     rests_on: list[Placeholder]

@@ -82,13 +82,15 @@ class WhatIf:
     def price_interposer(self, seller: Measured, worth: Estimate) -> Sensitivity:
         """Try prices on either side of `worth`, which is the seller's against the leader."""
         setting = f"{seller.name}:" * (seller.name != seller.setup.design.fabric) + INTERPOSER
-        ends = [float(f"{max(worth.low / 2, 0):.2g}")] if worth.high > 0 else []
+        may_win = worth.high > 0 or seller.setup.limited_by == "megawatts"
+        ends = [float(f"{max(worth.low / 2, 0):.2g}")] if may_win else []
         if seller.name in self.as_set.ruling.close and worth.high < 1e9:
             ends.append(float(f"{2 * max(worth.high, 1):.2g}"))
         assumption = Assumption(price_of(INTERPOSER), setting, "usd", "none", tuple(ends), True)
         cases = []
         for usd in ends:
-            there = self._ranker.rank(self._changed(assumption, usd))
+            changed = self._changed(assumption, usd)
+            there = self._ranker.under(changed).rank(changed)
             flips_at = worth.low if there.ruling.best == seller.name else worth.high
             cases.append(Case(usd, there.ruling, self.lead(there.merits), max(flips_at, 0.0)))
         return Sensitivity(assumption, cases)
@@ -102,9 +104,10 @@ class WhatIf:
         if ruling.best == self.as_set.ruling.best or self._is_alone:
             return Case(value, self.as_set.ruling if self._is_alone else ruling, self.lead(merits))
         changed = self._changed(assumption, value)
-        there = self._ranker.rank(changed, self._far_behind(merits), assumption.is_price)
+        ranker = self._ranker.under(changed)
+        there = ranker.rank(changed, self._far_behind(merits), assumption.is_price)
         if len(there.merits) < 2:
-            there = self._ranker.rank(changed)
+            there = ranker.rank(changed)
         case = Case(value, there.ruling, self.lead(there.merits))
         if not self.flips(case) or isinstance(value, str):
             return case
@@ -124,6 +127,7 @@ class WhatIf:
         for each in self._field:
             times = assumption.capacity(float(value)) if assumption.reaches(each.setup) else 1.0
             priced = replace(each, setup=assumption.on(each.setup, value))
+            times *= priced.setup.design.scale_up.chips / each.setup.design.scale_up.chips
             merits[each.name] = [times * merit for merit in priced.merits]
         return verdict.rule(merits, self._ranker.confidence), merits
 
@@ -154,7 +158,7 @@ class WhatIf:
         if not any(assumption.reaches(at.setup) for at in pair):
             return None
         if assumption.is_price:
-            pair = [replace(each, setup=assumption.on(each.setup, value)) for each in pair]
+            pair = [replace(at, setup=assumption.on(at.setup.as_bought(), value)) for at in pair]
         elif assumption.capacity:
             return None
         else:

@@ -10,7 +10,7 @@ from lightloom.twin.results import Run
 
 Standing = Literal["ahead of", "too close to call against", "mixed against", "behind"]
 Merits = Mapping[str, Sequence[float]]
-"""Each design's useful chip-hours for a dollar, seed by seed."""
+"""Each design's `Measured.merits`, seed by seed."""
 
 # Seeds that all agree give an interval of no width, which rounding alone could move off zero.
 _ROUNDING = 1e-9

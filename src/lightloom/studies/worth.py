@@ -8,7 +8,6 @@ from lightloom.scenario.setups import Setup
 from lightloom.studies import paired
 from lightloom.studies.capacity import Measured
 from lightloom.studies.paired import Estimate
-from lightloom.units import HOUR_S
 
 INTERPOSER = "costs.interposer_usd"
 
@@ -35,8 +34,8 @@ def seller_and_baseline(setups: Sequence[Setup]) -> tuple[Setup, Setup] | None:
 
 def premium(seller: Measured, rival: Measured, confidence: float) -> Estimate:
     """The whole price of one interposer at which the two cost the same."""
-    free = seller.setup.changed({INTERPOSER: 0})
-    usd_each = free.scenario.costs.life / HOUR_S / free.design.count("interposer")
+    free = seller.setup.as_bought().changed({INTERPOSER: 0})
+    usd_each = 1 / free.scenario.costs.hourly(free.design.count("interposer"), 0).total
     times = paired.ratio(seller.capacities, rival.capacities, confidence)
     ends = (times.mean, times.low, times.high)
     return Estimate(
