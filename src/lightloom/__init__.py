@@ -1,4 +1,4 @@
-"""Lightloom: a control plane for optical AI-cluster fabrics, and its digital twin.
+"""Lightloom: choose an AI cluster, watch its links, and run an optical fabric.
 
 The names here are the public API: a function for each command's job, its result, the errors, and
 the ring's control loop. Every module inside the package is private. A name is imported when it

@@ -17,35 +17,58 @@ if sys.platform != "win32":
 
 _STARVED = (MemoryError, ImportError, RuntimeError, SystemError)
 
+# A line of one backspace keeps the parser from wrapping the lines below it.
+_HELP = """Choose an AI cluster, watch its links, and run an optical fabric.
+
+\b
+Each of these works at once, on made-up data:
+  lightloom compare --design hgx-h100 --design hgx-b200 --chips 512
+  lightloom watch demo
+  lightloom serve --racks 2
+"""
 # Each name is a module of this package with a Typer `app`.
-COMMANDS = {
-    "compare": "Say which design to buy.",
-    "designs": "List the layouts and products, and their parts.",
-    "simulate": "Replay jobs and faults, and show where the chip time went.",
-    "sweep": "Replay at every combination of some settings.",
-    "init": "Write a scenario file with every setting.",
-    "step": "Predict the time of a training step, and find the best plan.",
-    "inference": "Predict how fast a model is served, and find the cheapest plan.",
-    "servers": "Size spare servers.",
-    "lasers": "Fit laser failures, and size and cost spare lasers.",
-    "schedule": "Schedule traffic on circuit switches.",
-    "ring": "Compare microring controllers on a temperature trace.",
-    "telemetry": "Read the health of optical modules.",
-    "triage": "Rank what will fail next, and test the ranking.",
-    "watch": "Hold hosts out of new jobs before their links fail.",
-    "hardware": "Export, prove, time and lay out the fallback circuit.",
-    "serve": "Run the live controller.",
-    "slices": "List, show, create, move and delete slices on a running controller.",
-    "faults": "List, open and clear faults on a running controller.",
-    "drains": "List, start and end drains on a running controller.",
-    "risks": "List a running controller's servers that are most likely to fail.",
-    "slurm": "Set Slurm up for a cluster, and keep the two in step.",
-    "export": "Describe a cluster to Slurm or GKE.",
-    "reproduce": "Set both papers' figures beside ours.",
+_JOBS = {
+    "Choose a cluster": {
+        "compare": "Say which design to buy.",
+        "designs": "List the layouts and products, and their parts.",
+        "simulate": "Replay jobs and faults, and show where the chip time went.",
+        "sweep": "Replay at every combination of some settings.",
+        "step": "Predict the time of a training step, and find the best plan.",
+        "inference": "Predict how fast a model is served, and find the cheapest plan.",
+        "servers": "Size spare servers.",
+        "lasers": "Fit laser failures, and size and cost spare lasers.",
+    },
+    "Watch its links": {
+        "watch": "Hold hosts out of new jobs before their links fail.",
+        "telemetry": "Read the health of optical modules.",
+        "triage": "Rank what will fail next, and test the ranking.",
+    },
+    "Run an optical fabric": {
+        "serve": "Run the live controller.",
+        "slices": "List, show, create, move and delete its slices.",
+        "faults": "List, open and clear its faults.",
+        "drains": "List, start and end its drains.",
+        "risks": "List its servers that are most likely to fail.",
+        "slurm": "Set Slurm up for a cluster, and keep the two in step.",
+        "export": "Describe a cluster to Slurm or GKE.",
+        "schedule": "Schedule traffic on circuit switches.",
+        "ring": "Compare microring controllers on a temperature trace.",
+        "hardware": "Export, prove, time and lay out the fallback circuit.",
+    },
+    "Other commands": {
+        "init": "Write a scenario file with every setting.",
+        "reproduce": "Set the Morphlux and Halley papers' figures beside ours.",
+    },
 }
+COMMANDS = {name: summary for job in _JOBS.values() for name, summary in job.items()}
 
 
 class _Commands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for job, commands in _JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl(list(commands.items()))
+
     def invoke(self, ctx: Any) -> Any:
         """A value that the parser refuses is reported as any other bad value is: in one line."""
         try:
@@ -73,7 +96,7 @@ def _root_options(
 def build(chosen: str | None) -> typer.Typer:
     """Assemble the program, with `chosen` in full and the other commands by name alone."""
     root = typer.Typer(
-        help="A control plane for optical AI-cluster fabrics, and its digital twin.",
+        help=_HELP,
         cls=_Commands,
         add_completion=False,
         no_args_is_help=True,
