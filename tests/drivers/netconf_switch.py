@@ -21,6 +21,7 @@ from tests.support import program, unavailable
 SIZE = 8
 _BASE = "urn:ietf:params:xml:ns:netconf:base:1.0"
 _LIST = '<cross-connects xmlns="http://www.polatis.com/yang/optical-switch">{}</cross-connects>'
+_PORTS = _LIST.replace("cross-connects", "port-config")
 _ERROR = (
     "<rpc-error><error-type>application</error-type><error-tag>operation-failed</error-tag>"
     "<error-severity>error</error-severity><error-message>it failed</error-message></rpc-error>"
@@ -111,8 +112,14 @@ class NetconfSwitch(Quirks):
         pairs = "".join(
             f"<pair><ingress>{x}</ingress><egress>{SIZE + y}</egress></pair>" for x, y in ways
         )
-        edit = f"<target><running/></target><config>{_LIST.format(pairs)}</config>"
-        assert "<ok" in self._ask(f"<edit-config>{edit}</edit-config>")
+        self._merge(_LIST.format(pairs))
+
+    def set_status(self, status, *ports):
+        """Ports are the switch's own: the ingresses, and then the egresses."""
+        rows = (
+            f"<port><port-id>{port}</port-id><status>{status}</status></port>" for port in ports
+        )
+        self._merge(_PORTS.format("".join(rows)))
 
     def pairs(self):
         """Each ingress's egress, as netconfd itself says."""
@@ -124,6 +131,10 @@ class NetconfSwitch(Quirks):
     def lit(self):
         ways = {(str(ingress), str(egress - SIZE)) for ingress, egress in self.pairs().items()}
         return {tuple(sorted(way)) for way in ways if way[::-1] in ways}
+
+    def _merge(self, config):
+        edit = f"<target><running/></target><config>{config}</config>"
+        assert "<ok" in self._ask(f"<edit-config>{edit}</edit-config>")
 
     def _start_netconfd(self):
         (self.folder / "netconfd").unlink(missing_ok=True)
@@ -164,6 +175,7 @@ class NetconfSwitch(Quirks):
             )
         _receive(self._own, b"]]>]]>")
         self._greet(self._own, _HELLO.encode())
+        self.set_status("ENABLED", *range(1, 2 * SIZE + 1))
 
     def _greet(self, link, hello):
         """netconfd overlooks a request that arrives with the hello, so wait until it has read."""
@@ -214,7 +226,10 @@ class NetconfSwitch(Quirks):
         if "edit-config" not in request:
             self.reads += 1
             quirk = _ERROR if self.unreadable is True else self.unreadable
-            return reply(quirk) if quirk else forward(request)
+            answer = reply(quirk) if quirk else forward(request)
+            return (
+                re.sub(r"<status>\w+</status>", "", answer) if "get-config" in request else answer
+            )
         self.writes.append(re.findall(r"<ingress>(\d+)", request))
         self.may_write.wait()
         if self.rejects in self.writes[-1]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from lightloom.drivers.device import CrossConnect, DeviceError, Endpoint
+from lightloom.drivers.device import CrossConnect, DeviceError, Endpoint, Faulty
 from lightloom.drivers.polatis import PolatisDevice
 from tests.drivers.netconf_switch import SIZE, new_key
 from tests.server.support import until
@@ -49,6 +49,18 @@ def test_light_one_way_is_failed_and_deleting_it_spares_the_pair_beside_it(polat
     assert device.read() == {X: "failed", CrossConnect("", "5", "7"): "failed"}
     device.apply([X], [])
     assert polatis.pairs() == {5: 15}
+
+
+def test_a_link_is_not_connected_while_any_of_its_four_ports_is_disabled_or_failed(polatis, drive):
+    polatis.plant(1, 5)
+    polatis.plant(2, 3)
+    device, beside = drive(), {CrossConnect("", "2", "3"): "connected"}
+    for port, status in ((1, "DISABLED"), (5, "FAILED"), (9, "FAILED"), (13, "DISABLED")):
+        polatis.set_status(status, port)
+        assert device.read() == {X: Faulty(f"port {port} is {status}")} | beside
+        polatis.set_status("ENABLED", port)
+    polatis.set_status("UNSUPPORTED", 1, 13)
+    assert device.read() == {X: "connected"} | beside
 
 
 def test_a_pair_made_since_the_last_read_is_not_taken_over(polatis, drive):

@@ -112,6 +112,18 @@ def test_a_failed_connection_is_routed_round_and_its_reason_shown(ocp, serve):
     )
 
 
+def test_a_slice_leaves_a_polatis_port_that_is_disabled_under_it(polatis, serve):
+    server = serve({**SWEEPING, "cluster.racks": 3, "devices.real": [polatis.entry("pod0.w0")]})
+    take_rack(server, 0)
+    polatis.set_status("DISABLED", 10)
+    until(lambda: server.slice("rack0")["generation"] > 1)
+    becomes(server, "rack0", "ready")
+    until(lambda: not polatis.pairs())
+    assert [(each["part"], each["reason"]) for each in server.listed("faults")] == [
+        (f"r0.w0.p{port}", "pod0.w0 reports: port 10 is DISABLED") for port in (0, 1)
+    ]
+
+
 def test_a_failed_connection_with_no_way_round_is_kept_until_it_works(ocp, serve):
     cluster = {"cluster.racks": 1, "cluster.fabric": "ocs"}
     server = serve({**SWEEPING, **cluster, "devices.real": [ocp.entry("pod0.w0")]})

@@ -1,7 +1,8 @@
 """A Polatis switch, over NETCONF.
 
 Its `pair` carries light one way, from an ingress 1 to N to an egress N+1 to 2N. Our port `p` is
-ingress `p` with egress `N+p`, so a cross-connect is two pairs.
+ingress `p` with egress `N+p`, so a cross-connect is two pairs. The vendor's model is
+`optical-switch`, of revision 2017-08-04 or later.
 """
 
 import socket
@@ -17,11 +18,14 @@ from ncclient.operations import RPCError  # type: ignore[import-untyped]
 from ncclient.transport import AuthenticationError, SSHSession  # type: ignore[import-untyped]
 
 from lightloom.drivers.batches import RejectedError, write_what_it_takes
-from lightloom.drivers.device import CrossConnect, DeviceError, Endpoint, Status
+from lightloom.drivers.device import CrossConnect, DeviceError, Endpoint, Faulty, Status
 
 _NETCONF = "urn:ietf:params:xml:ns:netconf:base:1.0"
 _POLATIS = "http://www.polatis.com/yang/optical-switch"
 _SSH_PORT = 22
+_PORT_STATUSES = f'<port-config xmlns="{_POLATIS}"><port><port-id/><status/></port></port-config>'
+_DARK = ("DISABLED", "FAILED")
+"""The other two statuses pass light: ENABLED, and UNSUPPORTED for a port with no shutter."""
 
 
 class _Session(SSHSession):  # type: ignore[misc]
@@ -42,15 +46,14 @@ class PolatisDevice:
 
     def read(self) -> Mapping[CrossConnect, Status]:
         with self._session() as netconf:
-            reply = netconf.get_config("running", ("subtree", _cross_connects("")))
+            # A port's status is not configuration, so get-config would leave it out.
+            reply = netconf.get([_cross_connects(""), _PORT_STATUSES])
+        pairs, dark = self._parse(reply.xml)
         self._ingresses = {}
-        for source, target in self._pairs(reply.xml).items():
+        for source, target in pairs.items():
             a, b = sorted((source, target))
             self._ingresses.setdefault(CrossConnect("", str(a), str(b)), []).append(source)
-        return {
-            each: "connected" if len(ingresses) == 2 else "failed"
-            for each, ingresses in self._ingresses.items()
-        }
+        return {each: self._status(ingresses, dark) for each, ingresses in self._ingresses.items()}
 
     def apply(self, remove: Sequence[CrossConnect], add: Sequence[CrossConnect]) -> None:
         deletions = [
@@ -133,8 +136,15 @@ class PolatisDevice:
             )
         return True
 
-    def _pairs(self, reply: str) -> dict[int, int]:
-        """For each of our ports that sends light, the port that gets it."""
+    def _status(self, ingresses: Sequence[int], dark: Mapping[int, str]) -> Status:
+        if len(ingresses) != 2:
+            return "failed"
+        ports = sorted(port for ingress in ingresses for port in (ingress, self._size + ingress))
+        reason = ", ".join(f"port {port} is {dark[port]}" for port in ports if port in dark)
+        return Faulty(reason) if reason else "connected"
+
+    def _parse(self, reply: str) -> tuple[dict[int, int], dict[int, str]]:
+        """For each of our ports that sends light, the port that gets it; and the dark ports."""
         size = self._size
         try:
             data = ElementTree.fromstring(reply).find("{*}data")
@@ -144,15 +154,20 @@ class PolatisDevice:
                 int(pair.findtext("{*}ingress", "")): int(pair.findtext("{*}egress", ""))
                 for pair in data.iterfind("{*}cross-connects/{*}pair")
             }
+            dark = {
+                int(port.findtext("{*}port-id", "")): status
+                for port in data.iterfind("{*}port-config/{*}port")
+                if (status := port.findtext("{*}status", "").strip()) in _DARK
+            }
         except (ElementTree.ParseError, ValueError) as error:
-            raise DeviceError(f"its answer to a read is not a list of pairs: {error}") from error
+            raise DeviceError(f"its answer to a read is not pairs and ports: {error}") from error
         for ingress, egress in pairs.items():
             if not 1 <= ingress <= size < egress <= 2 * size:
                 raise DeviceError(
                     f"it joins ingress {ingress} to egress {egress}, "
                     f"which a switch of size {size} cannot: correct `size`"
                 )
-        return {ingress: egress - size for ingress, egress in pairs.items()}
+        return {ingress: egress - size for ingress, egress in pairs.items()}, dark
 
 
 def _edit(netconf: manager.Manager, pairs: Sequence[str]) -> None:
