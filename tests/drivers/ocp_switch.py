@@ -15,6 +15,7 @@ from tests.drivers.quirks import Quirks
 
 PASSWORD = 'it\'s <a> "secret"'
 _MODULE = "ocp-ocs-optical-switch-connections"
+_FAN = {"name": "fan", "state": {"type": "FAN"}}
 
 
 class Authority:
@@ -63,8 +64,8 @@ class OcpSwitch(Quirks, gnmi_pb2_grpc.gNMIServicer):
         self.behave()
         self.connections = {}
         self.two_way, self.style, self.has_model = True, "tree", True
-        self.inputs = None
-        """If set, these ports are INPUT-ONLY and the others OUTPUT-ONLY."""
+        self.groups = {}
+        """Each port group's ports, direction and peers. With none, any two ports can be joined."""
         self.stuck = {}
         """For some ports, why their connections are FAILED."""
         self.new_status, self.raw_answer, self.calls = "CONNECTED", None, 0
@@ -126,14 +127,13 @@ class OcpSwitch(Quirks, gnmi_pb2_grpc.gNMIServicer):
             return self._list(asked, context)
         if where == "components":
             ports = [
-                {"name": name, "port:ocp-ocs-port": {"state": {"group": self._group(name)}}}
-                for name in map(str, range(1, 9))
+                {"name": port, "port:ocp-ocs-port": {"state": {"group": name}}}
+                for name, (members, _, _) in self.groups.items()
+                for port in members
             ]
-            return _answer([_json(asked, {"openconfig-platform:component": ports})])
+            return _answer([_json(asked, {"openconfig-platform:component": [_FAN, *ports]})])
         assert where == "optical-switch/state"
-        sides = {"north": "INPUT-ONLY", "south": "OUTPUT-ONLY"} if self.inputs else {"all": "ANY"}
-        groups = [{"name": name, "direction": side} for name, side in sides.items()]
-        return _answer([_json(asked, {"bidirectional": self.two_way, "port-groups": groups})])
+        return self._state(asked)
 
     def Set(self, request, context):
         """It is one transaction, with deletions first."""
@@ -148,8 +148,7 @@ class OcpSwitch(Quirks, gnmi_pb2_grpc.gNMIServicer):
         for name, value in new:
             config = value["config"]
             a, b = config["input-port-name"], config["output-port-name"]
-            backwards = self.inputs and (a not in self.inputs or b in self.inputs)
-            if config["name"] != name or self.rejects in (a, b) or backwards:
+            if config["name"] != name or self.rejects in (a, b) or not self._may_join(a, b):
                 context.abort(grpc.StatusCode.INVALID_ARGUMENT, f"cannot join {a} to {b}")
             held = any(
                 status != "INVALID" and ({a, b} & {x, y} if self.two_way else a == x or b == y)
@@ -169,8 +168,31 @@ class OcpSwitch(Quirks, gnmi_pb2_grpc.gNMIServicer):
         if (given.get("username"), given.get("password")) != ("admin", PASSWORD):
             context.abort(grpc.StatusCode.UNAUTHENTICATED, "wrong login")
 
-    def _group(self, port):
-        return "north" if port in self.inputs else "south"
+    def _may_join(self, source, target):
+        return not self.groups or any(
+            source in near and target in far and (peers is None or name in peers)
+            for near, one, peers in self.groups.values()
+            for name, (far, other, _) in self.groups.items()
+            if not one.startswith("OUTPUT") and not other.startswith("INPUT")
+        )
+
+    def _state(self, asked):
+        groups = [
+            {"name": name, "direction": direction}
+            | ({"connection-groups": [{"peer-name": each} for each in peers]} if peers else {})
+            for name, (_, direction, peers) in self.groups.items()
+        ]
+        if self.style != "leaves":
+            return _answer([_json(asked, {"bidirectional": self.two_way, "port-groups": groups})])
+        step, leaves = gnmi_pb2.PathElem, []
+        for name, (_, direction, peers) in self.groups.items():
+            group = step(name="port-groups", key={"name": name})
+            leaves.append(([group, step(name="direction")], direction))
+            for peer in peers or ():
+                entry = step(name="connection-groups", key={"peer-name": peer})
+                leaves.append(([group, entry, step(name="peer-name")], peer))
+        leaves.append(([step(name="bidirectional")], self.two_way))
+        return _answer([_json(gnmi_pb2.Path(elem=at), value) for at, value in leaves], asked)
 
     def _list(self, asked, context):
         if self.raw_answer is not None:

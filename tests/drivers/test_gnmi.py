@@ -1,3 +1,7 @@
+import random
+from contextlib import suppress
+from itertools import combinations
+
 import pytest
 
 from lightloom.drivers.device import CrossConnect, DeviceError, Endpoint, Faulty
@@ -81,10 +85,46 @@ def test_a_failed_connection_comes_with_its_reason_as_one_printable_line(ocp, dr
     assert device.read() == {X: Faulty("mirror 2 stuck")}
 
 
-def test_ports_stand_at_the_end_that_their_group_allows(ocp, drive):
-    ocp.inputs = {"2", "3"}
+@pytest.mark.parametrize(
+    ("north", "south"),
+    [
+        (("INPUT-ONLY", None), ("OUTPUT-ONLY", None)),
+        (("INPUT", ["south"]), ("OUTPUT", ["north"])),
+        (("ANY", ["south"]), ("ANY", [])),
+    ],
+    ids=["draft 0.8.0", "draft 0.8.2", "peers one way"],
+)
+def test_ports_stand_at_the_end_that_their_group_allows(ocp, drive, north, south):
+    ocp.groups = {"north": ("23", *north), "south": ("14", *south)}
     drive(ocp).apply([], [X, CrossConnect("y", "3", "4")])
     assert ocp.connections == {"x": ("2", "1", "CONNECTED"), "y": ("3", "4", "CONNECTED")}
+
+
+@pytest.mark.parametrize("style", ["tree", "leaves"])
+def test_the_drafts_example_of_three_groups_allows_the_pairs_that_it_names(ocp, drive, style):
+    ocp.style = style
+    ocp.groups = {"A": ("12", "ANY", "BC"), "B": ("34", "ANY", "A"), "C": ("56", "ANY", "AC")}
+    rules = drive(ocp).port_rules()
+    allowed = {a + b for a, b in combinations("1234567", 2) if not rules.why_not(a, b)}
+    assert allowed == {"13", "14", "23", "24", "15", "16", "25", "26", "56"}
+
+
+@pytest.mark.parametrize("two_way", [True, False])
+def test_the_rules_forbid_just_the_links_that_the_switch_rejects(ocp, drive, two_way):
+    ocp.two_way, device, draw = two_way, drive(ocp), random.Random(0)
+    outcomes = set()
+    for _ in range(25):
+        ocp.groups = {
+            name: (ports, draw.choice(["ANY", "ANY", "INPUT", "OUTPUT"]), draw.sample("ABC", 2))
+            for name, ports in zip("ABC", ["12", "3", "4"], strict=True)
+        }
+        a, b = draw.sample("1234", 2)
+        ocp.connections = {}
+        with suppress(DeviceError):
+            device.apply([], [CrossConnect("x", a, b)])
+        assert bool(ocp.lit()) == (device.port_rules().why_not(a, b) is None)
+        outcomes.add(bool(ocp.lit()))
+    assert outcomes == {True, False}
 
 
 def test_a_port_moves_to_a_new_connection_in_one_write(ocp, drive):

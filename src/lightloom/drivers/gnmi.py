@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from time import monotonic
 from typing import Any
 
@@ -13,6 +14,7 @@ from pygnmi.spec.v080 import gnmi_pb2, gnmi_pb2_grpc  # type: ignore[import-unty
 from lightloom.drivers.batches import RejectedError, write_what_it_takes
 from lightloom.drivers.device import CrossConnect, DeviceError, Endpoint, Faulty, Status
 from lightloom.drivers.gnmi_tree import Entry, entries, path
+from lightloom.drivers.port_rules import PortGroup, PortRules
 
 _BACK = "_back"
 """Ends the name of a cross-connect's second half, on a device whose connections are one-way."""
@@ -79,17 +81,27 @@ class GnmiDevice:
 
     def apply(self, remove: Sequence[CrossConnect], add: Sequence[CrossConnect]) -> None:
         with self._session() as stub:
-            two_way, directions = self._abilities(stub) if add else (True, {})
-            sides = self._sides(stub, directions) if set(directions.values()) - {"ANY"} else {}
+            two_way, groups = self._abilities(stub) if add else (True, {})
+            # The list of components is long, and is needed only if the order of two ports matters.
+            pairs = product(groups.values(), repeat=2)
+            ordered = any(
+                one.why_not_to(other) and not other.why_not_to(one) for one, other in pairs
+            )
+            rules = PortRules(two_way, self._ports(stub, groups) if ordered else {})
             changes = [
                 gnmi_pb2.SetRequest(delete=map(_path_of, self._names[each])) for each in remove
             ]
             for name, a, b in add:
-                if sides.get(a) == "OUTPUT-ONLY" or sides.get(b) == "INPUT-ONLY":
+                if rules.why_not_from(a, b):
                     a, b = b, a
                 halves = [(name, a, b)] if two_way else [(name, a, b), (name + _BACK, b, a)]
                 changes.append(gnmi_pb2.SetRequest(update=[_update(*half) for half in halves]))
             write_what_it_takes(changes, lambda batch: self._set(stub, batch))
+
+    def port_rules(self) -> PortRules:
+        with self._session() as stub:
+            two_way, groups = self._abilities(stub)
+            return PortRules(two_way, self._ports(stub, groups))
 
     def close(self) -> None:
         channel, self._channel = self._channel, None
@@ -141,31 +153,45 @@ class GnmiDevice:
                 raise RejectedError(self._problem(error)) from error
             raise
 
-    def _abilities(self, stub: gnmi_pb2_grpc.gNMIStub) -> tuple[bool, dict[str, object]]:
-        """Whether one connection carries light both ways, and each port group's direction."""
+    def _abilities(self, stub: gnmi_pb2_grpc.gNMIStub) -> tuple[bool, dict[str, PortGroup]]:
+        """Whether one connection carries light both ways, and the port groups."""
         state = self._get(stub, "optical-switch", "state")
         if not (leaves := entries(state, "optical-switch", "state").get("")):
             raise DeviceError("it has no /optical-switch/state, so it is not of the OCP model")
         groups = entries(state, "optical-switch", "state", "port-groups")
-        return (
-            leaves.get("bidirectional", True) not in (False, "false"),
-            {name: group.get("direction", "ANY") for name, group in groups.items()},
-        )
+        return leaves.get("bidirectional", True) not in (False, "false"), _port_groups(groups)
 
-    def _sides(
-        self, stub: gnmi_pb2_grpc.gNMIStub, directions: Mapping[str, object]
-    ) -> dict[str, object]:
-        """The end of a connection at which each port may stand."""
+    def _ports(
+        self, stub: gnmi_pb2_grpc.gNMIStub, groups: Mapping[str, PortGroup]
+    ) -> dict[str, PortGroup | None]:
         components = entries(self._get(stub, "components"), "components", "component")
         return {
-            name: directions.get(str(component.get("ocp-ocs-port/state/group")))
+            name: groups.get(str(component.get("ocp-ocs-port/state/group")))
             for name, component in components.items()
+            if any(leaf.startswith("ocp-ocs-port/") for leaf in component)
         }
 
     def _problem(self, error: grpc.RpcError) -> str:
         if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
             return f"no answer within {self._endpoint.timeout_s:g} s"
         return f"{error.code().name}: {' '.join((error.details() or '').split())[:400]}"
+
+
+def _port_groups(groups: Mapping[str, Entry]) -> dict[str, PortGroup]:
+    peers = {
+        name: frozenset(str(value) for leaf, value in group.items() if leaf.endswith("/peer-name"))
+        for name, group in groups.items()
+    }
+    # Draft 0.8.0 has INPUT-ONLY and OUTPUT-ONLY, which 0.8.2 calls INPUT and OUTPUT.
+    return {
+        name: PortGroup(
+            name,
+            as_input=group.get("direction") not in ("OUTPUT", "OUTPUT-ONLY"),
+            as_output=group.get("direction") not in ("INPUT", "INPUT-ONLY"),
+            peers=peers[name] if any(peers.values()) else None,
+        )
+        for name, group in groups.items()
+    }
 
 
 def _connection(name: str, entry: Entry) -> _Connection:

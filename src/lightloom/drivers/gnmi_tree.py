@@ -1,16 +1,17 @@
 """Reading the answer to a gNMI Get, which may be one JSON tree, single leaves, or any mixture."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from pygnmi.spec.v080 import gnmi_pb2  # type: ignore[import-untyped]
 
 from lightloom.drivers.device import DeviceError
 
 Entry = dict[str, object]
-"""Leaves, by their path from a list's entry, such as `state/status`."""
+"""Leaves, by their path from a list's entry, such as `state/status` or `inner[key]/leaf`."""
 _Steps = tuple[tuple[str, str], ...]
-"""Each node's name without its module, and its `name` key if it is an entry of a list."""
+"""Each node's name without its module, and its key if it is an entry of a list."""
+_KEYS = ("name", "peer-name")
 
 
 def path(*names: str) -> gnmi_pb2.Path:
@@ -25,7 +26,8 @@ def entries(notifications: Iterable[gnmi_pb2.Notification], *place: str) -> dict
         if names[0] != place[0]:
             raise DeviceError(f"it was asked for /{place[0]}, and gave /{names[0][:80]}")
         if names[: len(place)] == place:
-            found.setdefault(steps[len(place) - 1][1], {})["/".join(names[len(place) :])] = value
+            below = (f"{name}[{key}]" if key else name for name, key in steps[len(place) :])
+            found.setdefault(steps[len(place) - 1][1], {})["/".join(below)] = value
     return found
 
 
@@ -33,7 +35,7 @@ def _all_leaves(notifications: Iterable[gnmi_pb2.Notification]) -> Iterator[tupl
     for notification in notifications:
         for update in notification.update:
             elements = (*notification.prefix.elem, *update.path.elem)
-            steps = tuple((_bare(each.name), each.key.get("name", "")) for each in elements)
+            steps = tuple((_bare(each.name), _key(each.key)) for each in elements)
             value = _value(update.val)
             # Some devices repeat the requested node around its contents.
             if steps and isinstance(value, dict) and list(map(_bare, value)) == [steps[-1][0]]:
@@ -49,11 +51,14 @@ def _leaves(steps: _Steps, value: object) -> Iterator[tuple[_Steps, object]]:
         raise DeviceError(f"it gave {str(value)[:80]!r} in place of a tree")
     elif isinstance(value, list):
         for item in value:
-            keys = item.items() if isinstance(item, dict) else ()
-            key = next((str(inner) for name, inner in keys if _bare(name) == "name"), "")
+            key = _key(item) if isinstance(item, dict) else ""
             yield from _leaves((*steps[:-1], (steps[-1][0], key)), item)
     else:
         yield steps, value
+
+
+def _key(leaves: Mapping[str, object]) -> str:
+    return next((str(value) for name, value in leaves.items() if _bare(name) in _KEYS), "")
 
 
 def _value(value: gnmi_pb2.TypedValue) -> object:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from lightloom.drivers.batches import RejectedError
 from lightloom.drivers.device import CrossConnect, Device, Status
+from lightloom.drivers.port_rules import Restricted
 
 
 def owned(owner: str, a: str, b: str) -> CrossConnect:
@@ -47,7 +49,10 @@ class Renamed:
 
 
 class DryRun:
-    """A device that is read but never written. Writes are shown, and then seem to have worked."""
+    """A device that is read but never written. Writes are shown, and then seem to have worked.
+
+    A connection that the device's own rules forbid is refused, as the device would refuse it.
+    """
 
     def __init__(self, name: str, device: Device, show: Callable[[str], None]) -> None:
         self.blocking = device.blocking
@@ -56,19 +61,31 @@ class DryRun:
         self._show = show
         self._removed: set[CrossConnect] = set()
         self._added: dict[CrossConnect, Status] = {}
+        self._refused: set[CrossConnect] = set()
 
     def read(self) -> Mapping[CrossConnect, Status]:
         found = self._device.read()
         return {each: found[each] for each in found if each not in self._removed} | self._added
 
     def apply(self, remove: Sequence[CrossConnect], add: Sequence[CrossConnect]) -> None:
+        device, refusal = self._device, None
+        rules = device.port_rules() if add and isinstance(device, Restricted) else None
         for gone in remove:
             self._show(f"{self._name}: disconnect {gone.a} from {gone.b}")
             self._removed.add(gone)
             self._added.pop(gone, None)
         for new in add:
-            self._show(f"{self._name}: connect {new.a} to {new.b}")
-            self._added[new] = "connected"
+            if why := rules and rules.why_not(new.a, new.b):
+                refusal = f"cannot connect {new.a} to {new.b}, as {why}"
+                # The reconciler tries again and again.
+                if new not in self._refused:
+                    self._refused.add(new)
+                    self._show(f"{self._name}: {refusal}")
+            else:
+                self._show(f"{self._name}: connect {new.a} to {new.b}")
+                self._added[new] = "connected"
+        if refusal:
+            raise RejectedError(refusal)
 
     def close(self) -> None:
         self._device.close()
