@@ -177,7 +177,7 @@ class DrainOutcome(BaseModel):
 class Event(BaseModel):
     """`kind` is placed, ready, repaired, announced, withdrawn, moved, broken, released or freed
     for a slice; and fault, cleared, drained, undrained, drift, spares, held, returned,
-    overruled or storm for the operator.
+    overruled, storm or schedule for the operator.
     """
 
     id: int
@@ -314,6 +314,50 @@ class WatchView(BaseModel):
     overrule_s: float = Field(description="How long a new overruling would last.")
     suspect_links: int
     suspects: list[SuspectLink] = Field(description="Up to `limit`, held hosts' first.")
+
+
+class ScheduleBody(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, strict=True)
+
+    demand: Annotated[
+        list[Annotated[list[Annotated[float, Field(ge=0)]], Field(fail_fast=True)]],
+        Field(fail_fast=True, description="A row for each input, and a column for each output."),
+    ]
+    rate: float = Field(gt=0, description="One link's speed, in the demand's unit per second.")
+
+
+@dataclass(frozen=True, slots=True)
+class TimedCircuit:
+    """It joins input `src` to output `dst`, between these times of a pass."""
+
+    src: int
+    dst: int
+    start_s: float
+    end_s: float
+
+
+class ScheduleSummary(BaseModel):
+    switch: str
+    made_by: Literal["planner", "rotation"] | None = Field(description="None before the first.")
+    fallback: Literal["stale", "late"] | None = Field(description="Why the rotation runs.")
+    since: float
+    stale_at: float
+    makespan_s: float = Field(description="Of one pass, if every write takes only `delay_s`.")
+    lower_bound_s: float | None = Field(description="No plan for the demand is shorter.")
+    passes: int = Field(description="Those since `since` in which every circuit was read back.")
+    problem: str | None = Field(description="What the switch did not do, since its last good pass.")
+
+
+class ScheduleView(ScheduleSummary):
+    inputs: list[str]
+    outputs: list[str]
+    delay_s: float
+    circuits: list[TimedCircuit]
+
+
+class ScheduleList(BaseModel):
+    schedules: list[ScheduleSummary]
+    next: str | None
 
 
 class Usage(BaseModel):

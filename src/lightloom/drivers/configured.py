@@ -28,6 +28,8 @@ class Socket:
     """The fabric's names for its ports, in the order that numbers them from 1."""
     fields: Mapping[str, object]
     """What an address may mention, such as `rack` and `host`."""
+    set_aside: Sequence[str] = ()
+    """Further ports, which go by the device's own names."""
 
 
 def entry_for(settings: Devices, name: str) -> RealDevice | None:
@@ -175,14 +177,19 @@ def _check_credentials(entry: RealDevice, endpoint: Endpoint) -> None:
 def _port_names(entry: RealDevice, socket: Socket) -> dict[str, str]:
     where = f"devices.real, for {socket.name}"
     if unknown := entry.ports.keys() - set(socket.ports):
-        raise InputError(
-            f"{where}: it has no port {min(unknown)!r}; use names like {socket.ports[0]}"
-        )
+        remedy = f"use names like {socket.ports[0]}" if socket.ports else "remove `ports`"
+        raise InputError(f"{where}: it has no port {min(unknown)!r}; {remedy}")
     pattern = entry.port_names or ("{number}" if entry.protocol == "polatis" else "{port}")
     names = {
         port: entry.ports.get(port) or _filled(pattern, {"port": port, "number": number}, where)
         for number, port in enumerate(socket.ports, 1)
     }
+    if taken := set(socket.set_aside).intersection(names.values()):
+        raise InputError(
+            f"devices.schedules: port {min(taken)} of {socket.name} is cabled to a rack; "
+            "set aside only ports that the fabric does not use"
+        )
+    names |= {port: port for port in socket.set_aside}
     [(commonest, uses)] = Counter(names.values()).most_common(1)
     if uses > 1:
         raise InputError(f"{where}: {uses} ports are called {commonest!r}; give each its own name")

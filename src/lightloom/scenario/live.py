@@ -19,6 +19,7 @@ OPERATOR = "operator"
 """The tenant that the operator's own slices belong to."""
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$"
 """Of tenants, slices and faults."""
+_PORT_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9./:-]{0,62}$"
 
 
 class Tenant(Section):
@@ -59,6 +60,36 @@ class RealDevice(Section):
             raise InputError("polatis needs username, known_hosts and size")
         if self.protocol == "gnmi" and (self.cert_file is None) != (self.key_file is None):
             raise InputError("give cert_file and key_file together")
+        return self
+
+
+_DevicePorts = Annotated[
+    tuple[Annotated[str, Field(coerce_numbers_to_str=True, pattern=_PORT_PATTERN)], ...],
+    Field(min_length=2, max_length=128),
+]
+
+
+class ScheduledPorts(Section):
+    """Ports that are set aside for schedules, by the switch's own names for them."""
+
+    switch: str = Field(pattern=NAME_PATTERN)
+    """One of the fabric's, such as `pod0.w12`, or a name for a switch that it does not use."""
+    inputs: _DevicePorts
+    """Where each row of a demand matrix sends."""
+    outputs: _DevicePorts
+    """Where each column receives."""
+    delay: Seconds = setting("47ms", "Until a new circuit carries traffic.", ge=0.001, le=3_600)
+    slot: Seconds = setting("1s", "How long each turn of the rotation lasts.", ge=0.001, le=3_600)
+    max_age: Seconds = setting("1m", "An older demand is stale.", gt=0)
+    plan_within: Seconds = setting("2s", "A planner that takes longer is late.", gt=0)
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        if len(self.inputs) != len(self.outputs):
+            raise InputError("give as many inputs as outputs")
+        [(port, uses)] = Counter(self.inputs + self.outputs).most_common(1)
+        if uses > 1:
+            raise InputError(f"port {port} is listed twice; give each input and output its own")
         return self
 
 
@@ -108,6 +139,13 @@ class Devices(Section):
 
     real: Annotated[tuple[RealDevice, ...], BeforeValidator(entries(RealDevice))] = setting(
         (), "Tables of name, protocol, address and credentials. Other devices are simulated."
+    )
+    schedules: Annotated[tuple[ScheduledPorts, ...], BeforeValidator(entries(ScheduledPorts))] = (
+        setting(
+            (),
+            "Ports set aside for schedules: tables of switch, inputs, outputs, and optionally "
+            "delay (47ms), slot (1s), max_age (1m), plan_within (2s).",
+        )
     )
     owner: str | None = setting(
         None,

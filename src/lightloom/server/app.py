@@ -22,6 +22,8 @@ from lightloom.server.gate import Gate
 from lightloom.server.observability import Metrics
 from lightloom.server.operator_routes import operator_routes
 from lightloom.server.problems import RefusalError, problem
+from lightloom.server.schedule_routes import schedule_routes
+from lightloom.server.schedules import ScheduledSwitch
 from lightloom.server.searches import Searches
 from lightloom.server.tenant_routes import tenant_routes
 from lightloom.server.views import Views
@@ -37,6 +39,7 @@ def build_app(
     watcher: Watcher,
     views: Views,
     searches: Searches,
+    switches: Iterable[ScheduledSwitch],
     metrics: Metrics,
     token: str,
     listener: Listener,
@@ -60,6 +63,7 @@ def build_app(
         tenant_routes(writer, views, searches),
         *([] if views.names.wired else [host_fault_routes(watcher)]),
         operator_routes(watcher, views, searches, metrics),
+        schedule_routes(writer, switches),
         watch_routes(watcher),
         alert_routes(watcher),
         own,

@@ -38,6 +38,12 @@ class Visit:
         first = next(chain(self.lacking.values(), stuck))
         return f"{first} ({self.error})" if self.error else first
 
+    def problem_at(self, ports: Set[str]) -> str | None:
+        """The same, for some of the device's ports."""
+        lacking = {each: why for each, why in self.lacking.items() if ports & {*each[1:]}}
+        leftover = [each for each in self.leftover if ports & {*each[1:]}]
+        return Visit(self.unread, lacking, leftover=leftover, error=self.error).problem
+
 
 def converge(device: Device, intent: Set[CrossConnect], prefix: str) -> Visit:
     """Make our connections, whose names begin with `prefix`, those of `intent`."""

@@ -1,7 +1,8 @@
 """Bringing the devices to the committed intent, and keeping them there.
 
 Each device is visited on its own, with its own backoff, so a slow one delays no other. A slice
-that is being wired has a job, which lists the devices that it still waits for.
+that is being wired has a job, which lists the devices that it still waits for. Schedules and
+selectors have connections too, on ports that no slice can have.
 """
 
 import asyncio
@@ -11,6 +12,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 from time import monotonic
+from typing import NamedTuple
 
 from lightloom.control.events import Unwired, Wired, WiringFailed
 from lightloom.drivers.device import CrossConnect, Device
@@ -25,6 +27,9 @@ from lightloom.server.wiring import Cabling, Ports, Wires
 
 _FIRST_BACKOFF_S = 0.05
 _SWEEP_STEP = 64
+_NO_SLICE = ""
+
+Seen = Callable[[Visit], None]
 
 
 @dataclass(slots=True, eq=False)
@@ -50,6 +55,8 @@ class _Station:
     intent: dict[CrossConnect, str] = field(default_factory=dict)
     """Each connection, with its slice."""
     jobs: dict[str, _Job] = field(default_factory=dict)
+    seen: Seen | None = None
+    """Who is told of visits, for the connections that are no slice's."""
     faulty: set[CrossConnect] = field(default_factory=set)
     busy: bool = False
     due: bool = False
@@ -58,6 +65,14 @@ class _Station:
     """Its intent has changed since it was last seen to hold it, so a write is no sign of drift."""
     retry: asyncio.TimerHandle | None = None
     backoff_s: float = 0.0
+
+
+class _Known(NamedTuple):
+    """What a visit knew of when it began. It can vouch for nothing later."""
+
+    jobs: list[_Job]
+    seen: Seen | None
+    routine: bool
 
 
 class Reconciler:
@@ -120,14 +135,25 @@ class Reconciler:
             )
             self._start(job)
 
-    def forget_all(self) -> None:
-        """Drop all intent, before it is given afresh."""
+    def keep(self, name: str, connections: Iterable[CrossConnect], seen: Seen) -> None:
+        """Replace those of a device's connections that are no slice's.
+
+        Until the next call, `seen` is told of each visit that knew of them.
+        """
+        station = self._stations[name]
+        station.intent = {each: key for each, key in station.intent.items() if key != _NO_SLICE}
+        station.intent.update(dict.fromkeys(connections, _NO_SLICE))
+        station.seen, station.unverified, station.backoff_s = seen, True, 0.0
+        self._queue[station] = None
+
+    def forget_slices(self) -> None:
+        """Drop their intent, before it is given afresh."""
         for key in list(self._jobs):
             self._drop_job(key)
         self._wires.clear()
         self._done.clear()
         for station in self._stations.values():
-            station.intent.clear()
+            station.intent = {each: key for each, key in station.intent.items() if key == _NO_SLICE}
             station.unverified = True
             self._queue[station] = None
 
@@ -255,14 +281,14 @@ class Reconciler:
         if station.retry:
             station.retry.cancel()
             station.retry = None
-        jobs, routine = list(station.jobs.values()), not station.unverified
+        known = _Known(list(station.jobs.values()), station.seen, not station.unverified)
         if not station.device.blocking:
-            self._visited(station, jobs, routine, self._converge(station, station.intent))
+            self._visited(station, known, self._converge(station, station.intent))
             return
         station.busy = True
         loop = asyncio.get_running_loop()
         visit = loop.run_in_executor(self._threads, self._converge, station, station.intent.copy())
-        visit.add_done_callback(partial(self._came_back, station, jobs, routine))
+        visit.add_done_callback(partial(self._came_back, station, known))
 
     def _converge(self, station: _Station, intent: Mapping[CrossConnect, str]) -> Visit:
         try:
@@ -271,33 +297,32 @@ class Reconciler:
             self._log.exception("driver failed", device=station.name)
             return Visit(unread=f"its driver failed with {type(error).__name__}")
 
-    def _came_back(
-        self, station: _Station, jobs: list[_Job], routine: bool, visit: asyncio.Future[Visit]
-    ) -> None:
+    def _came_back(self, station: _Station, known: _Known, visit: asyncio.Future[Visit]) -> None:
         station.busy = False
-        self._visited(station, jobs, routine, visit.result())
+        self._visited(station, known, visit.result())
         if station.due:
             station.due = False
             self._visit(station)
         self._report()
 
-    def _visited(self, station: _Station, jobs: list[_Job], routine: bool, visit: Visit) -> None:
-        """`jobs` are those that the visit knew of; it can vouch for no later one."""
+    def _visited(self, station: _Station, known: _Known, visit: Visit) -> None:
         name, problem = station.name, visit.problem
         self._metrics.device_writes += visit.writes
         if problem or name in self.troubled:
-            known = self.troubled.get(name), self._unlit.get(name)
+            before = self.troubled.get(name), self._unlit.get(name)
             self._note(station, visit)
-            self.changes += known != (self.troubled.get(name), self._unlit.get(name))
+            self.changes += before != (self.troubled.get(name), self._unlit.get(name))
         if (visit.faulty or station.faulty) and not visit.unread:
             self._tell_faulty(station, visit)
-        if routine and visit.written:
+        if known.seen and known.seen is station.seen:
+            known.seen(visit)
+        if known.routine and visit.written:
             self._metrics.drifts.inc()
             self._drifted(name, f"{len(set(visit.written))} of its connections had changed")
         if not visit.unread:
             stuck = {port for each in visit.leftover for port in each[1:]}
             unlit = self._unlit.get(name, ())
-            for job in jobs:
+            for job in known.jobs:
                 current = station.jobs.get(job.key) is job
                 if current and job.key not in unlit and stuck.isdisjoint(job.waiting[name]):
                     self._pass(job, name)
@@ -316,7 +341,7 @@ class Reconciler:
         for each in station.faulty:
             if each in station.intent and each not in visit.lacking and not station.due:
                 self._faulty(station.name, each, None)
-        station.faulty = {each for each in visit.faulty if each in station.intent}
+        station.faulty = {each for each in visit.faulty if station.intent.get(each)}
         for each in sorted(station.faulty):
             self._faulty(station.name, each, visit.faulty[each])
 

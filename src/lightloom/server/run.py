@@ -32,6 +32,7 @@ from lightloom.server.draft import Draft
 from lightloom.server.gate import token_hash
 from lightloom.server.names import Names
 from lightloom.server.observability import LibraryLogs, Metrics, open_log
+from lightloom.server.schedules import ScheduledSwitch
 from lightloom.server.searches import Searches
 from lightloom.server.site import refuse_lost_devices, renew_slices
 from lightloom.server.state import Site
@@ -40,7 +41,7 @@ from lightloom.server.views import Views
 from lightloom.server.watch.outside import Outside, Surroundings
 from lightloom.server.watch.routes import watch_metrics
 from lightloom.server.watch.watcher import Watcher
-from lightloom.server.wiring import Cabling
+from lightloom.server.wiring import Cabling, set_aside
 from lightloom.server.writer import Parts, Writer
 
 _SHUTDOWN_PATIENCE_S = 10
@@ -93,7 +94,7 @@ class LiveServer(uvicorn.Server):
                     f"({violations[0].detail}): use the settings that it was made with"
                 )
             wiring = Cabling(names, store.owner)
-            sockets = wiring.sockets()
+            sockets = set_aside(wiring.sockets(), scenario.devices.schedules)
             drivers = open_devices(scenario.devices, sockets, store.owner, folder, show_write)
             real = [each.name for each in sockets if entry_for(scenario.devices, each.name)]
             site = Site(real, names.hosts)
@@ -124,13 +125,17 @@ class LiveServer(uvicorn.Server):
         self.watcher: Watcher = Watcher(self.writer, cables, around.acts_on)
         self.outside = Outside(self.watcher, around)
         self._searches = Searches(self.writer)
+        self._switches = [ScheduledSwitch(self.writer, x) for x in scenario.devices.schedules]
+        app = build_app(
+            self.watcher, views, self._searches, self._switches, metrics, token, self._socket
+        )
         host, port = self._socket.getsockname()[:2]
         scheme = "https" if settings.cert_file else "http"
         self.url = f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}"
         self._warn(parts)
         super().__init__(
             uvicorn.Config(
-                build_app(self.watcher, views, self._searches, metrics, token, self._socket),
+                app,
                 loop="asyncio",  # uvloop would accept without asking the listener.
                 lifespan="off",
                 ws="none",
@@ -158,9 +163,9 @@ class LiveServer(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await self.writer.start(on_end=self._end)
         await self.watcher.start()
-        self._tasks = list(
-            map(asyncio.create_task, (self.watcher.tick_for_ever(), *self.outside.loops()))
-        )
+        loops = [self.watcher.tick_for_ever(), *self.outside.loops()]
+        loops += [switch.run_for_ever() for switch in self._switches]
+        self._tasks = list(map(asyncio.create_task, loops))
         for task in self._tasks:
             task.add_done_callback(self._end)
         await super().startup(sockets)

@@ -5,23 +5,29 @@ a fiber to server 7, and `w12.p0` for a lead to switch 12. That switch is `pod0.
 for rack 3 are `r3.p0` and `r3.p1`, then `r3.p2` and up for spare leads.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 
 from lightloom.drivers.configured import Socket
 from lightloom.drivers.device import CrossConnect
 from lightloom.drivers.wrappers import owned
+from lightloom.errors import InputError
 from lightloom.machine.parts import Part
 from lightloom.machine.placement import Hold, Link, Route
 from lightloom.machine.rack import bits
 from lightloom.machine.spec import PORTS_PER_CHIP
+from lightloom.scenario.live import ScheduledPorts
 from lightloom.server.names import Names
 
 Wires = Mapping[str, Sequence[CrossConnect]]
 """One slice's cross-connects, by device."""
 Ports = dict[str, set[str]]
 """Some ports, by device."""
+
+_OF_THE_FABRIC = re.compile(r"(pod|r)\d+\.", re.IGNORECASE)
 
 
 def part_at(names: Names, device: str, port: str) -> Part:
@@ -33,6 +39,28 @@ def part_at(names: Names, device: str, port: str) -> Part:
         near, far = sorted((own, toward), key=lambda server: int(server[1:]))
         return names.part(f"{place}.{near}-{far}.{number}")
     return names.part(f"{device}.{toward}" if toward.startswith("c") else f"{place}.{port}")
+
+
+def set_aside(sockets: Iterable[Socket], schedules: Iterable[ScheduledPorts]) -> list[Socket]:
+    """Add the ports for schedules, and the switches that have no others."""
+    found = {socket.name: socket for socket in sockets}
+    for entry in schedules:
+        name, ports = entry.switch, entry.inputs + entry.outputs
+        socket = found.get(name, Socket(name, (), {}))
+        if socket.set_aside:
+            raise InputError(f"devices.schedules lists {name} twice: give it one entry")
+        if _OF_THE_FABRIC.match(name) and "switch" not in socket.fields:
+            raise InputError(
+                f"devices.schedules: {name} is not one of this fabric's switches; name one, such "
+                "as pod0.w0, or give a switch of its own a name unlike theirs, such as experts"
+            )
+        if taken := [port for port in ports if _OF_THE_FABRIC.match(port)]:
+            raise InputError(
+                f"devices.schedules: {taken[0]} is how the fabric names a rack's port; set aside "
+                "only ports that it does not use, by the switch's own names"
+            )
+        found[name] = replace(socket, set_aside=ports)
+    return list(found.values())
 
 
 class Cabling:

@@ -68,7 +68,7 @@ class Writer:
             metrics,
             parts.log,
             self._answer,
-            self._drifted,
+            partial(self.note, "drift"),
             self._faulty,
         )
         self._draft: Draft | None = draft
@@ -169,11 +169,12 @@ class Writer:
             return list(found.values())
         return [self.state.slices.get(key) for key in keys]
 
+    def note(self, kind: str, subject: str, reason: str) -> None:
+        """Log an event of the server's own, for the operator."""
+        self._enqueue(lambda draft: draft.journal.note(kind, subject, reason))
+
     def _answer(self, answer: Answer, problem: str | None) -> None:
         self._enqueue(lambda draft: draft.answer(answer, problem))
-
-    def _drifted(self, device: str, reason: str) -> None:
-        self._enqueue(lambda draft: draft.journal.note("drift", device, reason))
 
     def _faulty(self, device: str, connection: CrossConnect, reason: str | None) -> None:
         self._enqueue(lambda draft: draft.faulty(device, connection, reason))
@@ -287,7 +288,7 @@ class Writer:
             self.parts.log.info("store reached again", revision=self.state.revision)
         self.outage = None
         self._problems.clear()
-        self._run_devices()
+        self.run_devices()
 
     async def _recover(self) -> Draft | None:
         """Start again from the store, which may hold a commit that was reported as failed."""
@@ -314,7 +315,7 @@ class Writer:
         for command in self._turns.take_all():
             if command.future:
                 self._turns.add(command)
-        self.reconciler.forget_all()
+        self.reconciler.forget_slices()
         self.reconciler.excuse(fault.part for fault in state.faults.values())
         for held in state.slices.values():
             self.reconciler.intend(held, None)
@@ -345,9 +346,9 @@ class Writer:
                 self.parts.log.info(
                     event.kind, subject=event.subject, tenant=event.tenant, reason=event.reason
                 )
-        self._run_devices()
+        self.run_devices()
 
-    def _run_devices(self) -> None:
+    def run_devices(self) -> None:
         if not self.outage:
             self.reconciler.run()
 
