@@ -28,6 +28,8 @@ ROUTES = {
     ("DELETE", "/v1/holds/{host}"): 403,
     ("GET", "/v1/watch"): 403,
     ("POST", "/v1/alerts"): 403,
+    ("GET", "/v1/schedules"): 403,
+    **{(method, "/v1/schedules/{switch}"): 403 for method in ("PUT", "GET", "DELETE")},
     ("GET", "/v1/cluster"): 403,
     ("GET", "/metrics"): 403,
 }
@@ -52,7 +54,7 @@ def server(shared):
 
 
 def send(server, method, route, headers, query=""):
-    path = route.format(name="secret", id="r1.s0", server="r1.s1", host="r1.s1")
+    path = route.format(name="secret", id="r1.s0", server="r1.s1", host="r1.s1", switch="w")
     url = server.base_url.join(path + query)
     return server.send(httpx.Request(method, url, headers=headers, content=b"{"))
 

@@ -227,7 +227,7 @@ class ScheduledSwitch:
 
         self._writer.reconciler.keep(self.ports.switch, connections, seen)
         self._writer.run_devices()
-        ours, problem, give_up_s = {*self.ports.inputs, *self.ports.outputs}, "", None
+        ours, give_up_s = {*self.ports.inputs, *self.ports.outputs}, None
         with suppress(TimeoutError):
             while True:
                 async with asyncio.timeout(give_up_s and give_up_s - monotonic()):
