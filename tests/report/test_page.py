@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 import lightloom
 from lightloom.report.page.parts import Cell, PageTable, Row
 from lightloom.scenario import Scenario
+from tests.report.firefox import in_firefox
 from tests.support import ROOT, program
 
 MARKUP = "=1+1<img src=x onerror=alert(1)><b id=planted>&amp;{{7*7}}`x`"
@@ -35,7 +36,9 @@ SETTINGS = {
     "devices.real": [{"name": "r*.s*", "protocol": "gnmi", "address": ADDRESS}],
 }
 # The words that do not lie inside their cell, or that are broken in the middle of a number.
-CUT = """() => [...document.querySelectorAll("section:not(#settings) td")].flatMap(cell => {
+CUT = """document => [
+    ...document.querySelectorAll("section:not(#settings) td")
+].flatMap(cell => {
     const box = cell.getBoundingClientRect(), cut = [], range = document.createRange();
     const texts = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT);
     while (texts.nextNode()) for (const word of texts.currentNode.data.matchAll(/\\S*\\d\\S*/g)) {
@@ -48,7 +51,7 @@ CUT = """() => [...document.querySelectorAll("section:not(#settings) td")].flatM
     return cut;
 })"""
 # The cells whose edges are not those of their column's heading.
-ASTRAY = """() => [...document.querySelectorAll("td")].filter(cell => {
+ASTRAY = """document => [...document.querySelectorAll("td")].filter(cell => {
     const heading = cell.closest("table").tHead.rows[0].cells[cell.cellIndex];
     const [ours, theirs] = [cell, heading].map(each => each.getBoundingClientRect());
     return Math.abs(ours.left - theirs.left) > 1 || Math.abs(ours.right - theirs.right) > 1;
@@ -185,8 +188,24 @@ def test_no_number_is_cut_and_headings_stay_over_their_columns(full, show, media
     page = show(full[0], width)
     page.emulate_media(media=media)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert page.evaluate(CUT) == []
-    assert page.evaluate(ASTRAY) == []
+    assert page.evaluate(f"({CUT})(document)") == []
+    assert page.evaluate(f"({ASTRAY})(document)") == []
+
+
+def test_firefox_lays_the_pages_out_whole(compared, replayed, tmp_path):
+    pages = [each[0].read_text() for each in (compared, replayed)]
+    printed = [at.replace("@media screen", "@media speech") for at in pages]
+    views = [(at, width) for at in pages for width in (390, 1_100)]
+    views += [(at.replace("@media print", "@media all"), 688) for at in printed]
+    script = f"""document => ({{
+        cut: ({CUT})(document),
+        astray: ({ASTRAY})(document),
+        spill: document.documentElement.scrollWidth - document.documentElement.clientWidth,
+        planted: document.querySelectorAll("img, script, #planted").length,
+        drawn: document.querySelector(".stack rect").getBoundingClientRect().width > 50,
+    }})"""
+    whole = {"cut": [], "astray": [], "spill": 0, "planted": 0, "drawn": True}
+    assert in_firefox(tmp_path, views, script) == [whole] * 6
 
 
 def test_print_hides_nothing_shades_nothing_and_keeps_each_chart_with_its_key(full, show):
@@ -261,7 +280,7 @@ def test_the_page_of_a_replay_shows_its_figures(replayed, show):
     page = show(path)
     runs = [run for run in findings.runs if (run.fabric, run.control) == ("photonic", "predictive")]
     goodput = f"{(runs[0].goodput + runs[1].goodput) / 2:.1%}"
-    assert page.locator("#verdict tbody td:nth-child(2)").last.inner_text().startswith(goodput)
+    assert page.locator("#verdict tbody td:nth-child(3)").last.inner_text().startswith(goodput)
     assert page.locator("#verdict tbody tr").count() == 2 + 2 * 3
     assert page.locator("#warnings li").all_text_contents() == findings.warnings
 
@@ -287,10 +306,28 @@ def test_settings_come_with_their_sources_and_without_secrets(replayed, show):
     assert not [key for key in cells if key.startswith(("server.", "devices.", "costs."))]
 
 
-def test_the_settings_show_what_each_design_was_tuned_to(compared, show):
+def test_the_settings_are_those_that_the_designs_ran_with(compared, show):
+    lines = [at for at in downloaded(show(compared[0])) if at["table"] == "Settings"]
+    values = {at["row"]: at["value"] for at in lines if at["column"] == "Value"}
     (photonic,) = (each for each in compared[1].designs if each.name == "photonic")
-    assert photonic.choices[0].value == 0
-    assert row_of(show(compared[0]), "settings", "cluster.spare_servers")[1] == "1 photonic: 0"
+    assert (photonic.chips, values["photonic:cluster.spare_servers"]) == (128, "0")
+    assert values["photonic:cluster.racks"] == "2"
+    assert (values["hgx8:domains.chips"], values["nvl72:domains.chips"]) == ("8", "72")
+    # No design had the defaults of these.
+    assert not {"cluster.spare_servers", "cluster.racks", "domains.chips"} & values.keys()
+
+
+def test_the_limit_at_which_jobs_are_given_up_is_not_shown_as_a_wait(cli, show, tmp_path):
+    """Three jobs that each need the rack for 5 days come at once, and the last would wait 10."""
+    jobs, path = tmp_path / "jobs.csv", tmp_path / "full.html"
+    jobs.write_text("submit,duration,chips\n" + "0,432000,64\n" * 3)
+    cli("simulate", "--racks", 1, "--fabric", "switched", "--jobs", jobs, "--report", path)
+    page = show(path)
+    load, _, _, mean, tail, lost = row_of(page, "verdict", "switched")[1:]
+    assert (load, mean, tail, lost) == ("300%", "≥ 4 d", "given up", "1")
+    assert "ask for 300% of the chip time of switched" in page.inner_text("#verdict")
+    (line, *_) = (at for at in downloaded(page) if at["column"] == "Mean wait")
+    assert (line["value"], float(line["low"])) == ("≥ 4 d", pytest.approx(4 * 86_400))
 
 
 def test_progress_says_how_far_the_report_is(compared):

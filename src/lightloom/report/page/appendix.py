@@ -1,7 +1,8 @@
 """What lets a reader check the page: its warnings, and the settings with their sources."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Iterator, Sequence
 
+from lightloom.machine.spec import ClusterSpec
 from lightloom.report.page.parts import Cell, Chapter, PageTable, Row, Text, Verbatim
 from lightloom.scenario import Scenario
 from lightloom.scenario.scope import Use, is_read
@@ -10,69 +11,98 @@ from lightloom.scenario.training import Rung
 from lightloom.twin.results import Inputs
 from lightloom.units import MINUTE_S, format_duration
 
+_TUNED = "chosen by trial, as the best for this design"
+
 
 def appendix(
-    scenario: Scenario, setups: Sequence[Setup], use: Use, inputs: Inputs, warnings: Sequence[str]
+    scenario: Scenario,
+    setups: Sequence[Setup],
+    use: Use,
+    inputs: Inputs,
+    warnings: Sequence[str],
+    tuned: Container[str] = (),
 ) -> list[Chapter]:
-    """`setups` are the designs as they were run, after any tuning."""
+    """`setups` are the designs as they were run. `tuned` has each `DESIGN:key` that was chosen."""
     limits = Text(
-        "The scheduler knows how long each job will run, so waits are optimistic on every design. "
-        "Costs leave out interest, staff, floor space and repairs, and power does not vary with "
-        "use.",
-        small=True,
+        "The scheduler knows how long each job will run, so waits are optimistic on every design."
+        + " Power does not vary with use." * (use.command == "compare")
     )
     said = Text("This run gave these warnings:", points=[Verbatim(each) for each in warnings])
     how = Text(
-        "Change one with `--set name=value`. Where the source is \N{LEFT DOUBLE QUOTATION MARK}"
-        "assumed\N{RIGHT DOUBLE QUOTATION MARK}, nobody measured the figure: put in your own. "
-        "Under a value are any that designs have of their own, or were tuned to.",
+        "These are the values that the designs ran with. Change one with `--set name=value`; a "
+        "name that starts with a design's is for that design alone. Where the source is "
+        "\N{LEFT DOUBLE QUOTATION MARK}assumed\N{RIGHT DOUBLE QUOTATION MARK}, nobody measured the "
+        "figure: put in your own.",
         small=True,
     )
-    header = ["Setting", "Value", "Source"]
-    table = PageTable(
-        "Settings", header, _settings(scenario, setups, use, inputs), long=True, wordy=True
-    )
+    rows = sorted(_settings(scenario, setups, use, inputs, tuned), key=lambda row: not row.flag)
+    table = PageTable("Settings", ["Setting", "Value", "Source"], rows, long=True, wordy=True)
+    title, blocks = ("Warnings and limits", [said, limits]) if warnings else ("Limits", [limits])
     return [
-        Chapter("warnings", "Warnings and limits", [said, limits] if warnings else [limits]),
+        Chapter("warnings", title, blocks),
         Chapter("settings", "Settings and their sources", [how, table]),
     ]
 
 
-def _settings(scenario: Scenario, setups: Sequence[Setup], use: Use, inputs: Inputs) -> list[Row]:
+def _settings(
+    scenario: Scenario, setups: Sequence[Setup], use: Use, inputs: Inputs, tuned: Container[str]
+) -> Iterator[Row]:
     """Those that this run read, so no tenants or logins, as a report gets passed around.
 
     A default's source does not vouch for another value.
     """
     given = {"jobs.file": inputs.jobs, "faults.file": inputs.faults}
-    shown = []
     for entry, default in zip(scenario.settings(), Scenario().settings(), strict=True):
-        section, _, name = entry.key.partition(".")
-        own = [at for at in setups if at.scenario.value(entry.key) != entry.value]
-        if not (
-            is_read(entry.key, use, setups) or any(at.scenario.is_set(entry.key) for at in own)
-        ):
-            continue
+        key, meaning = entry.key, entry.meaning
+        section, _, name = key.partition(".")
         # Only a duration is declared as text and held as a number.
         field = type(getattr(scenario, section)).model_fields[name]
         duration = any(isinstance(each, str) for each in (field.default, *(field.examples or ())))
+        readers = [at for at in setups if is_read(key, use, [at])]
+        own = {
+            at.name: found
+            for at in setups
+            if (at in readers or key in at.recipe.settings)
+            and (found := _own(at, key, entry.value, tuned))
+        }
         value, source, changed = _text(entry.value, duration), entry.source, entry != default
-        if entry.key in given:
-            value, changed = given[entry.key], given[entry.key] not in ("none", "synthetic")
+        if key in given:
+            value, changed = given[key], given[key] not in ("none", "synthetic")
             source = "set for this run" if changed or entry != default else ""
-        elif changed and default.value in (None, {}):
+        elif changed and default.value in (None, {}, ()):
             source = "set for this run"
         elif changed:
             source = f"set for this run; the default is {_text(default.value, duration)}"
-        others = (f"{at.name}: {_text(at.scenario.value(entry.key), duration)}" for at in own)
-        cells = [Cell(Verbatim(value), Verbatim("; ".join(others))), Cell(source or "default")]
-        shown.append(Row(f"`{entry.key}`", cells, entry.meaning, flag="set" * changed))
-    return sorted(shown, key=lambda row: not row.flag)
+        if value and any(at.name not in own for at in readers):
+            cells = [Cell(Verbatim(value)), Cell(source or "default")]
+            yield Row(f"`{key}`", cells, meaning, flag="set" * changed)
+            meaning = ""
+        for design, (its, source) in own.items():
+            cells = [Cell(Verbatim(_text(its, duration) or "not set")), Cell(source)]
+            yield Row(f"`{design}:{key}`", cells, meaning, flag="tuned" * (source == _TUNED))
+            meaning = ""
+
+
+def _own(
+    setup: Setup, key: str, shared: object, tuned: Container[str]
+) -> tuple[object, str] | None:
+    """A design's value and its source, unless it is the one that the scenario gives to all."""
+    value, spec = setup.scenario.value(key), setup.design.scale_up
+    if f"{setup.name}:{key}" in tuned:
+        return value, _TUNED
+    if key in ("cluster.racks", "cluster.pods") and isinstance(spec, ClusterSpec):
+        built = getattr(spec, key.partition(".")[2])
+        if built != value:
+            return built, "follows from the size that was asked for"
+    if key in setup.recipe.settings or value != shared:
+        return value, "the design's own"
+    return None
 
 
 def _text(value: object, duration: bool) -> str:
     match value:
         case None | {} | () if not value:
-            return "not set"
+            return ""
         case bool():
             return str(value).lower()
         case float() if duration:

@@ -59,7 +59,8 @@ _TERMS = {
     "oversubscribed": "at 3 to 1, the network carries a third of what its cards can send",
     "oversubscription": "how many times more the network cards can send than the network carries",
     "placeholder": "a figure that is neither published nor yours",
-    "seed": "one simulated run, with its own order of jobs and timing of faults",
+    "seed": "one simulated run, with its own draw of all that is left to chance",
+    "load": "the chip time that jobs ask for, over the chip time that there is",
     "goodput": "the share of the chip time in demand that did useful work",
     "served": "the share of the work that was finished",
 }
@@ -118,6 +119,7 @@ def whole_ledger(ledgers: Mapping[str, Mapping[str, float]]) -> PageTable:
 
 
 def bill(design: Design) -> PageTable:
+    """Each setting is named for this design, as without its name it would reach every layout."""
     rows = []
     for part in design.parts:
         if part.usd is None:
@@ -127,7 +129,7 @@ def bill(design: Design) -> PageTable:
         else:
             each, total = figure(part.usd, PRICE), figure(part.count * part.usd, USD)
         cells = [figure(part.count, COUNT), each, total, figure(part.count * part.watts, KILOWATTS)]
-        note = part.setting and f"{coded(part.setting)}: {part.source}"
+        note = part.setting and f"`{design.name}:{part.setting}`. Source: {part.source}"
         rows.append(Row(part.item, cells, note, flag="placeholder" * part.placeholder))
     totals = [Cell(), Cell(), figure(design.usd, USD), figure(design.watts, KILOWATTS)]
     header = ["Part", "Count", "Each", "Price", "Power"]

@@ -45,7 +45,7 @@ PRICE = Format(dollars, "USD")
 SHARE = Format("{:z,.1%}".format, "share")
 CHANGE = Format("{:+z,.1%}".format, "share")
 DURATION = Format(_duration, "s")
-KILOWATTS = Format(lambda watts: f"{watts / 1_000:,.0f} kW", "W")
+KILOWATTS = Format(lambda watts: f"{watts / 1_000:,.{int(0 < watts < 1e4)}f} kW", "W")
 
 
 @dataclass(frozen=True, slots=True)

@@ -44,6 +44,9 @@ def purchase_page(
     ledgers = {coded(name): each.ledger_shares for name, each in done.measured.items()}
     about = Text("Each bar is all the chips that a design buys, with its queue of jobs kept full.")
     setups = [each.setup for each in done.measured.values()]
+    tuned = {
+        f"{each.name}:{at.setting}" for each in purchase.designs for at in each.choices if at.tuned
+    }
     return Page(
         name=purchase.input.jobs,
         sections=[
@@ -53,7 +56,7 @@ def purchase_page(
             Chapter("ledger", "Where the chip time goes", [about, evidence.chip_time(ledgers)]),
             *(_measures(*each) for each in gains.items()),
             _waits(purchase, done),
-            *appendix(done.scenario, setups, use, purchase.input, purchase.warnings),
+            *appendix(done.scenario, setups, use, purchase.input, purchase.warnings, tuned),
         ],
         footer=f"The verdict took up to {purchase.seeds} seeds, under {purchase.control} control "
         f"of the optics. This report took {done.ranker.bench.runner.made:,} simulations in all.",

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from lightloom.records import Job
@@ -25,6 +26,7 @@ from lightloom.report.page.parts import (
     Verbatim,
     figure,
 )
+from lightloom.report.waits import GIVEN_UP, any_given_up, at_least, tail_given_up, why_given_up
 from lightloom.scenario import Scenario, most_capable
 from lightloom.scenario.scope import Use
 from lightloom.scenario.setups import Setup
@@ -34,6 +36,8 @@ from lightloom.twin.results import Comparison, Run, Spread, Summary, unit_of
 from lightloom.twin.summary import size_class
 
 _CHIP_SECONDS = Format("{:,.0f}".format, "chip-seconds")
+_LOAD = Format("{:.0%}".format, "share")
+_NEARLY = 0.999
 
 
 def replay_page(
@@ -58,7 +62,7 @@ def replay_page(
             _verdict(replayed, setups, named, scenario),
             Chapter("ledger", "Where the chip time went", [about, evidence.chip_time(ledgers)]),
             _use(list({run.design: run for run in reversed(runs)}.values())[::-1]),
-            _waits(runs, jobs),
+            _waits(runs, jobs, setups),
             *appendix(scenario, setups, use, replayed.input, replayed.warnings),
         ],
         footer=f"It took {len(replayed.runs):,} replays.",
@@ -69,37 +73,29 @@ def replay_page(
 def _verdict(
     replayed: Comparison, setups: Sequence[Setup], named: dict[str, Summary], scenario: Scenario
 ) -> Chapter:
-    def spread(found: Spread, form: Format) -> Cell:
-        note = "" if found.deviation is None else f"\N{PLUS-MINUS SIGN} {form(found.deviation)}"
-        return figure(found.mean, form, note)
-
-    summaries = {each.name: each.design.summary for each in setups}
-    rows = [
-        Row(
-            name,
-            [
-                spread(each.goodput, SHARE),
-                spread(each.served, SHARE),
-                spread(each.mean_wait_s, DURATION),
-                spread(each.p99_wait_s, DURATION),
-                figure(each.unfinished_jobs, COUNT),
-                figure(each.chips, COUNT),
-            ],
-            f"{summaries[each.design]}. It was offered {each.offered_load:.0%} of its chip time",
-        )
-        for name, each in named.items()
-    ]
+    summaries, rows = {each.name: each.design.summary for each in setups}, []
+    for name, each in named.items():
+        own = [at for at in replayed.runs if (at.design, at.control) == (each.design, each.control)]
+        cells = [
+            figure(each.offered_load, _LOAD),
+            _spread(each.goodput, SHARE),
+            _spread(each.served, SHARE),
+            _bounded(_spread(each.mean_wait_s, DURATION), any_given_up(own)),
+            Cell(GIVEN_UP) if tail_given_up(own) else _spread(each.p99_wait_s, DURATION),
+            figure(each.unfinished_jobs, COUNT),
+        ]
+        rows.append(Row(name, cells, f"{each.chips:,} chips: {summaries[each.design]}"))
     seeds, control = scenario.run.seeds, most_capable(scenario.run.controls)
     headline, points = sum_up(replayed, subject_of(setups), control)
     title = f"Mean and standard deviation over {seeds} seeds" if seeds > 1 else "One seed"
     header = [
         "Design",
+        "Load",
         "Goodput",
         "Served",
         "Mean wait",
         "1 in 100 waits over",
         "Jobs not done",
-        "Chips",
     ]
     optics = "taken to be perfect" if control == "ideal" else f"under {control} control"
     blocks: list[Text | PageTable] = [
@@ -107,6 +103,7 @@ def _verdict(
             "A replay shows how a trace would have run. `lightloom compare` ranks designs by cost.",
             "This page does not say what to buy.",
         ),
+        *map(Text, why_given_up(replayed.runs)),
         PageTable(title, header, rows),
         Text(
             f"Optics are {optics}. Nothing here was measured on optical hardware.",
@@ -117,6 +114,18 @@ def _verdict(
     given = f"Simulated on {describe(replayed.input)}. Run times are taken to be those of {unit}."
     source = Text(Verbatim(given), small=True)
     return Chapter("verdict", headline, [*blocks, *evidence.terms_in(blocks), source])
+
+
+def _spread(found: Spread, form: Format) -> Cell:
+    note = f"\N{PLUS-MINUS SIGN} {form(found.deviation)}" if found.deviation else ""
+    return figure(found.mean, form, note)
+
+
+def _bounded(wait: Cell, bound: bool) -> Cell:
+    """A lower bound is no value, in the download either."""
+    if not bound:
+        return wait
+    return replace(wait, text=at_least(wait.text, bound), value=None, low=wait.value)
 
 
 def _use(runs: Sequence[Run]) -> Chapter:
@@ -142,29 +151,33 @@ def _use(runs: Sequence[Run]) -> Chapter:
     return Chapter("use", "Use over time", blocks)
 
 
-def _waits(runs: Sequence[Run], jobs: Sequence[Job]) -> Chapter:
+def _waits(runs: Sequence[Run], jobs: Sequence[Job], setups: Sequence[Setup]) -> Chapter:
     """Every job that is not rejected has a wait, so the rest of its class were."""
-    designs = list(dict.fromkeys(run.design for run in runs))
+    designs = {each.name: each.scenario.jobs.max_wait for each in setups}
     means, tails = [], []
     for most, count in sorted(Counter(size_class(job.chips) for job in jobs).items()):
         mean_cells, tail_cells = [], []
-        for design in designs:
-            sizes = (at for run in runs if run.design == design for at in run.waits_by_size)
+        for design, limit_s in designs.items():
+            own = [run for run in runs if run.design == design]
+            sizes = (at for run in own for at in run.waits_by_size)
             if not (found := [at for at in sizes if at.most_chips == most]):
                 mean_cells.append(Cell("rejected", f"all {count:,}"))
                 tail_cells.append(Cell("rejected"))
                 continue
             queued = found[0].jobs
             note = f"{queued:,} jobs" + f", {count - queued:,} rejected" * (queued < count)
-            mean_cells.append(figure(fmean(at.wait_s.mean for at in found), DURATION, note))
-            tail_cells.append(figure(fmean(at.wait_s.p99 for at in found), DURATION))
+            tails_s = [at.wait_s.p99 for at in found]
+            cut = any_given_up(own) and max(tails_s) > _NEARLY * limit_s
+            mean = figure(fmean(at.wait_s.mean for at in found), DURATION, note)
+            mean_cells.append(_bounded(mean, cut))
+            tail_cells.append(Cell(GIVEN_UP) if cut else figure(fmean(tails_s), DURATION))
         name = evidence.sizes(most // 2 + 1, most)
         means.append(Row(name, mean_cells, f"{count:,} in the trace"))
         tails.append(Row(name, tail_cells))
     meaning = Text(
         "The overall mean can hide a design that lets small jobs through by holding large ones "
-        "up. A job that was given up counts with the time that it waited. A design rejects those "
-        "that it can never place."
+        "up. A job that was given up counts with the time that it had waited, which is less than "
+        "it needed. A design rejects those that it can never place."
     )
     header = ["Job size", *map(coded, designs)]
     tables = [
