@@ -25,7 +25,10 @@ class JobPlan(NamedTuple):
 
 @dataclass(slots=True)
 class Job:
-    """One job of a trace. `duration_s` is its run time at full bandwidth, without faults."""
+    """One job of a trace. `duration_s` is its run time at full bandwidth, without faults.
+
+    `submit_s` is when it joined the queue, which is when it became eligible if the log says.
+    """
 
     submit_s: float
     duration_s: float
@@ -37,8 +40,21 @@ class Job:
     preemptible: bool = False
     min_chips: int = 0
     """The fewest chips with which it can go on. With 0, it keeps its size."""
+    limit_s: float = 0.0
+    """The run time that the scheduler is told to expect. With 0, it knows the true one."""
     service: int | None = None
     """The place among the scenario's services of the one that it is a replica of."""
+
+
+@dataclass(frozen=True, slots=True)
+class JobHistory:
+    """What became of a trace's jobs on the cluster that ran them, in the trace's order."""
+
+    waits_s: list[float]
+    """NaN where the log does not say."""
+    from_eligibility: bool
+    groups: dict[str, list[str]]
+    """Each job's partition, account and so on, under those of the columns that the log has."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +66,7 @@ class JobTrace:
     unused: dict[str, str] = field(default_factory=dict)
     """Each heading that looks as if it should count and does not, with the reason."""
     warnings: list[str] = field(default_factory=list)
+    history: JobHistory | None = None
 
 
 FaultKind = Literal["link", "gpu", "other"]

@@ -14,9 +14,11 @@ from lightloom.formats.cells import DEFAULT_OPTIONS, ReadOptions
 from lightloom.formats.documents import is_json
 from lightloom.formats.headers import find_header, fold, for_either_file, missing_column
 from lightloom.formats.job_columns import PLAN_COLUMNS, PRIORITY_COLUMNS
-from lightloom.formats.run_times import run_times, skip_unmeasured
+from lightloom.formats.job_history import GROUP_COLUMNS, job_history, queue_times
+from lightloom.formats.run_times import IN_SECONDS, run_times, skip_unmeasured, time_limits
 from lightloom.formats.slurm import sacct
 from lightloom.formats.slurm.export import find_export, slurm_table
+from lightloom.formats.slurm.layout import may_be_in_values
 from lightloom.formats.slurm.resources import chip_counts, split_choice
 from lightloom.formats.sources import Source, open_sheets
 from lightloom.formats.table import Table
@@ -41,9 +43,11 @@ _SPELLINGS = {
     "start": ("start_time", "started", "started_at", "time_start"),
     "end": ("end_time", "ended", "finish_time", "finished_at", "time_end"),
     "job": ("job_id", "job_id_raw", "id_job"),
-    "time_limit": ("time_limit_raw",),
+    "time_limit": ("time_limit_raw", *IN_SECONDS),
+    "eligible": ("eligible_time", "eligible_at", "time_eligible"),
+    "wait": ("wait_time", "waiting_time", "queue_time", "queue_wait"),
 }
-JOB_COLUMNS = (*_SPELLINGS, *PRIORITY_COLUMNS)
+JOB_COLUMNS = (*_SPELLINGS, *PRIORITY_COLUMNS, *GROUP_COLUMNS)
 _OF_A_JOB = ("submit", "duration", "chips", "shape", "comm_share")
 
 _MOST_CHIPS = 2**31
@@ -55,7 +59,7 @@ def read_jobs(
     size_scale: float = 1.0,
     by_priority: bool = False,
 ) -> JobTrace:
-    """Read jobs, in order of submission, with times on the file's own clock.
+    """Read jobs, in the order that they joined the queue, with times on the file's own clock.
 
     Sizes are multiplied by `size_scale` and rounded up. A shape is kept while it has that size.
     `priority` and `preemptible` are read only for a queue that goes `by_priority`.
@@ -80,7 +84,7 @@ def read_jobs(
     size_column = "chips" if "chips" in table else "shape"
     table.require(scaled < _MOST_CHIPS, size_column, "gives billions of chips; use a smaller size")
 
-    submit_s = table.times("submit").seconds
+    submit_s, waits_s = queue_times(table, "wait" in chosen, warnings)
     shares = np.full(len(table), None)
     if "comm_share" in table:
         given = table.shares("comm_share", missing=math.nan)
@@ -99,12 +103,13 @@ def read_jobs(
     columns = (submit_s, durations_s, scaled.astype(np.int64), shapes[kept], shares)
     plans = job_columns.job_plans(table, size_scale != 1)
     fields = [*columns, plans]
-    if any(name in table for name in ("min_chips", *PRIORITY_COLUMNS)):
+    if any(name in table for name in ("min_chips", "time_limit", *PRIORITY_COLUMNS)):
         least = _scaled(job_columns.min_chips(table, sizes[kept]), size_scale).astype(np.int64)
         fields += [
             job_columns.priorities(table),
             job_columns.preemptible(table),
             np.where(least < scaled, least, 0),
+            time_limits(table, durations_s, warnings),
         ]
     jobs = list(map(Job, *(column[order].tolist() for column in fields)))
     unused = job_columns.unused_columns(table.header, _SPELLINGS, _OF_A_JOB)
@@ -118,7 +123,7 @@ def read_jobs(
                 unused[table.heading("shape")] = (
                     "--size-scale changes the sizes, so shapes are free"
                 )
-    return JobTrace(jobs, table.skipped, unused, warnings)
+    return JobTrace(jobs, table.skipped, unused, warnings, job_history(table, waits_s, order))
 
 
 def _scaled(sizes: Floats | NDArray[np.int64], size_scale: float) -> Floats:
@@ -148,6 +153,9 @@ def _job_table(source: Source, options: ReadOptions, by_priority: bool) -> Table
     if by_priority:
         spellings |= PRIORITY_COLUMNS
     spellings |= sacct.OWN_COLUMNS if bad or export else {"state": ()}
+    # Where a name may hold the delimiter, a record could then be read in two ways.
+    if not (export and may_be_in_values(export.delimiter)):
+        spellings |= GROUP_COLUMNS
     header = find_header(sheets, spellings, options, optional=list(spellings)[1:])
     found = header.positions.keys()
     if "duration" not in found and not {"start", "end"} <= found:

@@ -8,7 +8,8 @@ import numpy as np
 
 from lightloom.arrays import Floats
 from lightloom.errors import InputError
-from lightloom.formats.headers import split_unit
+from lightloom.formats.headers import fold, split_unit
+from lightloom.formats.numbers import is_number
 from lightloom.formats.table import Mask, Table
 from lightloom.formats.times import parse_length
 from lightloom.units import DAY_S, HOUR_S, MINUTE_S
@@ -22,6 +23,8 @@ _MOST_OVERTIME_S = 65_533 * MINUTE_S
 # Assumed: how long an open record is believed if its limit is not known, or if it has none.
 _BELIEVED_S, _BELIEVED_UNLIMITED_S = 30 * DAY_S, 90 * DAY_S
 _UNITS_S = (MINUTE_S, HOUR_S, DAY_S)
+IN_SECONDS = ("requested_time", "req_time", "wall_time")
+"""Headings of time limits that are not Slurm's, and so do not count in minutes."""
 
 
 def skip_unmeasured(table: Table, trust_duration: bool) -> list[str]:
@@ -29,7 +32,7 @@ def skip_unmeasured(table: Table, trust_duration: bool) -> list[str]:
 
     Return warnings.
     """
-    for column in ("start", "end"):
+    for column in ("start", "end", "eligible"):
         if column in table:
             rows = zip(table.text(column), table.text("submit"), strict=True)
             unset = [bool(_UNSET.fullmatch(at)) and not _NO_DATE.fullmatch(on) for at, on in rows]
@@ -61,6 +64,25 @@ def run_times(table: Table) -> Floats:
         return table.durations("duration")
     start, end = table.interval("start", "end")
     return end.seconds - start.seconds
+
+
+def time_limits(table: Table, ran_s: Floats, warnings: list[str]) -> Floats:
+    """What the scheduler was told of each run time: all 0 if the log does not say.
+
+    A job with no limit of its own, among others that have one, may run as long as any.
+    """
+    limits_s = _limits(table)
+    own = np.isfinite(limits_s)
+    if np.isnan(limits_s).all():
+        return np.zeros(len(table))
+    if not table.bad and _bare_unit_s(table) == MINUTE_S and own.any():
+        used = np.percentile(ran_s[own] / limits_s[own], 99)
+        if used < 2 / MINUTE_S and any(map(is_number, table.text("time_limit"))):
+            warnings.append(
+                f"{table.name}: {table.heading('time_limit')!r} is read as minutes, and hardly a "
+                "job used a thirtieth of it; if it is in seconds, end the heading with (s)"
+            )
+    return np.where(own, limits_s, max(limits_s[own].max(initial=0), ran_s.max()))
 
 
 def _in_state(table: Table, states: tuple[str, ...]) -> Mask:
@@ -97,17 +119,31 @@ def _limits(table: Table) -> Floats:
     """Each job's time limit: NaN if it is not known. Slurm counts a bare one in minutes."""
     if "time_limit" not in table:
         return np.full(len(table), math.nan)
-    unit_s = split_unit(table.heading("time_limit"))[1] or MINUTE_S
+    unit_s = _bare_unit_s(table)
 
     def seconds(cell: str) -> float:
         if cell.upper() in ("UNLIMITED", "INFINITE"):
             return math.inf
-        bare = re.fullmatch(r"\d{1,10}(?:\.\d*)?", cell)
-        return (float(cell) * unit_s if bare else parse_length(cell)) or math.nan
+        if not is_number(cell):
+            return parse_length(cell) or math.nan
+        # Slurm's database writes INFINITE and NO_VAL as numbers.
+        number = numbers[cell]
+        return (
+            math.inf if number == 2**32 - 1 else number * unit_s if 0 < number < 1e9 else math.nan
+        )
 
     cells = table.text("time_limit")
+    bare = sorted(filter(is_number, set(cells)))
+    numbers = dict.fromkeys(bare, math.nan)
+    with suppress(InputError):
+        numbers = dict(zip(bare, table.as_numbers(bare, "time_limit").tolist(), strict=True))
     known = {cell: seconds(cell) for cell in set(cells)}
     return np.array([known[cell] for cell in cells])
+
+
+def _bare_unit_s(table: Table) -> float:
+    name, unit_s = split_unit(table.heading("time_limit"))
+    return unit_s or (1.0 if fold(name) in map(fold, IN_SECONDS) else MINUTE_S)
 
 
 def _run_again(table: Table, is_open: Mask, ran_s: Floats) -> Mask:

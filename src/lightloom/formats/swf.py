@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from operator import itemgetter
 
 from lightloom.formats.bad_records import BadRecords
 from lightloom.formats.cells import ReadOptions, shown
@@ -18,6 +19,9 @@ from lightloom.formats.table import Table
 
 _FIELDS = 18
 _SUBMIT, _RUN_TIME, _ALLOCATED, _REQUESTED, _STATUS = 1, 3, 4, 7, 10
+# Only a check of the replay and backfill read these, so a flaw in one costs no job.
+_OPTIONAL = {"wait": 2, "time_limit": 8, "user": 11, "account": 12, "qos": 14, "partition": 15}
+_KNOWN = re.compile(r"[0-9]{1,10}(?:\.[0-9]*)?")
 # A job that was swapped out has one summary row, and a row with one of these for each part.
 _PART_STATUSES = ("2", "3", "4")
 _CANCELLED = "5"
@@ -47,6 +51,8 @@ def swf_table(sheet: Sheet) -> Table:
     names = ["submit", "duration", "chips"]
     columns: list[list[str]] = [[], [], []]
     rows, skipped, bad = [], Counter[str](), BadRecords()
+    optional: list[str] = []
+    pick = itemgetter(*_OPTIONAL.values())
     for number, fields in _records(sheet.text):
         if flaw := _flaw(fields):
             problem = f"{shown(' '.join(fields))} has {flaw[1]}; write -1 for what is unknown"
@@ -57,9 +63,16 @@ def swf_table(sheet: Sheet) -> Table:
             skipped["never ran"] += 1
         else:
             rows.append(number)
+            optional += pick(fields)
             for column, cell in zip(columns, _cells(fields), strict=True):
                 column.append("" if float(cell) == -1 else cell)
-    header = Header(sheet, 0, names, {name: at for at, name in enumerate(names)})
+    for at, name in enumerate(_OPTIONAL):
+        given = optional[at :: len(_OPTIONAL)]
+        if known := {cell: cell for cell in set(given) if _KNOWN.fullmatch(cell)}:
+            names.append(name)
+            columns.append([known.get(cell, "") for cell in given])
+    headings = ["requested_time" if name == "time_limit" else name for name in names]
+    header = Header(sheet, 0, headings, {name: at for at, name in enumerate(names)})
     cells = dict(zip(names, columns, strict=True))
     return Table(header, ReadOptions(decimal="."), (cells, rows, skipped), bad)
 

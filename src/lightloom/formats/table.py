@@ -166,6 +166,10 @@ class Table:
         """Finite numbers."""
         return self._parse(column, missing, self._numbers)
 
+    def as_numbers(self, cells: Sequence[str], column: str) -> Floats:
+        """Some cells of a column that holds words too."""
+        return self._numbers(cells, lambda _: f"{self.name}, {self.heading(column)}")
+
     def whole_numbers(self, column: str, missing: int | None = None) -> NDArray[np.int64]:
         """Whole numbers of either sign. `8.0` is one."""
         values = self._parse(column, missing, lambda cells, at: self._numbers(cells, at, True))
@@ -257,7 +261,7 @@ class Table:
         # One or two times may be there by chance, as 43200 is in a fault from 0 to 12 hours.
         others = [cell for cell in self._cells.get(beside, ()) if is_number(cell)]
         if len(set(known)) < 3 and others:
-            numbers = self._numbers(others, lambda _: f"{self.name}, {self.heading(beside)}")
+            numbers = self.as_numbers(others, beside)
             if not low < numbers.min() <= numbers.max() < high:
                 return
         problem = "could be seconds or a spreadsheet's date; write dates, or end the heading with "

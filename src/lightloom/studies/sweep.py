@@ -132,9 +132,11 @@ def digest_of(workload: Workload) -> str:
         watch = (trace.population, trace.start_s, trace.end_s)
         faults = ((at.server, at.start_s, at.end_s, at.chip) for at in trace.faults)
         digest.update(repr((watch, *faults)).encode())
-    # Version 1 kept no fault's class, so the links' faults come after the digest that it had.
+    # Version 1 kept no fault's class and no time limit, so those come after the digest that it had.
     links = [n for n, at in enumerate(trace.faults) if at.kind == "link"] if trace else []
-    return digest.hexdigest() + (f" {_hashed(links)}" if links else "")
+    limits_s = [job.limit_s for job in workload.jobs]
+    later = [each for each in (links, limits_s * any(limits_s)) if each]
+    return " ".join([digest.hexdigest(), *map(_hashed, later)])
 
 
 def _named(setup: Setup) -> object:

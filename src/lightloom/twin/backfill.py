@@ -2,7 +2,7 @@
 
 The head is the oldest job that the healthy hardware could hold. It has a reservation: a place, and
 the time when that place will be free. A later job may start if it stays out of that place, or ends
-by that time.
+by that time. Both go by the jobs' time limits, where they have any.
 """
 
 import math
@@ -60,7 +60,7 @@ class Backfill:
         if line is None:
             line = self._lines[task.request] = WaitingLine(task.request)
         self._waiting[task.request] = line
-        line.add(task, self._jobs.plan(task))
+        line.add(task, self._jobs.plan(task) + task.margin_s)
         if self.head and task.rank < self.head.rank:
             self.head = None
 
@@ -82,7 +82,9 @@ class Backfill:
                 return joined(self._claimed, reserved)
         return self._claimed
 
-    def freed(self, holds: tuple[Hold, ...]) -> None:
+    def freed(self, holds: tuple[Hold, ...], early: bool) -> None:
+        if early:
+            self._reservation = None
         self._forget_refusals(self._controller.fabric.room_after(self._state, holds))
 
     def unsettle(self) -> None:
@@ -136,7 +138,7 @@ class Backfill:
         """Start a job that will not hold up the head, or note why it cannot start."""
         jobs = self._jobs
         gap_s = reservation.start_s - jobs.now_s
-        short = line.refused_outside or jobs.plan(task) <= gap_s
+        short = line.refused_outside or jobs.plan(task) + task.margin_s <= gap_s
         holds = () if short else reservation.holds
         placed = self._place(task, line, holds)
         if placed is None and holds:
@@ -144,14 +146,14 @@ class Backfill:
         if placed is None:
             return
         run_s = jobs.plan(task, placed.placement)
-        if not short or run_s <= gap_s:
+        if not short or run_s + task.margin_s <= gap_s:
             jobs.start(task, placed, run_s)
         else:
             # Its pace is known only once it is placed, and it would hold up the head. Giving the
             # slice back frees nothing new, so refusals stand.
             jobs.withdraw(placed)
             line.remove(task)
-            line.add(task, run_s)
+            line.add(task, run_s + task.margin_s)
 
     def _move_reservation_for(
         self, task: Task, line: WaitingLine, reservation: Reservation
@@ -188,7 +190,8 @@ class Backfill:
         return known
 
     def _find_reservation(self, head: Task) -> Reservation:
-        return find_reservation(self._controller, head, self._jobs.ends, self._jobs.now_s)
+        jobs = self._jobs
+        return find_reservation(self._controller, head, jobs.expected_ends(), jobs.now_s)
 
     def _place(self, task: Task, line: WaitingLine, avoid: tuple[Hold, ...]) -> Tenancy | None:
         if line.refused or line.request.chips > self._state.free_chips:

@@ -62,6 +62,15 @@ class Task:
     padding_chip_s: float = 0.0
     """The time of the chips that its slices had to spare, over its saved work."""
 
+    @property
+    def margin_s(self) -> float:
+        """How much longer than it will run the scheduler expects it to, by its time limit.
+
+        Users set limits to suit the machine, so the margin follows the job's pace.
+        """
+        unused_s = self.job.limit_s - self.job.duration_s
+        return unused_s * self.pace.stretch if unused_s > 0 and self.stopped_s is None else 0.0
+
 
 class JobModel:
     """Times stints, and books them in the ledger."""

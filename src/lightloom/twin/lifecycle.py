@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
 from copy import copy
-from heapq import heappush
+from heapq import heapify, heappush
 from typing import Protocol
 
 from lightloom.control.controller import Controller
@@ -44,8 +44,8 @@ class QueuePolicy(Protocol):
     def kept_from(self, task: Task) -> tuple[Hold, ...]:
         """Hardware that a running job may not grow into, as it is meant for jobs that wait."""
 
-    def freed(self, holds: tuple[Hold, ...]) -> None:
-        """Note that a job has ended, and left this hardware."""
+    def freed(self, holds: tuple[Hold, ...], early: bool) -> None:
+        """Note that a job has ended, perhaps before its time limit, and left this hardware."""
 
     def unsettle(self) -> None:
         """Forget all that was worked out from the hardware and from the ends of jobs."""
@@ -79,10 +79,13 @@ class Lifecycle:
         self.queued_chips = 0
         self.waits_s: defaultdict[int, list[float]] = defaultdict(list)
         """Of the jobs that have ended, by the chips that they asked for."""
+        self.each_wait_s: dict[int, float] | None = None
+        """The same by each job's number, if it is given somewhere to put them."""
         self.interruptions: Counter[int] = Counter()
         """How often faults have stopped jobs, by the same."""
         self.finished = self.abandoned = self.rejected = 0
         self.shed_chip_s = 0.0
+        self._has_limits = False
         self.controller, self.model, self._handle = controller, model, controller.handle
         self._pacing = Pacing(controller.fabric, model, rates, timing)
         self.plan = self._pacing.plan
@@ -103,6 +106,8 @@ class Lifecycle:
             self.shed_chip_s += job.chips * job.duration_s
             return
         task = self._pacing.task(job, number, request)
+        if job.limit_s:
+            self._has_limits = True
         if job.min_chips:
             self._pacing.resize(task, self._sizes.healthy(task))
         self.queue.submit(task)
@@ -118,11 +123,11 @@ class Lifecycle:
         else:
             self.model.finish(task, self.now_s)
             self.finished += 1
-            self.waits_s[task.job.chips].append(task.waited_s)
+            self._note_wait(task)
         holds = self.controller.slices[str(task.number)].placement.holds
         decision = self._leave(task)
         if self.waiting:
-            self.queue.freed(holds)
+            self.queue.freed(holds, self._has_limits and task.margin_s > 0)
         if len(decision.changes) > 1:
             self._follow(decision)
         if displaced:
@@ -168,6 +173,18 @@ class Lifecycle:
         self._follow(Decision(changes, "a link went down"), len(changes) * standby)
 
     # What the queue policy calls
+
+    def expected_ends(self) -> list[Timer]:
+        """`ends` as a scheduler expects them, which knows only the jobs' time limits."""
+        if not self._has_limits:
+            return self.ends
+        ends = [
+            (at_s + task.margin_s, number, turn, task)
+            for at_s, number, turn, task in self.ends
+            if turn == task.turn
+        ]
+        heapify(ends)
+        return ends
 
     def place(self, task: Task, avoid: tuple[Hold, ...] = ()) -> Tenancy | None:
         """Get a slice for a job, which must then be started or withdrawn."""
@@ -327,4 +344,9 @@ class Lifecycle:
         self.model.abandon(task)
         self.abandoned += 1
         self.shed_chip_s += task.job.chips * task.job.duration_s
+        self._note_wait(task)
+
+    def _note_wait(self, task: Task) -> None:
         self.waits_s[task.job.chips].append(task.waited_s)
+        if self.each_wait_s is not None:
+            self.each_wait_s[task.number] = task.waited_s

@@ -77,8 +77,8 @@ class Priority(Backfill):
         if self._jobs.loans.may_borrow(task):
             self._borrowing[task.request].remove(task)
 
-    def freed(self, holds: tuple[Hold, ...]) -> None:
-        super().freed(holds)
+    def freed(self, holds: tuple[Hold, ...], early: bool) -> None:
+        super().freed(holds, early)
         self._stuck.clear()
 
     def unsettle(self) -> None:
@@ -132,11 +132,12 @@ class Priority(Backfill):
     def _displace_behind(self, task: Task, reservation: Reservation) -> bool:
         jobs = self._jobs
         gap_s = reservation.start_s - jobs.now_s - jobs.model.checkpoint_s
-        room = self._room_for(task, () if jobs.plan(task) <= gap_s else reservation.holds)
+        short = jobs.plan(task) + task.margin_s <= gap_s
+        room = self._room_for(task, () if short else reservation.holds)
         if (
             room
             and overlap(room.placement.holds, reservation.holds)
-            and jobs.plan(task, room.placement) > gap_s
+            and jobs.plan(task, room.placement) + task.margin_s > gap_s
         ):
             room = self._room_for(task, reservation.holds)
         return room is not None and self._claim(task, room)
@@ -213,7 +214,7 @@ class Priority(Backfill):
     def _find_reservation(self, head: Task) -> Reservation:
         """The head waits only for the jobs that it cannot displace."""
         jobs = self._jobs
-        ends: list[Timer] = jobs.ends
+        ends: list[Timer] = jobs.expected_ends()
         if yielding := {each.task for each in self._occupants(head)}:
             ends = [(jobs.now_s, *end[1:]) if end[3] in yielding else end for end in ends]
             heapify(ends)

@@ -28,16 +28,18 @@ def replay(
     steps: StepTable | None = None,
     progress: Callable[[float], None] = lambda _: None,
     log: list[WatchStep] | None = None,
+    each_wait_s: dict[int, float] | None = None,
 ) -> Run:
     """Replay `workload` through the Controller, and account for every chip-second.
 
     Each step of the watch is added to `log`: its readings and faults, and the holds that follow.
+    Each job that is not rejected has its wait put in `each_wait_s`, under its place in the trace.
     """
     jobs = workload.jobs
     first_s, last_s = jobs[0].submit_s, max(job.submit_s + job.duration_s for job in jobs)
     steps = {} if steps is None else steps
     twin = Twin(setup, workload, control, seed, steps, last_s - first_s, first_s)
-    twin.watch.log = log
+    twin.watch.log, twin.jobs.each_wait_s = log, each_wait_s
     twin.run(_Trace(jobs, progress))
 
     life = twin.jobs

@@ -38,6 +38,10 @@ _WITHIN_VALUES = re.compile(r"[\w ,:./=-]")
 Values = tuple[str, ...]
 
 
+def may_be_in_values(delimiter: str) -> bool:
+    return bool(_WITHIN_VALUES.fullmatch(delimiter))
+
+
 class RecordLayout:
     """The columns of an export. Values are given for the `used` ones, in the header's order."""
 
@@ -56,7 +60,7 @@ class RecordLayout:
         time = ISO_TIME if iso_times else rf"(?=[A-Za-z, ]{{0,20}}\d){word}"
         forms = _FORMS | dict.fromkeys(_TIMES, rf"(?:{time}|Unknown|None|)")
         forms |= dict.fromkeys(("Submit", "TimeStart"), rf"(?:{time}|Unknown)")
-        loose = bool(_WITHIN_VALUES.fullmatch(delimiter))
+        loose = may_be_in_values(delimiter)
         if loose and "State" in used:
             forms["State"] = r"(?:[A-Z_*~#%!$@^+-]*(?: by \d+)MORE)"
         if loose:

@@ -17,9 +17,10 @@ from lightloom.formats.table import Mask, Table
 OWN_COLUMNS = {"cluster": (), "state": ()}
 """Read from Slurm's exports besides a table's usual columns."""
 
+_JSON_GROUPS = ("Partition", "Account", "QOS", "User")
 _JSON_HEADINGS = [
-    *("JobID", "Cluster", "Submit", "Start", "End", "ElapsedRaw"),
-    *("NNodes", "NCPUS", "AllocTRES", "State", "TimelimitRaw"),
+    *("JobID", "Cluster", "Submit", "Eligible", "Start", "End", "ElapsedRaw"),
+    *("NNodes", "NCPUS", "AllocTRES", "State", "TimelimitRaw", *_JSON_GROUPS),
 ]
 _LATEST_S = 2**32 - 2  # Slurm writes this, or the next number, for a value that is not set.
 
@@ -51,7 +52,7 @@ def json_sheet(sheet: Sheet, bad: BadRecords, priorities: bool) -> Sheet:
 
 def _json_cells(job: Any) -> list[str]:
     times = job["time"]
-    moments = [_count(times.get(key)) for key in ("start", "end")]
+    moments = [_count(times.get(key)) for key in ("eligible", "start", "end")]
     dates = [
         datetime.fromtimestamp(at, UTC).isoformat() if at else ""
         for at in (_count(times["submission"]), *moments)
@@ -74,6 +75,7 @@ def _json_cells(job: Any) -> list[str]:
         ",".join(f"{name}={count}" for name, count in counts.items()),
         " ".join(state) if isinstance(state, list) else str(state),
         "UNLIMITED" if unlimited else str(_count(limit)),
+        *(str(job.get(name.lower()) or "") for name in _JSON_GROUPS),
     ]
 
 
