@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Unpack
 
 from lightloom.api.options import ReplayOptions, spelt_out
-from lightloom.api.outputs import check_report
+from lightloom.api.outputs import check_outputs, check_report
 from lightloom.api.scenario import ScenarioSource, resolve_scenario
 from lightloom.api.workload import for_replays, has_job_file, load_workload, replayed_names
+from lightloom.errors import InputError
 from lightloom.scenario.scope import refuse_inert
 from lightloom.scenario.setups import recording_of, set_up_all
-from lightloom.studies.replays import replay_all
+from lightloom.studies.replays import replay_all, with_check
 from lightloom.studies.runner import Runner
 from lightloom.twin.replay import Progress
 from lightloom.twin.results import Comparison
@@ -22,6 +23,7 @@ def simulate(
     scenario: ScenarioSource = None,
     *,
     report: str | PathLike[str] | None = None,
+    chart: str | PathLike[str] | None = None,
     force: bool = False,
     progress: Progress | None = None,
     **options: Unpack[ReplayOptions],
@@ -33,20 +35,36 @@ def simulate(
     `recorded_on` is the one whose run times the jobs give. `jobs` and `faults` are files or data
     frames, and `faults` may be "none" or "synthetic". Without `jobs`, both are synthetic.
     `controls` are "ideal", "reactive" and "predictive"; the last two add the losses of lasers,
-    switches and rings, and a line on what more spare lasers would buy. `report` names an HTML file
-    to write, over an old one only with `force`. `progress` is called now and then with a label and
+    switches and rings, and a line on what more spare lasers would buy. Where the jobs have starts
+    or waits, `recorded` sets them beside the replay's, and `chart` names a file to draw that in.
+    `report` names an HTML file. Either is written over an old one only with `force`.
+    `progress` is called now and then with a label and
     the share done. Bad input raises `InputError`. To rank designs, use `compare`.
     """
     chosen = for_replays(resolve_scenario(scenario, options), options)
     setups = set_up_all(chosen, replayed_names(chosen, options))
     if report is not None:
         check_report(Path(report), force)
+    check_outputs([options.get("jobs"), options.get("faults")], force, chart=chart)
     recording = recording_of(chosen, setups if has_job_file(chosen, options) else ())
     loaded = load_workload(chosen, setups, recording, options)
     use = loaded.use("simulate", chosen, chosen.run.controls)
     refuse_inert(options.get("settings") or (), "--set", [(use, setups)], chosen)
-    result = replay_all(chosen, setups, loaded.workload, loaded.inputs, Runner(progress))
+    if chart is not None and not loaded.history:
+        raise InputError(
+            "--chart draws a log beside its replay, and these jobs have no starts or waits: "
+            "give the log a start column, or use --report"
+        )
+    runner = Runner(progress)
+    result = replay_all(chosen, setups, loaded.workload, loaded.inputs, runner)
+    if loaded.history:
+        result = with_check(result, chosen, setups, loaded.workload, loaded.history, runner)
     result = replace(result, warnings=loaded.warnings + result.warnings)
+    if chart is not None and result.recorded:
+        from lightloom.report.charts import save_chart
+        from lightloom.report.wait_charts import recorded_chart
+
+        save_chart(recorded_chart(result.recorded), Path(chart), force)
     if report is not None:
         # Only a report pays for importing Jinja.
         from lightloom.report.page.render import write_page

@@ -12,7 +12,7 @@ from lightloom.formats.faults import FAULT_COLUMNS, read_faults
 from lightloom.formats.jobs import JOB_COLUMNS, read_jobs
 from lightloom.formats.serving_runs import read_requests
 from lightloom.formats.table import ReadOptions, Source, check_columns
-from lightloom.records import FaultTrace, Job, JobTrace
+from lightloom.records import FaultTrace, Job, JobHistory, JobTrace
 from lightloom.scenario import Control, Scenario
 from lightloom.scenario.inference import DeclaredService
 from lightloom.scenario.scope import LIVE, Command, Use, matches
@@ -40,6 +40,7 @@ class LoadedWorkload:
     workload: Workload
     inputs: Inputs
     warnings: list[str]
+    history: JobHistory | None = None
 
     def use(self, command: Command, scenario: Scenario, controls: Collection[Control]) -> Use:
         jobs = [job for job in self.workload.jobs if job.service is None]
@@ -140,7 +141,8 @@ def load_workload(
         fault_period_s=trace.end_s - trace.start_s if trace else None,
         servers_down_share=RecordedFaults(trace).unavailability if trace else 0.0,
     )
-    return LoadedWorkload(Workload(every, recording, trace), inputs, warnings + unknown)
+    workload = Workload(every, recording, trace)
+    return LoadedWorkload(workload, inputs, warnings + unknown, job_trace.history)
 
 
 def _replicas(

@@ -22,6 +22,7 @@ def simulate(
         Path | None,
         Option(metavar="FILE.html", help="Write a report."),
     ] = None,
+    chart: options.Chart = None,
     force: options.Force = False,
     json: options.Json = False,
     **chosen: Unpack[ReplayOptions],
@@ -36,6 +37,7 @@ def simulate(
         result = api.simulate(
             scenario,
             report=report,
+            chart=chart,
             force=force,
             progress=progress,
             **chosen,

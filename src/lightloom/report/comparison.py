@@ -4,6 +4,7 @@ from collections.abc import Callable
 from statistics import fmean
 
 from lightloom.report.console import print_table, say
+from lightloom.report.recorded import print_recorded
 from lightloom.twin.ledger import OPTICAL_ENTRIES
 from lightloom.twin.results import (
     SYNTHETIC_LLM,
@@ -54,6 +55,9 @@ def print_comparison(result: Comparison) -> None:
     for summary in result.summary:
         _print_holds(summary, _runs_of(result, summary))
     say("Goodput and losses are shares of the chip time that was not idle, spares included.")
+    if result.recorded:
+        say()
+        print_recorded(result.recorded)
 
 
 def describe(inputs: Inputs) -> str:

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from lightloom.optics.lasers.pool import PoolModel, losses
+from lightloom.records import JobHistory
 from lightloom.scenario import Control, Scenario, most_capable
 from lightloom.scenario.setups import Setup
+from lightloom.studies.recorded import check_against_log, disagreement, recording_at
 from lightloom.studies.runner import Runner, Trial
 from lightloom.studies.summing_up import sentences
 from lightloom.twin.results import Comparison, Inputs, MoreSpares, Run, Spared
@@ -38,6 +40,25 @@ def replay_all(
         ],
         warnings=list(_caveats(scenario, runs)),
     )
+
+
+def with_check(
+    result: Comparison,
+    scenario: Scenario,
+    setups: Sequence[Setup],
+    workload: Workload,
+    history: JobHistory,
+    runner: Runner,
+) -> Comparison:
+    """Add the log's own waits. The machine that ran it is replayed too, if no design is it."""
+    recording = workload.recording
+    same = (recording.name, recording.design.chip)
+    setup = next((at for at in setups if (at.name, at.design.chip) == same), None)
+    chips = scenario.run.chips or min(at.design.scale_up.chips for at in setups)
+    setup = setup or recording_at(scenario, recording, chips)
+    (run,) = runner.replays(_trials(setup, workload, scenario.run.controls[0])[:1])
+    check = check_against_log(workload, history, setup, run)
+    return replace(result, recorded=check, warnings=result.warnings + disagreement(check))
 
 
 def subject_of(setups: Sequence[Setup]) -> str | None:

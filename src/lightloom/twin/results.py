@@ -185,6 +185,44 @@ class MoreSpares:
 
 
 @dataclass(frozen=True, slots=True)
+class Replayed:
+    """The log's jobs in the twin of the machine that ran them, under the first seed."""
+
+    design: str
+    chips: int
+    wait_s: Waits
+    waits_by_size: list[SizeWaits]
+    busy_chips: list[float]
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """A figure of the waits, `mean`, `p50` or `p99`, that is over twice or under half the log's."""
+
+    figure: str
+    recorded_s: float
+    replayed_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class Recorded:
+    """What the log itself says of the `jobs` whose waits it gives, beside their replay."""
+
+    jobs: int
+    from_eligibility: bool
+    wait_s: Waits
+    waits_by_size: list[SizeWaits]
+    peak_chips: int
+    bin_s: float
+    busy_chips: list[float]
+    """Means over bins of `bin_s` from the first submission, as the replay's are."""
+    replayed: Replayed
+    differences: list[Difference]
+    causes: list[str]
+    """What the log shows that could explain the differences, if there are any."""
+
+
+@dataclass(frozen=True, slots=True)
 class Comparison:
     """The answer of `simulate`."""
 
@@ -197,6 +235,8 @@ class Comparison:
     verdict: list[str]
     more_spares: list[MoreSpares]
     warnings: list[str]
+    recorded: Recorded | None = None
+    """None if the log has no starts or waits."""
 
 
 def unit_of(recorded_on: str, recorded_chip: str) -> str:
