@@ -1,3 +1,4 @@
+import re
 from urllib.parse import quote
 
 import httpx
@@ -66,6 +67,15 @@ def test_the_routes_under_test_are_all_that_openapi_lists(server):
     put = document["paths"]["/v1/slices/{name}"]["put"]
     assert set(put["responses"]) == {"200", "201", "202", "default"}
     assert "shape" in put["requestBody"]["content"]["application/json"]["schema"]["properties"]
+
+
+def test_every_reference_in_openapi_leads_to_a_schema(server):
+    answer = server.get("/openapi.json")
+    schemas = {f"#/components/schemas/{name}" for name in answer.json()["components"]["schemas"]}
+    assert set(re.findall(r'"\$ref": ?"([^"]*)"', answer.text)) == schemas
+    body = answer.json()["paths"]["/v1/alerts"]["post"]["requestBody"]["content"]
+    alert = body["application/json"]["schema"]["properties"]["alerts"]["items"]
+    assert alert["required"] == ["status", "labels"]
 
 
 @pytest.mark.parametrize(("method", "route"), [*ROUTES, ("GET", "/openapi.json")])

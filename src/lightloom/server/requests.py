@@ -51,7 +51,19 @@ async def read_body(request: Request, kind: type[_Body]) -> _Body:
 
 def takes(kind: type[BaseModel], required: bool = True) -> dict[str, Any]:
     """OpenAPI's description of a body that `read_body` reads."""
-    content = {"application/json": {"schema": kind.model_json_schema()}}
+    schema = kind.model_json_schema()
+    named = schema.pop("$defs", {})
+
+    def inlined(part: Any) -> Any:
+        """In OpenAPI a reference starts from the whole document, so `$defs` would not be found."""
+        if isinstance(part, list):
+            return list(map(inlined, part))
+        if not isinstance(part, dict):
+            return part
+        part = named.get(part.get("$ref", "").rpartition("/")[2], {}) | part
+        return {key: inlined(value) for key, value in part.items() if key != "$ref"}
+
+    content = {"application/json": {"schema": inlined(schema)}}
     return {"requestBody": {"required": required, "content": content}}
 
 
