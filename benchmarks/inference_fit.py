@@ -14,9 +14,10 @@ from pathlib import Path
 import numpy as np
 
 import lightloom.timing
-from benchmarks.step_fit import fit, set_weights, table
+from benchmarks.step_fit import set_weights, table
 from lightloom.formats.serving_runs import read_serving_runs
 from lightloom.formats.table import DEFAULT_OPTIONS
+from lightloom.timing.fitting import fit
 from lightloom.timing.models import find_model
 from lightloom.timing.serving import Served
 from lightloom.timing.serving_calibration import calibrations, slopes

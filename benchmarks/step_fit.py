@@ -10,12 +10,10 @@ import argparse
 import csv
 import json
 from collections import Counter, defaultdict
-from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.optimize import least_squares
 
 import lightloom.timing
 from lightloom.formats.runs import read_runs
@@ -27,20 +25,15 @@ from lightloom.timing.constants import (
     EXPERT_CONSTANTS,
     LINK_CONSTANTS,
     natural,
-    offset_keys,
 )
+from lightloom.timing.fitting import KINDS, fit, row_offsets
 from lightloom.timing.plans import Columns
 from lightloom.timing.runs import Timed, corrections
 from lightloom.timing.step import collective_s
 
-NOISE = 0.04
-"""The error past which a run counts as an outlier, and pulls less."""
 SET_WEIGHT = 20
 """Runs of one data set resemble each other, so a set counts as no more than this many."""
-REFINING = 0.7
-"""The spread among the kinds of one family or engine, over that among families or engines."""
 SWEEP_SAMPLE = 240
-KINDS = ("pooled", "chip", "engine")
 NOISY = "ultrascale"
 UNFIT = {"mfu_le_5", "known_regression", "nonstandard_attention"}
 """Runs with these flags are predicted and judged, but not fitted to."""
@@ -54,72 +47,9 @@ def table(path):
         return list(csv.DictReader(file))
 
 
-def row_offsets(offsets, families, engines, names=CONSTANTS):
-    """Each constant's offset in each row. One that `offsets` lacks is at its prior."""
-    keys_of_rows = list(map(offset_keys, families, engines))
-    return {
-        name: np.array(
-            [sum(offsets.get(name, {}).get(key, 0.0) for key in keys) for keys in keys_of_rows]
-        )
-        for name in names
-    }
-
-
 def values_of(offsets, families, engines):
     found = row_offsets(offsets, families, engines)
     return {name: natural(CONSTANTS[name], offset) for name, offset in found.items()}
-
-
-def fit(
-    constants, fixed, families, engines, predict, measured_s, weights, kinds=KINDS, noise=NOISE
-):
-    """Add offsets of these `kinds` to the `fixed` ones, by robust least squares on log times.
-
-    Each is drawn toward 0 by its spread. `predict` takes the constants of each row, and gives the
-    times and the rows that they are of.
-    """
-    keys, masks, spreads = [], [], []
-    keys_of_rows = list(map(offset_keys, families, engines))
-    for key in sorted(set().union(*keys_of_rows)):
-        mask, kind = [key in keys for keys in keys_of_rows], key.split()[0]
-        for name, (_, _, *by_kind) in constants.items():
-            if kind in kinds and (spread := by_kind[KINDS.index(kind)]):
-                keys.append((name, key))
-                masks.append(mask)
-                spreads.append(spread * (REFINING if "/" in key else 1))
-    design = np.array(masks).T * spreads
-    own = {name: np.array([key[0] == name for key in keys]) for name in constants}
-    every = CONSTANTS | constants
-    base, scale = row_offsets(fixed, families, engines, every), np.sqrt(weights)
-
-    def offsets_at(point):
-        return base | {name: base[name] + design[:, own[name]] @ point[own[name]] for name in own}
-
-    def misfit(offsets):
-        values = {name: natural(every[name], offset) for name, offset in offsets.items()}
-        seconds, rows = predict(Columns(**values))
-        error = np.log(seconds / measured_s) / noise
-        return scale * np.sign(error) * np.sqrt(4 * np.log1p(error**2 / 4)), rows
-
-    def jacobian(point):
-        """A row depends only on its own constants, so one nudge of each gives every slope."""
-        here = offsets_at(point)
-        at, rows = misfit(here)
-        slopes = design[rows].copy()
-        for name in constants:
-            nudged = misfit(here | {name: here[name] + 1e-5})[0]
-            slopes[:, own[name]] *= ((nudged - at) / 1e-5)[:, None]
-        return np.vstack([slopes, np.eye(len(keys))])
-
-    def residuals(point):
-        return np.concatenate([misfit(offsets_at(point))[0], point])
-
-    point = least_squares(residuals, np.zeros(len(keys)), jacobian, ftol=1e-4).x
-    offsets = defaultdict(dict, deepcopy(fixed))
-    for (name, key), offset in zip(keys, point * spreads, strict=True):
-        if key == "pooled" or abs(offset) >= 5e-4:
-            offsets[name][key] = round(float(offset), 3)
-    return dict(offsets)
 
 
 def set_weights(labels):

@@ -9,6 +9,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from lightloom.api.calibrate import Calibration as Calibration
+    from lightloom.api.calibrate import calibrate as calibrate
     from lightloom.api.compare import compare as compare
     from lightloom.api.designs import DesignList as DesignList
     from lightloom.api.designs import list_designs as list_designs
@@ -103,6 +105,7 @@ if TYPE_CHECKING:
     from lightloom.twin.results import Comparison as Comparison
 
 _NAMES = {
+    "api.calibrate": "Calibration calibrate",
     "api.compare": "compare",
     "api.designs": "DesignList list_designs",
     "api.export": "Export export_gke export_slurm",

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Unpack, cast, get_args
 
 from lightloom import checks, limits
+from lightloom.api.measured import with_measured
 from lightloom.api.options import PurchaseOptions, spelt_out
 from lightloom.api.outputs import check_report
 from lightloom.api.scenario import ScenarioSource, resolve_scenario
@@ -59,6 +60,7 @@ def compare(
     under = cast(Control, control.lower())
     base = for_replays(resolve_scenario(scenario, options), options, compares=True)
     names = names_of(options.get("designs")) or usual_designs(base)
+    base, measured = with_measured(base, names, options)
     setups = set_up_to_buy(base, names)
     recording = recording_of(base, setups if has_job_file(base, options) else ())
     loaded = load_workload(base, setups, recording, options, llm=True)
@@ -83,7 +85,7 @@ def compare(
     asked, least = base.run.chips, min(each.design.scale_up.chips for each in setups)
     notes = [f"--chips is rounded up to whole racks or domains: {least:,} chips"]
     notes *= least > (asked or least) and not base.compare.allowance
-    result = replace(result, warnings=loaded.warnings + notes + result.warnings)
+    result = replace(result, warnings=loaded.warnings + measured + notes + result.warnings)
     if report is not None:
         # Only a report pays for importing Jinja.
         from lightloom.report.page.purchase_page import purchase_page

@@ -193,7 +193,7 @@ def plan_inference(
     declared = DeclaredService.model_construct(
         None, model=fspath(model), ttft=first_s, tpot=later_s, **lengths._asdict()
     )
-    serving, chip = setup.scenario.inference, setup.design.chip
+    serving, chip = setup.scenario.inference, setup.scenario.chip_as_run()
     service = serving.service(declared, model_named(base, model))
     shapes = worker_slices(setup, most_chips)
     if not shapes:

@@ -63,6 +63,16 @@ class WorkloadOptions(DesignOptions, total=False):
         str | None,
         Flag("--recorded-on", str, "The design or chip that the jobs ran on.", "jobs.recorded_on"),
     ]
+    measured: Annotated[
+        "Source | Sequence[Source] | None",
+        Flag(
+            "--measured",
+            list[Path],
+            "nccl-tests' output or step times of that design, as `calibrate` takes them.",
+            None,
+            "FILE",
+        ),
+    ]
     size_scale: Annotated[
         float | None, Flag("--size-scale", float, "Multiply each job's size.", "jobs.size_scale")
     ]

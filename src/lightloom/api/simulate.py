@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Unpack
 
+from lightloom.api.measured import with_measured
 from lightloom.api.options import ReplayOptions, spelt_out
 from lightloom.api.outputs import check_outputs, check_report
 from lightloom.api.scenario import ScenarioSource, resolve_scenario
@@ -42,7 +43,9 @@ def simulate(
     the share done. Bad input raises `InputError`. To rank designs, use `compare`.
     """
     chosen = for_replays(resolve_scenario(scenario, options), options)
-    setups = set_up_all(chosen, replayed_names(chosen, options))
+    names = replayed_names(chosen, options)
+    chosen, measured = with_measured(chosen, names, options)
+    setups = set_up_all(chosen, names)
     if report is not None:
         check_report(Path(report), force)
     check_outputs([options.get("jobs"), options.get("faults")], force, chart=chart)
@@ -59,7 +62,7 @@ def simulate(
     result = replay_all(chosen, setups, loaded.workload, loaded.inputs, runner)
     if loaded.history:
         result = with_check(result, chosen, setups, loaded.workload, loaded.history, runner)
-    result = replace(result, warnings=loaded.warnings + result.warnings)
+    result = replace(result, warnings=loaded.warnings + measured + result.warnings)
     if chart is not None and result.recorded:
         from lightloom.report.charts import save_chart
         from lightloom.report.wait_charts import recorded_chart

@@ -1,7 +1,7 @@
 """The time of a training step, and the plans that make it shortest."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike, fspath
 from pathlib import Path
 
@@ -188,6 +188,7 @@ def plan_steps(
     if not design and (idle := [key for key in keys if not key.startswith("training.")]):
         raise InputError(f"--set {idle[0]} would change nothing here: it applies to a --design")
     job = setup.scenario.training.job(model_named(base, model), chips)
+    job = replace(job, chip=setup.scenario.chip_as_run())
     networks = slices_of(setup, chips) if design else [(None, job.chip.network(chips))]
     plans = plans_of(job)
     plans.require_fit(fspath(model))

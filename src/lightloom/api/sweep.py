@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Unpack
 
 from lightloom import limits
+from lightloom.api.measured import with_measured
 from lightloom.api.options import ReplayOptions, spelt_out
 from lightloom.api.scenario import ScenarioSource, resolve_scenario
 from lightloom.api.workload import (
@@ -57,10 +58,11 @@ def sweep(
             raise InputError(f"--{key.partition('.')[0]} would override {key}: leave it out")
     replays = len(replayed_names(base, options)) * len(base.run.controls) * base.run.seeds
     limits.SWEEP_POINTS.check(prod(map(len, vary.values())) * replays, "--vary")
+    base, measured = with_measured(base, replayed_names(base, options), options, vary)
     points, warnings = _lay_points(base, vary, options)
     folder = SweepFolder(Path(out))
     runner = partial(open_runner, scheduler, workers, progress=progress)
-    result = fill(folder, points, list(vary), runner, force, warnings)
+    result = fill(folder, points, list(vary), runner, force, warnings + measured)
     if result.chart:
         save_chart(sweep_chart(result.rows, result.varied), folder.chart, force=True)
     return result

@@ -30,6 +30,7 @@ Each of these works at once, on made-up data:
 _JOBS = {
     "Choose a cluster": {
         "compare": "Say which design to buy.",
+        "calibrate": "Fit a machine to its nccl-tests output and step times.",
         "designs": "List the layouts and products, and their parts.",
         "simulate": "Replay jobs and faults, and show where the chip time went.",
         "sweep": "Replay at every combination of some settings.",

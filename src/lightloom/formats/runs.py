@@ -1,7 +1,7 @@
 """Tables of training runs: a machine, a model and a plan in each row."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -10,7 +10,9 @@ import numpy as np
 
 from lightloom import limits
 from lightloom.errors import InputError
-from lightloom.formats.table import DEFAULT_OPTIONS, ReadOptions, Source, Table, read_table
+from lightloom.formats.sheets import Sheet
+from lightloom.formats.sources import open_sheets
+from lightloom.formats.table import DEFAULT_OPTIONS, ReadOptions, Source, Table, table_from
 from lightloom.machine.catalogue import folded
 from lightloom.machine.chips import Chip, find_chip
 from lightloom.machine.shapes import Shape
@@ -65,8 +67,14 @@ def read_runs(
     source: Source, options: ReadOptions = DEFAULT_OPTIONS, chips: Mapping[str, Chip] | None = None
 ) -> RunTable:
     """Read runs, in the file's order. `chips` are the user's own, beside the catalogue's."""
+    return runs_from(open_sheets(source, options.decimal), options, chips)
+
+
+def runs_from(
+    sheets: Sequence[Sheet], options: ReadOptions, chips: Mapping[str, Chip] | None
+) -> RunTable:
     optional = [name for name in RUN_COLUMNS if name not in _REQUIRED]
-    table = read_table(source, dict.fromkeys(RUN_COLUMNS, ()), options, optional)
+    table = table_from(sheets, dict.fromkeys(RUN_COLUMNS, ()), options, optional)
     table.require_rows("runs")
     RUNS.check(len(table), table.name)
     for name in _REQUIRED[1:]:

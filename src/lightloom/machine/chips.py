@@ -3,13 +3,25 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from math import log, prod
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from lightloom.machine.catalogue import Sourced, look_up, read_catalogue
 from lightloom.machine.networks import Network, Switch, Tiers, Torus, divisors
 from lightloom.machine.rack import most_cubic_boxes
 from lightloom.machine.shapes import Dims, Shape
 from lightloom.units import GBPS
+
+
+class Efficiency(NamedTuple):
+    """What a chip and its links achieve in one machine, as the settings of that name say."""
+
+    scale_up: float | None = None
+    scale_up_latency: float | None = None
+    scale_up_ramp: float | None = None
+    scale_out: float | None = None
+    scale_out_latency: float | None = None
+    scale_out_ramp: float | None = None
+    compute: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +45,8 @@ class Chip:
     """How many devices a framework sees in it."""
     int8_tops: float | None = None
     """Where that differs from its rate in FP8."""
+    efficiency: Efficiency = field(default=Efficiency(), repr=False)
+    """Where a figure is None, the fitted constants give it."""
     # What follows has no bearing on its speed.
     name: str = field(default="", compare=False)
     spellings: tuple[str, ...] = field(default=(), compare=False)

@@ -13,7 +13,9 @@ from lightloom.scenario.replay import Control
 from lightloom.scenario.setups import Setup, recording_of
 from lightloom.scenario.whole import Scenario
 
-Command = Literal["compare", "simulate", "sweep", "designs", "step plan", "inference plan"]
+Command = Literal[
+    "compare", "simulate", "sweep", "designs", "step plan", "inference plan", "calibrate"
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,15 +73,26 @@ _PLANNED = (
     "training.seq_len training.global_batch training.*tokens* compare.designs network.latency "
     "network.port_bytes_per_s domains.*chips domains.scale_* domains.oversubscription "
     "cluster.racks cluster.pods cluster.*_shape* cluster.*fibers* cluster.turn_ports "
-    "cluster.*_hops jobs.span_pods"
+    "cluster.*_hops jobs.span_pods efficiency.*"
 )
 _SERVED = (
     "inference.framework inference.precision training.chip training.chips training.models costs.* "
     "lasers.spare_usd lasers.spares hot_spares.share compare.designs run.chips jobs.span_pods "
     "network.latency network.port_bytes_per_s domains.* cluster.racks cluster.pods "
-    "cluster.*_shape* cluster.*fibers* cluster.spare_* cluster.turn_ports cluster.*_hops"
+    "cluster.*_shape* cluster.*fibers* cluster.spare_* cluster.turn_ports cluster.*_hops "
+    "efficiency.scale_*"
 )
-_ONLY: dict[Command, str] = {"designs": _BOUGHT, "step plan": _PLANNED, "inference plan": _SERVED}
+_CALIBRATED = (
+    "training.chip training.chips compare.designs network.latency network.port_bytes_per_s "
+    "domains.*chips domains.scale_* domains.oversubscription cluster.*_shape* cluster.turn_ports "
+    "efficiency.* tables.columns tables.decimal"
+)
+_ONLY: dict[Command, str] = {
+    "designs": _BOUGHT,
+    "step plan": _PLANNED,
+    "inference plan": _SERVED,
+    "calibrate": _CALIBRATED,
+}
 """Commands that read few settings."""
 _ONLY_RUNNING = "watch.every watch.overrule watch.links"
 _WATCHED = "watch.[!elo]* watch.light_* prometheus.* prediction.epsilon"
@@ -168,6 +181,18 @@ _OF_COMMANDS = (
         lambda use, _: use.by_share,
     ),
     _Scope(
+        "efficiency.*_ramp",
+        "services and jobs with a model, and none has one: set jobs.profile=llm",
+        lambda use, at: (
+            use.by_model or use.command == "inference plan" or at.scenario.inference.services
+        ),
+    ),
+    _Scope(
+        "efficiency.compute",
+        "training, and there are only services",
+        lambda use, _: use.by_model or use.by_share,
+    ),
+    _Scope(
         "training.[!cm]*",
         "jobs with a model, and none has one: set jobs.profile=llm",
         lambda use, _: use.by_model,
@@ -181,7 +206,7 @@ _OF_DESIGNS = (
     ),
     _Scope(
         "domains.scale_out_gbps domains.oversubscription domains.radix faults.packet_switch_* "
-        "faults.nic_*",
+        "faults.nic_* efficiency.scale_out*",
         "a fat tree: between domains, or between pods that jobs may span",
         lambda _, at: _has(at).uplinks or at.design.scale_out,
     ),

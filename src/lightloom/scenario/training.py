@@ -1,14 +1,15 @@
 """The settings of jobs that are timed by a model and a plan."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from math import ceil
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints, ValidationInfo, field_validator
 
-from lightloom.machine.chips import Chip, find_chip
+from lightloom.machine.chips import Chip, Efficiency, find_chip
 from lightloom.scenario.models import OwnModel
-from lightloom.scenario.section import ASSUMED, Ranged, Section, entries, setting
+from lightloom.scenario.section import ASSUMED, Ranged, Seconds, Section, entries, setting
 from lightloom.timing.layers import LARGEST
 from lightloom.timing.models import Model, find_model
 from lightloom.timing.plans import PRECISION_BITS
@@ -16,6 +17,9 @@ from lightloom.timing.search import Training, even_batch
 
 _Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._+-]{0,62}$")]
 _Size = Annotated[int, Field(ge=1, le=LARGEST)]
+_Times = Annotated[float, Field(ge=1e-3, le=100)]
+_Latency = Annotated[Seconds, Field(gt=0, le=10)]
+_Ramp = Annotated[float, Field(ge=0, le=1e6)]
 _Rate = Annotated[float, Field(ge=1e-6, le=1e12)]
 
 
@@ -131,7 +135,43 @@ class TrainingSettings(Section):
         return Training(model, chip, chips, self.framework, self.seq_len, batch, bits)
 
 
+class EfficiencySettings(Section):
+    """What links and chips achieve, as `calibrate` finds it. Unless set, as in published runs."""
+
+    scale_up: _Times | None = setting(
+        None,
+        "A long AllReduce's bus bandwidth inside a domain or a torus, over a chip's bandwidth "
+        "there. It may exceed 1, where switches reduce.",
+        examples=[0.9],
+    )
+    scale_up_latency: _Latency | None = setting(
+        None, "The time of the shortest AllReduce among 8 chips of a domain.", examples=["20us"]
+    )
+    scale_up_ramp: _Ramp | None = setting(
+        None,
+        "What a long message loses in getting up to speed, as a multiple of the latency.",
+        examples=[5],
+    )
+    scale_out: _Times | None = setting(
+        None,
+        "A long AllReduce's bus bandwidth between domains, over that of a domain's NICs. "
+        "Congestion then takes about 2% for each doubling of the domains.",
+        examples=[0.85],
+    )
+    scale_out_latency: _Latency | None = setting(
+        None, "What each doubling of the domains adds to the shortest AllReduce.", examples=["10us"]
+    )
+    scale_out_ramp: _Ramp | None = setting(None, "As scale_up_ramp, between domains.", examples=[5])
+    compute: _Times | None = setting(
+        None, "The speed of training's arithmetic, over the step model's.", examples=[0.9]
+    )
+
+
 class TrainingSections(Section):
-    """The table of the step model."""
+    """The tables of the step model."""
 
     training: TrainingSettings = TrainingSettings()
+    efficiency: EfficiencySettings = EfficiencySettings()
+
+    def chip_as_run(self) -> Chip:
+        return replace(self.training.find_chip(), efficiency=Efficiency(**dict(self.efficiency)))

@@ -22,6 +22,7 @@ from lightloom.timing.frameworks import (
     groups_nest,
     stages_allowed,
 )
+from lightloom.timing.gains import gains_of
 from lightloom.timing.mean_layer import mean_layer
 from lightloom.timing.memory import USABLE, memory_bytes
 from lightloom.timing.models import Model
@@ -214,7 +215,7 @@ class Plans:
         )
         if costs is None:
             costs = np.array([[Cost()] * len(FLOWS)])
-        return Steps(self._model, plan, Columns([self._engine]), device, costs)
+        return Steps(self._model, plan, Columns([self._engine]), device, costs, gains_of(chip))
 
 
 def _crowding(model: Model, pp: int, vp: int) -> float:

@@ -6,7 +6,7 @@ collectives then run in turn, as each needs the result of the last.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from lightloom.arrays import Floats
 from lightloom.machine.chips import Chip
 from lightloom.machine.networks import Collective, Cost, Network
 from lightloom.timing.constants import constants_for
+from lightloom.timing.gains import gains_of
 from lightloom.timing.layers import Layer
 from lightloom.timing.models import Model
 from lightloom.timing.plans import Columns
@@ -179,6 +180,7 @@ class Passes:
         links = constants_for([each.chip.family for each in workers], [""] * len(workers))
         shared = ("link_efficiency", "reduce_gain", "all_to_all_gain", "ramp", "hop_s")
         self._links = {name: getattr(links, name)[rows] for name in (*shared, "outer_hop_s")}
+        self._link_gains = Columns([gains_of(each.chip) for each in workers], rows)
 
     def _value_bytes(self, fitted: Columns) -> Floats:
         usual = 2 - fitted.narrow_cache * (self.precision.bits < 16)
@@ -262,13 +264,14 @@ class Passes:
             outer_all_to_all_gain=1.0,
             congestion=0.0,
         )
+        wire_s = partial(collective_s, links, gains=self._link_gains)
         # With one copy of attention every chip has every token, and an AllReduce sums the experts.
         exchanges, size = model.expert_layers * (plan.attention_dp > 1), 2 * model.hidden * own
-        total_s = (model.blocks - exchanges) * collective_s(links, "all_reduce", self._tensor, size)
-        total_s += (plan.pp - 1) * collective_s(links, "send", self._stages, size / plan.tp)
+        total_s = (model.blocks - exchanges) * wire_s("all_reduce", self._tensor, size)
+        total_s += (plan.pp - 1) * wire_s("send", self._stages, size / plan.tp)
         # A token goes once to each chip with any of its experts: out narrow, and back in 16 bits.
         reached = 1 - (1 - 1 / plan.ep) ** model.top_k
         size = tokens * reached * model.hidden * (1 + self.precision.bits / 16)
-        exchange_s = 2 * exchanges * collective_s(links, "all_to_all", self._experts, size)
+        exchange_s = 2 * exchanges * wire_s("all_to_all", self._experts, size)
         total_s += 2 * exchanges * fitted.exchange_s
         return total_s + exchange_s - fitted.expert_overlap * np.minimum(exchange_s, busy_s)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lightloom.arrays import Floats
+from lightloom.timing.gains import NO_GAINS, Gains
 from lightloom.timing.plans import FLOWS, Columns, Recompute, Sharding
 
 VALUE_BYTES = 2
@@ -59,6 +60,7 @@ class Steps:
     engine: Columns
     device: Columns
     costs: Floats
+    gains: Gains = NO_GAINS
 
     @cached_property
     def tokens(self) -> Floats:
@@ -101,6 +103,10 @@ class Steps:
             * model.expert_weights
             / plan.expert_split,
         )
+
+    @cached_property
+    def _flops(self) -> Floats:
+        return self.device.flops * self.gains.compute
 
     def streams(self, level: Sharding) -> NDArray[np.bool_]:
         """Whether what `level` shards stays so during the step. A pipeline keeps it whole."""
@@ -174,7 +180,7 @@ class Steps:
         fused = self.engine.fused_attention
 
         narrow = 1 - fitted.narrow_gain * (1 - device.flops / device.narrow_flops)
-        rate = device.flops * fitted.matrix_efficiency / narrow
+        rate = self._flops * fitted.matrix_efficiency / narrow
         # Experts get uneven and changing loads, which costs most where they are narrow.
         uneven = (
             1 + fitted.narrow_expert / np.maximum(model.moe_ffn, 1)
@@ -197,9 +203,7 @@ class Steps:
 
         # Fused attention skips the masked half, and always works its scores out again.
         scores = tokens * model.scores / plan.tp
-        core_s = (
-            tokens * model.mixing_flops / (plan.tp * device.flops * fitted.attention_efficiency)
-        )
+        core_s = tokens * model.mixing_flops / (plan.tp * self._flops * fitted.attention_efficiency)
         recomputed = plan.recompute > np.where(fused, Recompute.selective, Recompute.none)
         attention_s = np.where(
             fused,
@@ -214,7 +218,7 @@ class Steps:
 
     def _head_s(self, fitted: Columns) -> Floats:
         logits, device = self.tokens * self.model.vocab / self.plan.tp, self.device
-        products_s = 6 * self.model.hidden / (device.flops * fitted.matrix_efficiency)
+        products_s = 6 * self.model.hidden / (self._flops * fitted.matrix_efficiency)
         return logits * (products_s + fitted.logit_bytes / device.memory_bytes_per_s)
 
     def _data_s(self, fitted: Columns, work_s: Floats) -> Floats:
@@ -249,17 +253,25 @@ class Steps:
             domains, routes = cost[-1], np.maximum(self.model.top_k, 1)
             cost = cost.copy()
             cost[2] *= domains * (1 - (1 - 1 / domains) ** routes) / routes
-        return collective_s(fitted, FLOWS[flow], cost, size, pieces)
+        return collective_s(fitted, FLOWS[flow], cost, size, pieces, self.gains)
 
 
 def collective_s(
-    fitted: Columns, collective: str, cost: Floats, size_bytes: Floats, pieces: Floats | float = 1.0
+    fitted: Columns,
+    collective: str,
+    cost: Floats,
+    size_bytes: Floats,
+    pieces: Floats | float = 1.0,
+    gains: Gains | Columns = NO_GAINS,
 ) -> Floats:
     """A collective of `size_bytes` at this `Cost`, sent in `pieces`."""
     inner, inner_hops, outer, outer_hops, domains = cost
     efficiency, outer_efficiency = fitted.link_efficiency, fitted.outer_efficiency
     if collective == "all_reduce":
-        efficiency = efficiency * fitted.reduce_gain
+        efficiency = efficiency * fitted.reduce_gain * gains.inner_reduce
+        outer_efficiency = outer_efficiency * gains.outer_reduce
+    else:
+        efficiency, outer_efficiency = efficiency * gains.inner, outer_efficiency * gains.outer
     if collective == "all_to_all":
         efficiency = efficiency * fitted.all_to_all_gain
         outer_efficiency = outer_efficiency * fitted.outer_all_to_all_gain
@@ -267,10 +279,18 @@ def collective_s(
         outer_efficiency = outer_efficiency / (1 + fitted.congestion * np.log2(domains))
     inner_s, outer_s = size_bytes * inner / efficiency, size_bytes * outer / outer_efficiency
     waiting_s = pieces * (fitted.start_s + inner_hops * fitted.hop_s) * (inner + outer > 0)
-    inner_s = inner_s + fitted.ramp * np.sqrt(inner_s * waiting_s)
-    waiting_s = waiting_s + pieces * outer_hops * fitted.outer_hop_s
+    waiting_s = waiting_s * gains.inner_latency
+    usual_s = gains.usual_ramp * fitted.ramp * np.sqrt(inner_s * waiting_s)
+    inner_s = inner_s + usual_s + _ramp_s(inner_s, gains.inner_ramp * waiting_s)
+    waiting_s = waiting_s + pieces * outer_hops * fitted.outer_hop_s * gains.outer_latency
+    outer_s = outer_s + _ramp_s(outer_s, gains.outer_ramp * waiting_s)
     seconds: Floats = np.maximum(inner_s, outer_s) + waiting_s
     return seconds
+
+
+def _ramp_s(bytes_s: Floats, most_s: Floats) -> Floats:
+    """Filling a pipeline, whose chunks grow with the message until its buffers are full."""
+    return most_s * np.tanh(2 * bytes_s / np.maximum(most_s, 1e-30))
 
 
 def _smooth_max(one: Floats, other: Floats) -> Floats:

@@ -52,7 +52,7 @@ class ServiceTiming:
         model = setup.scenario.training.find_model(declared.model)
         service = settings.service(declared, model)
         most_chips = min(vacant(design.scale_up).fabric.most_chips, design.scale_up.chips)
-        self._asked = service, design.chip, tuple(worker_slices(setup, most_chips))
+        self._asked = service, setup.scenario.chip_as_run(), tuple(worker_slices(setup, most_chips))
         self._number, self._scale = number, settings.time_scale
         try:
             self.best = _best(*self._asked)
@@ -85,7 +85,7 @@ class ServiceTiming:
 
 def _recorded(service: Service, recording: Setup) -> Deployment:
     """It only gives the unit of work, so it is excused targets that it cannot meet."""
-    machine = recording.design.chip, tuple(worker_slices(recording))
+    machine = recording.scenario.chip_as_run(), tuple(worker_slices(recording))
     with suppress(InputError):
         return _best(service, *machine)
     try:

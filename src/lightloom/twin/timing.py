@@ -5,13 +5,15 @@ computes faster by the chip's speed-up, and sends the same bytes over the links 
 A service's replica takes the ratio of the tokens that a chip makes, under the best plans.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from lightloom.machine.networks import Network, allreduce_s
+from lightloom.machine.chips import Efficiency
+from lightloom.machine.networks import Network
 from lightloom.machine.shapes import Shape, SliceRequest, request_of
 from lightloom.records import Job, JobPlan
 from lightloom.scenario.setups import Setup
+from lightloom.timing.gains import AchievedLinks
 from lightloom.timing.search import Training
 from lightloom.twin.services import ServiceTiming
 from lightloom.twin.stalls import Optics, Stalls
@@ -37,7 +39,11 @@ FULL_PACE = Pace()
 
 def speedup_of(setup: Setup, recording: Setup) -> float:
     """Of the computing of a job that has no model."""
-    return setup.scenario.jobs.speedup or typical_speedup(setup.design.chip, recording.design.chip)
+    chips = (
+        replace(each.design.chip, efficiency=Efficiency(compute=each.scenario.efficiency.compute))
+        for each in (setup, recording)
+    )
+    return setup.scenario.jobs.speedup or typical_speedup(*chips)
 
 
 class JobTiming:
@@ -49,9 +55,9 @@ class JobTiming:
         self._vacant = vacant(setup.design.scale_up)
         self._usual_share, self._profiled = scenario.jobs.comm_share, scenario.jobs.profile == "llm"
         self.alone = Pace(1 / speedup_of(setup, recording))
-        self._trainings = cache(
-            partial(trainings, scenario.training, recorded=recording.design.chip)
-        )
+        self._chips = scenario.chip_as_run(), recording.scenario.chip_as_run()
+        self._here, self._there = (AchievedLinks(at, recording.design.chip) for at in self._chips)
+        self._trainings = cache(self._as_run)
         self._services = cache(partial(ServiceTiming, setup, recording))
         self._requests: dict[object, SliceRequest] = {}
         self._recorded = cache(self._as_recorded)
@@ -100,7 +106,9 @@ class JobTiming:
         pace = self.pace(job, full)
         if links.chips == 1:
             return Pace(pace.stretch * (1 - pace.comm_now))
-        here, whole = (each.allreduce / (1 - 1 / each.chips) for each in (links, full))
+        here, whole = (
+            self._here.scaled(each).allreduce / (1 - 1 / each.chips) for each in (links, full)
+        )
         comm = pace.comm_now * here / whole
         step = 1 - pace.comm_now + comm
         return Pace(pace.stretch * step, pace.comm_share, comm / step, self._optics.stalls(links))
@@ -112,15 +120,20 @@ class JobTiming:
             return self._trainings(None, job.chips)
         return None
 
-    def _seconds(self, training: Training | None) -> TimeOn:
+    def _as_run(self, plan: JobPlan | None, chips: int) -> tuple[Training, Training] | None:
+        both = trainings(self._scenario.training, plan, chips, self._recording.design.chip)
+        here, there = self._chips
+        return both and (replace(both[0], chip=here), replace(both[1], chip=there))
+
+    def _seconds(self, training: Training | None, achieved: AchievedLinks) -> TimeOn:
         if training:
             return lambda links: step_speed(self._steps, training, links).step_s
-        return lambda links: allreduce_s(links, self._scenario.network.message_bytes)
+        return lambda links: achieved.allreduce_s(links, self._scenario.network.message_bytes)
 
     def _choose(self, job: Job, offered: SliceRequest) -> SliceRequest:
         """Its quickest groups if they are free, or else those with which a domain does most."""
         both, tight = self._training(job), _tight_chips(job.plan)
-        seconds = self._seconds(both[0] if both else None)
+        seconds = self._seconds(both[0] if both else None, self._here)
         if served := job.service is not None:
             seconds, tight = lambda links: self.pace(job, links).stretch, job.chips
         any_shape = served or (bool(both) and not job.shape)
@@ -141,7 +154,8 @@ class JobTiming:
     def _as_recorded(self, size: int | Shape, tight: int, training: Training | None) -> Network:
         empty, request = vacant_for(self._recording, size)
         any_shape = bool(training) and isinstance(size, int)
-        return empty.links_of(empty.quickest(request, tight, self._seconds(training), any_shape))
+        seconds = self._seconds(training, self._there)
+        return empty.links_of(empty.quickest(request, tight, seconds, any_shape))
 
     def _of_model(self, job: Job, links: Network, here: Training, there: Training) -> Pace:
         recorded = self._recorded(job.shape or job.chips, _tight_chips(job.plan), there)
@@ -160,13 +174,16 @@ class JobTiming:
         """An all-to-all is among groups of `ep` chips, or else among all."""
         # A slice that is rounded up, or has shrunk, is set against one of its own size.
         size = job.shape if job.shape and job.shape.chips == links.chips else links.chips
-        recorded, seconds = self._recorded(size, _tight_chips(job.plan), None), self._seconds(None)
-        slowdown, stalls = seconds(links) / seconds(recorded), self._optics.stalls(links)
+        recorded = self._recorded(size, _tight_chips(job.plan), None)
+        now_s = self._seconds(None, self._here)(links)
+        slowdown = now_s / self._seconds(None, self._there)(recorded)
+        stalls = self._optics.stalls(links)
         group = min((job.plan and job.plan.ep) or links.chips, links.chips)
         if share := self._scenario.switching.all_to_all_share:
             there = Optics(self._recording, self._scenario.switching.all_to_all_bytes, "ideal")
-            then_s = there.all_to_all_s(recorded, group)
-            times = self._optics.all_to_all_s(links, group) / then_s if then_s else 1.0
+            then_s = self._there.all_to_all_s(there.all_to_all_s, recorded, group)
+            now_s = self._here.all_to_all_s(self._optics.all_to_all_s, links, group)
+            times = now_s / then_s if then_s else 1.0
             slowdown += share * (times - slowdown)
             stalls = self._optics.stalls(links, share / then_s if then_s else 0.0, group)
         known = slowdown, self._mix(self._usual_share, slowdown, stalls)
