@@ -10,6 +10,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from lightloom.drivers.device import Device, Endpoint
+from lightloom.drivers.port_rules import PortMap, Sides, refuse_forbidden
 from lightloom.drivers.simulated import SimulatedDevice, SimulatedInFile
 from lightloom.drivers.wrappers import DryRun, Renamed
 from lightloom.errors import InputError
@@ -30,6 +31,8 @@ class Socket:
     """What an address may mention, such as `rack` and `host`."""
     set_aside: Sequence[str] = ()
     """Further ports, which go by the device's own names."""
+    joins: Sequence[Sides] = ()
+    """What ordinary use asks of it, which a dry run checks at the start."""
 
 
 def entry_for(settings: Devices, name: str) -> RealDevice | None:
@@ -46,7 +49,8 @@ def open_devices(
 ) -> dict[str, Device]:
     """Make each socket's driver, without connecting. Entries' files are found from `folder`.
 
-    With `show_write`, nothing is ever written, and it is told what would have been.
+    With `show_write`, nothing is ever written, and it is told what would have been. The real
+    devices are then asked at once whether they can join the ports that the entries give them.
     """
     for each in settings.real:
         if not any(entry_for(settings, socket.name) is each for socket in sockets):
@@ -57,6 +61,7 @@ def open_devices(
     devices: dict[str, Device] = {}
     taken: dict[tuple[str, int], str] = {}
     checked: set[str] = set()
+    maps: list[PortMap] = []
     for socket in sockets:
         entry = entry_for(settings, socket.name)
         device: Device
@@ -76,9 +81,12 @@ def open_devices(
                 _check_credentials(entry, endpoint)
                 checked.add(entry.name)
             device, ports = _driver(entry, endpoint), _port_names(entry, socket)
+            maps.append(PortMap(socket.name, device, ports, socket.joins))
         if show_write:
             device = DryRun(socket.name, device, show_write)
         devices[socket.name] = device if ports is None else Renamed(device, ports, owner)
+    if show_write:
+        refuse_forbidden(maps)
     return devices
 
 

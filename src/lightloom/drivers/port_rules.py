@@ -1,13 +1,16 @@
 """Which ports a device can join at all, and refusing a map of ports that needs more."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import product
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from lightloom.drivers.device import Device, DeviceError
 from lightloom.errors import InputError
+
+Sides = tuple[Sequence[str], Sequence[str]]
+"""Two sets of ports, where any of the first may have to be joined to any of the second."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,8 +72,7 @@ class PortMap(NamedTuple):
     name: str
     device: Device
     ports: Mapping[str, str]
-    sides: Sequence[Collection[str]]
-    """The fabric needs to join any two ports that are on different sides."""
+    joins: Sequence[Sides]
 
 
 def refuse_forbidden(maps: Sequence[PortMap]) -> None:
@@ -79,12 +81,12 @@ def refuse_forbidden(maps: Sequence[PortMap]) -> None:
         found = list(threads.map(_objection, maps))
     if wrong := [(each.name, why) for each, why in zip(maps, found, strict=True) if why]:
         (name, why), *rest = wrong
-        more = f"; the maps of {len(rest):,} more devices are refused too" if rest else ""
-        raise InputError(f"devices.real, for {name}: {why}: correct `port_names` or `ports`{more}")
+        more = f" (and {len(rest):,} more)" if rest else ""
+        raise InputError(f"devices.real, for {name}{more}: {why}; correct the names or the cabling")
 
 
 def _objection(port_map: PortMap) -> str | None:
-    _, device, ports, sides = port_map
+    _, device, ports, joins = port_map
     if not isinstance(device, Restricted):
         return None
     try:
@@ -92,12 +94,14 @@ def _objection(port_map: PortMap) -> str | None:
     except DeviceError:
         # The reconciler reports a device that is away, and a dry run checks each write again.
         return None
+    finally:
+        device.close()
     for ours, theirs in ports.items():
         if rules.lacks(theirs):
             return f"{ours} is {theirs!r}, but its ports have names like {min(rules.groups)!r}"
-    # The ports of one group are alike, so the first on each side speaks for the rest.
-    speakers = [{rules.groups.get(ports[port]): port for port in [*side][::-1]} for side in sides]
-    for near, far in combinations(speakers, 2):
+    for sides in joins:
+        # The ports of one group are alike, so the first on each side speaks for the rest.
+        near, far = ({rules.groups.get(ports[port]): port for port in side[::-1]} for side in sides)
         for a, b in product(near.values(), far.values()):
             if why := rules.why_not(ports[a], ports[b]):
                 return f"it cannot join {ports[a]!r} ({a}) to {ports[b]!r} ({b}), as {why}"

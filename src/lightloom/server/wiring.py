@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import combinations
 
 from lightloom.drivers.configured import Socket
 from lightloom.drivers.device import CrossConnect
@@ -59,7 +60,8 @@ def set_aside(sockets: Iterable[Socket], schedules: Iterable[ScheduledPorts]) ->
                 f"devices.schedules: {taken[0]} is how the fabric names a rack's port; set aside "
                 "only ports that it does not use, by the switch's own names"
             )
-        found[name] = replace(socket, set_aside=ports)
+        joins = [*socket.joins, (entry.inputs, entry.outputs)]
+        found[name] = replace(socket, set_aside=ports, joins=joins)
     return list(found.values())
 
 
@@ -90,19 +92,21 @@ class Cabling:
         for pod in range(geometry.spec.pods if geometry.has_switches else 0):
             each = range(layout.ports_per_switch)
             ports = [f"r{rack}.p{port}" for rack in geometry.pod_racks(pod) for port in each]
+            faces = ports[:: len(each)], ports[1 :: len(each)]
             found += [
-                Socket(f"pod{pod}.w{switch}", ports, {"pod": pod, "switch": switch})
+                Socket(f"pod{pod}.w{switch}", ports, {"pod": pod, "switch": switch}, joins=[faces])
                 for switch in range(len(layout.switches))
             ]
-        ports_of = [
-            [port for chip in self._chip_ports for port in chip]
-            + [ends[server] for ends in self._strand_ports if server in ends]
+        sides_of = [
+            [*self._chip_ports, [ends[server] for ends in self._strand_ports if server in ends]]
             for server in range(layout.slots)
         ]
+        ports_of = [[port for side in sides for port in side] for sides in sides_of]
+        joins_of = [list(combinations(sides, 2)) for sides in sides_of]
         for number, name in enumerate(names.servers if self._interposers else ()):
             rack, server = divmod(number, layout.slots)
             fields = {"rack": rack, "server": server, "host": names.hosts[number]}
-            found.append(Socket(name, ports_of[server], fields))
+            found.append(Socket(name, ports_of[server], fields, joins=joins_of[server]))
         return found
 
     def wires(self, chips: Sequence[int], routes: Mapping[Link, Route]) -> Wires:
