@@ -1,4 +1,4 @@
-"""Times that no schedule can beat. docs/models/switching.md proves each."""
+"""Times that no schedule can beat, on `s` switches with a delay of `d`."""
 
 from functools import lru_cache
 
@@ -14,7 +14,11 @@ _MOST_PORTS_SEARCHED = 16
 
 
 def port_bound(work: Floats, switches: Switches) -> float:
-    """The plain bound: `(load + delay x max(partners, switches)) / switches` at the worst port."""
+    """The plain bound: `(load + delay x max(partners, switches)) / switches` at the worst port.
+
+    A port pays a delay for each partner. If it uses fewer than `s` links, one of them carries over
+    `load / s` and a delay.
+    """
     if not work.any():
         return 0.0
     setups = np.maximum(port_sums(work > 0), switches.count)
@@ -36,7 +40,11 @@ def lower_bound(work: Floats, switches: Switches) -> float:
 
 
 def _pieces_bound(demands: Floats, switches: Switches, low_s: float) -> float:
-    """A demand too long for one link is cut, and every piece pays the delay."""
+    """A demand too long for one link is cut, and every piece pays the delay.
+
+    To end by `T`, a demand `x` needs `ceil(x / (T - d))` circuits. `T` is impossible if a port's
+    load and those delays pass `sT`.
+    """
     delay_s, loads = switches.delay_s, demands.sum(1)
     high_s = low_s + delay_s * switches.count
     if demands.max() + delay_s <= low_s:
@@ -54,7 +62,13 @@ def _pieces_bound(demands: Floats, switches: Switches, low_s: float) -> float:
 
 
 def _partition_bound(demands: Floats, switches: Switches, bound_s: float) -> float:
-    """The exact optimum of each busy port on its own, where it has few partners."""
+    """The exact optimum of each busy port on its own, where it has few partners.
+
+    Join each of a port's demands to the links that carry it. A connected group of `k` demands and
+    `m` links has at least `k + m - 1` circuits, so some link of it takes
+    `(its load + d (k + m - 1)) / m`. The bound is the least, over all ways to form groups, of the
+    slowest group.
+    """
     delay_s, count = switches.delay_s, switches.count
     if count > _MOST_SWITCHES:
         return bound_s
@@ -85,7 +99,15 @@ def _subsets(size: int) -> tuple[Floats, Indices, Indices, Indices]:
 
 
 def _configuration_bound(demands: Floats, switches: Switches) -> float:
-    """All ports share one list of durations, and it must suit every one of them."""
+    """All ports share one list of durations, and it must suit every one of them.
+
+    Let there be `K` configurations, with durations `w1 >= w2 >= ...`. A port with demands
+    `x1 >= ... >= xn` has `e = K - n` to spare. At most `e` demands are cut, so `wk >= x(k+e)`. Its
+    `j` largest use at most `j + e` configurations, so the `j + e` longest durations cover them.
+    Over all ports, these bound the head and the tail of the list, and so its sum `W(K)`. The
+    makespan is at least the least `(Kd + W(K)) / s` over `K` from `max(n, s)` up; fewer than `s`
+    configurations are covered as in `port_bound`.
+    """
     ports, width = demands.shape
     partners = np.count_nonzero(demands, axis=1)
     heads = np.hstack((np.zeros((ports, 1)), demands.cumsum(1)))
