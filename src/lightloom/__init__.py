@@ -36,14 +36,17 @@ if TYPE_CHECKING:
     from lightloom.api.lasers import size_lasers as size_lasers
     from lightloom.api.operator import DrainList as DrainList
     from lightloom.api.operator import FaultList as FaultList
+    from lightloom.api.operator import LaserPoolList as LaserPoolList
     from lightloom.api.operator import OutageEnd as OutageEnd
     from lightloom.api.operator import RiskList as RiskList
     from lightloom.api.operator import clear_fault as clear_fault
     from lightloom.api.operator import drain_server as drain_server
     from lightloom.api.operator import list_drains as list_drains
     from lightloom.api.operator import list_faults as list_faults
+    from lightloom.api.operator import list_pools as list_pools
     from lightloom.api.operator import list_risks as list_risks
     from lightloom.api.operator import open_fault as open_fault
+    from lightloom.api.operator import restock_pool as restock_pool
     from lightloom.api.operator import undrain_server as undrain_server
     from lightloom.api.reproduce import Reproduction as Reproduction
     from lightloom.api.reproduce import reproduce as reproduce
@@ -116,8 +119,8 @@ _NAMES = {
     "api.inference": "ServingPlans ServingPredictions plan_inference predict_inference",
     "api.lasers": "cost_lasers fit_lasers size_lasers",
     "api.operator": (
-        "DrainList FaultList OutageEnd RiskList "
-        "clear_fault drain_server list_drains list_faults list_risks open_fault undrain_server"
+        "DrainList FaultList LaserPoolList OutageEnd RiskList clear_fault drain_server list_drains "
+        "list_faults list_pools list_risks open_fault restock_pool undrain_server"
     ),
     "api.reproduce": "Reproduction reproduce",
     "api.ring": "RingReplay replay_ring",

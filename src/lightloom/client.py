@@ -16,7 +16,7 @@ from lightloom.errors import InputError, LightloomError
 URL_VARIABLE = "LIGHTLOOM_URL"
 
 _Document = TypeVar("_Document", bound=BaseModel)
-_Page = TypeVar("_Page", wire.Slices, wire.OpenFaults, wire.Drains, wire.Risks)
+_Page = TypeVar("_Page", wire.Slices, wire.OpenFaults, wire.Drains, wire.Risks, wire.PoolList)
 
 # The server may hold a request for `server.wait`, which is ten minutes at most.
 _TIMEOUT = httpx.Timeout(630.0, connect=10.0)
@@ -82,6 +82,10 @@ class Client:
         """With no `owner`, here and in `end`, the drain is the operator's."""
         answer = self._send("PUT", _path(server, "drains"), _given(owner=owner))
         return self._parsed(wire.DrainOutcome, answer)
+
+    def restock(self, server: str, lasers: list[int] | None) -> wire.PoolView:
+        path, body = f"{_path(server, 'pools')}/restock", wire.RestockBody(lasers=lasers)
+        return self._parsed(wire.PoolView, self._send("POST", path, {}, body))
 
     def end(self, what: Literal["faults", "drains"], name: str, owner: str | None = None) -> bool:
         """Return whether slices are still being rewired."""

@@ -177,7 +177,7 @@ class DrainOutcome(BaseModel):
 class Event(BaseModel):
     """`kind` is placed, ready, repaired, announced, withdrawn, moved, broken, released or freed
     for a slice; and fault, cleared, drained, undrained, drift, spares, held, returned,
-    overruled, storm or schedule for the operator.
+    overruled, storm, schedule, laser or switched for the operator.
     """
 
     id: int
@@ -215,7 +215,7 @@ class Risk(BaseModel):
     host: str
     risk: float | None = Field(description="The chance of a fault within the horizon, if known.")
     reason: str
-    hot_spare: bool
+    hot_spare: bool = Field(description="A standby module belongs here; none need be connected.")
 
 
 class GuardState(BaseModel):
@@ -358,6 +358,44 @@ class ScheduleView(ScheduleSummary):
 class ScheduleList(BaseModel):
     schedules: list[ScheduleSummary]
     next: str | None
+
+
+class RestockBody(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    lasers: list[int] | None = Field(
+        default=None, fail_fast=True, description="The new ones. Default: all failed or worn."
+    )
+
+
+class PoolView(BaseModel):
+    server: str
+    host: str
+    feeding: list[int | None] = Field(description="Each channel's laser, or None if it is dark.")
+    switching: list[int] = Field(description="Channels whose new laser is yet to be read back.")
+    failed: list[int]
+    worn: list[int]
+    spare_lasers: int = Field(description="How many more may fail. Worn ones count as lost.")
+    chance_to_last: float = Field(description="Of no dark channel before `next_restock`.")
+    next_restock: float
+    restock_by: float | None = Field(description="None if `next_restock` will do.")
+
+
+class LaserFigures(BaseModel):
+    """The figures in use, and the 95% intervals that the failures seen allow."""
+
+    p: float
+    rho: float
+    p_interval: tuple[float, float]
+    rho_interval: tuple[float, float]
+    failures: int
+    pool_windows: float
+
+
+class PoolList(BaseModel):
+    pools: list[PoolView]
+    next: str | None
+    fit: LaserFigures
 
 
 class Usage(BaseModel):

@@ -31,6 +31,8 @@ ROUTES = {
     ("POST", "/v1/alerts"): 403,
     ("GET", "/v1/schedules"): 403,
     **{(method, "/v1/schedules/{switch}"): 403 for method in ("PUT", "GET", "DELETE")},
+    ("GET", "/v1/pools"): 403,
+    ("POST", "/v1/pools/{server}/restock"): 403,
     ("GET", "/v1/cluster"): 403,
     ("GET", "/metrics"): 403,
 }

@@ -1,8 +1,9 @@
-"""Faults, drains and risks on a running controller, which take the operator's token.
+"""Faults, drains, risks and laser pools on a running controller, which take the operator's token.
 
 `url` and `token` default to `LIGHTLOOM_URL` and `LIGHTLOOM_TOKEN`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from lightloom import checks, wire
@@ -27,6 +28,14 @@ class RiskList:
 
     risks: list[wire.Risk]
     horizon_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class LaserPoolList:
+    """The least likely to last come first. `fit` has the figures that their chances rest on."""
+
+    pools: list[wire.PoolView]
+    fit: wire.LaserFigures
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,6 +120,31 @@ def list_risks(*, top: int = 20, url: str | None = None, token: str | None = Non
             if len(risks) >= top:
                 break
     return RiskList(risks[:top], page.horizon_s)
+
+
+def list_pools(*, top: int = 20, url: str | None = None, token: str | None = None) -> LaserPoolList:
+    """The `top` laser pools that are least likely to last until their next restock."""
+    top, pools = checks.whole(top, "--top", 1), list[wire.PoolView]()
+    with connect(url, token, None) as client:
+        for page in client.pages(wire.PoolList, "pools", min(top, wire.MOST_PER_PAGE)):
+            pools += page.pools
+            if len(pools) >= top:
+                break
+    return LaserPoolList(pools[:top], page.fit)
+
+
+def restock_pool(
+    server: str,
+    *,
+    lasers: Sequence[int] | None = None,
+    url: str | None = None,
+    token: str | None = None,
+) -> LaserPoolList:
+    """Say that a server's pool has new `lasers`: by default, all that had failed or were worn."""
+    new = None if lasers is None else sorted({checks.whole(each, "--laser") for each in lasers})
+    with connect(url, token, None) as client:
+        pool = client.restock(server, new)
+        return LaserPoolList([pool], next(client.pages(wire.PoolList, "pools", 1)).fit)
 
 
 def _drains(client: Client) -> list[wire.DrainView]:

@@ -50,6 +50,7 @@ _JOBS = {
         "faults": "List, open and clear its faults.",
         "drains": "List, start and end its drains.",
         "risks": "List its servers that are most likely to fail.",
+        "pools": "List its laser pools, and record restocks.",
         "slurm": "Set Slurm up for a cluster, and keep the two in step.",
         "export": "Describe a cluster to Slurm or GKE.",
         "schedule": "Schedule traffic on circuit switches.",

@@ -43,7 +43,7 @@ def _print_risks(result: "RiskList") -> None:
             each.host,
             each.server,
             "unknown" if each.risk is None else f"{each.risk:.1%}",
-            "yes" if each.hot_spare else "no",
+            "belongs here" if each.hot_spare else "no",
             each.reason,
         )
         for each in result.risks

@@ -13,7 +13,7 @@ from pydantic import (
 )
 
 from lightloom.errors import InputError
-from lightloom.scenario.section import ASSUMED, Seconds, Section, entries, setting
+from lightloom.scenario.section import ASSUMED, Seconds, Section, entries, setting, split_names
 
 OPERATOR = "operator"
 """The tenant that the operator's own slices belong to."""
@@ -146,6 +146,12 @@ class Devices(Section):
             "Ports set aside for schedules: tables of switch, inputs, outputs, and optionally "
             "delay (47ms), slot (1s), max_age (1m), plan_within (2s).",
         )
+    )
+    selectors: Annotated[tuple[str, ...], BeforeValidator(split_names)] = setting(
+        (), "The selectors that exist, or patterns: lasers.r3.s5 for a pool, lasers.*, standby."
+    )
+    restock_target: float = setting(
+        0.999, "A pool is to be restocked while it has this chance of lasting.", gt=0, le=0.999999
     )
     owner: str | None = setting(
         None,

@@ -102,7 +102,8 @@ _BUILT = (
     "cluster.spare_* cluster.max_hops"
 )
 _WITHOUT_DESIGNS = {
-    "serve": f"{LIVE} {_RUNNING} cluster.* hot_spares.share hot_spares.refresh",
+    "serve": f"{LIVE} {_RUNNING} cluster.* hot_spares.share hot_spares.refresh "
+    "lasers.channels lasers.spares lasers.p lasers.rho lasers.window",
     "watch run": f"{_RUNNING} server.[!iwm]*",
     "watch replay": _WATCHED,
     "export slurm": _BUILT,

@@ -25,6 +25,7 @@ from lightloom.server.problems import RefusalError, problem
 from lightloom.server.schedule_routes import schedule_routes
 from lightloom.server.schedules import ScheduledSwitch
 from lightloom.server.searches import Searches
+from lightloom.server.selectors.routes import pool_routes
 from lightloom.server.tenant_routes import tenant_routes
 from lightloom.server.views import Views
 from lightloom.server.watch.alerts import alert_routes, host_fault_routes
@@ -64,6 +65,7 @@ def build_app(
         *([] if views.names.wired else [host_fault_routes(watcher)]),
         operator_routes(watcher, views, searches, metrics),
         schedule_routes(writer, switches),
+        pool_routes(writer),
         watch_routes(watcher),
         alert_routes(watcher),
         own,

@@ -10,7 +10,7 @@ from time import thread_time, time
 from lightloom.arrays import Floats
 from lightloom.control import events
 from lightloom.control.controller import Controller
-from lightloom.control.decisions import Tenancy
+from lightloom.control.decisions import Decision, Tenancy
 from lightloom.control.hindrance import hindrance
 from lightloom.control.outages import touches
 from lightloom.drivers.device import CrossConnect
@@ -23,6 +23,9 @@ from lightloom.server.asks import Ask, Search, check_quota
 from lightloom.server.journal import Journal
 from lightloom.server.names import Names
 from lightloom.server.problems import RefusalError
+from lightloom.server.selectors.layout import SelectorLayout
+from lightloom.server.selectors.pools import PoolDesk
+from lightloom.server.selectors.standby import StandbyDesk
 from lightloom.server.state import OpenFault, State, Terms, slice_key
 from lightloom.server.wiring import part_at
 from lightloom.wire import Hit
@@ -36,13 +39,17 @@ _EXPLAINING_S = 0.02
 class Draft:
     """It starts as a copy of `state`, and is thrown away if one of its batches is not committed.
 
-    Only `may_misexplain` may be called while another method runs.
+    Only `may_misexplain` and `standby.awaited` may be used while another method runs.
     `by` is the caller's name.
     """
 
     def __init__(self, state: State, names: Names, scenario: Scenario) -> None:
-        self.controller = Controller(names.geometry.spec)
-        self.controller.restore(state.snapshot())
+        layout, pieces = SelectorLayout(names, scenario), state.predictors
+        self.controller = Controller(names.geometry.spec, list(layout.pools.values()))
+        self.pools = PoolDesk(self, names, layout, pieces, scenario.prediction.epsilon)
+        self.standby = StandbyDesk(self, names, layout, pieces, scenario.devices.timeout)
+        records = {name: pool.record for name, pool in self.pools.stored.items()}
+        self.controller.restore(replace(state.snapshot(), pools=records))
         self.journal = Journal(state, self.controller, names)
         self._retried = False
         self._explained: dict[str, int] = {}
@@ -59,6 +66,11 @@ class Draft:
         if not self._retried:
             self._retried = True
             self._handle(events.Retry())
+
+    def tend(self) -> None:
+        """After each batch's commands, do what they, or time, have made due on the selectors."""
+        self.standby.tend()
+        self.pools.tend()
 
     def steer(self, risks: Floats | None) -> None:
         if self._names.wired:
@@ -102,9 +114,10 @@ class Draft:
         key = slice_key(tenant, name)
         if key not in self.controller.slices:
             return False
-        if not (move := self.journal.terms[key].move):
+        if move := self.journal.terms[key].move:
+            self._handle(events.Move(key), f"{move.reason}, and {by} agreed", by)
+        if not (self.pools.agree(key) or move):
             raise RefusalError(409, f"no move of slice {name} is announced: it may be over already")
-        self._handle(events.Move(key), f"{move.reason}, and {by} agreed", by)
         return True
 
     def move_overdue(self, now_s: float) -> None:
@@ -148,8 +161,13 @@ class Draft:
             reason = f"{decision.reason}: {problem}" if problem else decision.reason
             own = each.name == answer.name and action in ("ready", "freed", "broken")
             self.journal.record(action, each, reason if own else self._why_now(each), None)
+        self.pools.follow(decision.channels)
         if live and live.retiring != retiring:
             self.journal.keep(answer.name)
+
+    def record(self, decision: Decision) -> None:
+        for action, live in decision.changes:
+            self.journal.record(action, live, decision.reason, None)
 
     def _repeat(self, live: Tenancy, name: str, ask: Ask) -> None:
         request, sides = ask.request, self.journal.terms[live.name].sides
@@ -205,6 +223,8 @@ class Draft:
     def clear_fault(self, name: str, by: str | None) -> list[str]:
         if name not in self.journal.faults:
             raise RefusalError(404, f"there is no open fault {name}")
+        if pool := self.pools.darkens(name):
+            raise RefusalError(409, f"fault {name} ends when the lasers of {pool} are restocked")
         part = self.journal.faults[name].part
         self.journal.set_fault(name, None)
         news = f"the fault on {story.described(self._names, part)} is over"

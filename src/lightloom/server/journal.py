@@ -139,6 +139,14 @@ class Journal:
         event = Happening(time(), kind, subject, None, None, reason, by, host, tuple(hits))
         self.batch.events.insert(len(self.batch.events) if at is None else at, event)
 
+    def tell(self, live: Tenancy, kind: str, reason: str) -> None:
+        """Log news for a slice's tenant that the Controller has no part in."""
+        self.keep(live.name)
+        name = live.name.partition("/")[2]
+        self.batch.events.append(
+            Happening(time(), kind, name, live.tenant, live.generation, reason)
+        )
+
     def record(self, action: Action, live: Tenancy, reason: str, by: str | None) -> Hit | None:
         """Log one change to a slice. Return what became of it, if its job is affected."""
         key, holds, now_s, hit = live.name, live.placement.holds, time(), None

@@ -20,7 +20,7 @@ def previewer(writer: Writer, command: Callable[[Draft], object]) -> Callable[[]
     """Copy the state, for any thread to try `command` on."""
     now, rooms = writer.state, writer.rooms()
     state = State(now.revision, dict(now.slices), dict(now.faults), dict(now.drains))
-    state.risks = now.risks
+    state.risks, state.predictors = now.risks, dict(now.predictors)
 
     def preview() -> list[wire.Hit]:
         draft = Draft(state, writer.parts.names, writer.parts.scenario)

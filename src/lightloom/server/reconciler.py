@@ -6,7 +6,7 @@ selectors have connections too, on ports that no slice can have.
 """
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
@@ -42,6 +42,7 @@ class _Job:
     state: str
     waiting: Ports
     """For each device, the ports that old connections must have left."""
+    selectors: Set[str]
     started_s: float
     deadline: asyncio.TimerHandle | None = None
 
@@ -110,8 +111,11 @@ class Reconciler:
         # A thread for each device at most, made on demand: dead ones cannot use up the pool.
         self._threads = ThreadPoolExecutor(len(devices) or 1, "device")
 
-    def intend(self, held: HeldSlice, before: HeldSlice | None) -> None:
-        """Take up a slice's new generation. `before` is None for one that is new to us."""
+    def intend(self, held: HeldSlice, before: HeldSlice | None, selectors: Set[str]) -> None:
+        """Take up a slice's new generation. `before` is None for one that is new to us.
+
+        It also waits until `selectors` hold all their connections.
+        """
         record, key = held.record, held.record.name
         old = self._wires.pop(key, None)
         if record.state == "unwiring":
@@ -125,15 +129,15 @@ class Reconciler:
             waiting = {name: set() for name in new} | waiting
         owed = earlier.waiting if earlier else {} if before else self._wiring.ports(record.retiring)
         for name, ports in owed.items():
-            waiting.setdefault(name, set()).update(ports)
+            if not (earlier and name in earlier.selectors):
+                waiting.setdefault(name, set()).update(ports)
+        waiting |= {name: set() for name in selectors}
         for name in waiting:
             self._stations[name].unverified = True
             self._queue[self._stations[name]] = None
         if record.state != "ready":
-            job = _Job(
-                next(self._turns), key, record.generation, record.state, waiting, monotonic()
-            )
-            self._start(job)
+            turn, now_s = next(self._turns), monotonic()
+            self._start(_Job(turn, key, record.generation, record.state, waiting, selectors, now_s))
 
     def keep(self, name: str, connections: Iterable[CrossConnect], seen: Seen) -> None:
         """Replace those of a device's connections that are no slice's.
@@ -324,7 +328,8 @@ class Reconciler:
             unlit = self._unlit.get(name, ())
             for job in known.jobs:
                 current = station.jobs.get(job.key) is job
-                if current and job.key not in unlit and stuck.isdisjoint(job.waiting[name]):
+                key = _NO_SLICE if name in job.selectors else job.key
+                if current and key not in unlit and stuck.isdisjoint(job.waiting[name]):
                     self._pass(job, name)
         if problem is None:
             station.unverified, station.backoff_s = station.due or station in self._queue, 0.0

@@ -34,6 +34,7 @@ from lightloom.server.names import Names
 from lightloom.server.observability import LibraryLogs, Metrics, open_log
 from lightloom.server.schedules import ScheduledSwitch
 from lightloom.server.searches import Searches
+from lightloom.server.selectors.layout import SelectorLayout
 from lightloom.server.site import refuse_lost_devices, renew_slices
 from lightloom.server.state import Site
 from lightloom.server.store import Store, copy_in_memory
@@ -95,6 +96,7 @@ class LiveServer(uvicorn.Server):
                 )
             wiring = Cabling(names, store.owner)
             sockets = set_aside(wiring.sockets(), scenario.devices.schedules)
+            sockets += SelectorLayout(names, scenario).sockets()
             drivers = open_devices(scenario.devices, sockets, store.owner, folder, show_write)
             real = [each.name for each in sockets if entry_for(scenario.devices, each.name)]
             site = Site(real, names.hosts)

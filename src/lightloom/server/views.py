@@ -77,7 +77,11 @@ class Views:
 
     def slice(self, held: HeldSlice) -> bytes:
         """A `wire.WiredSlice` as JSON, since a large one has tens of thousands of circuits."""
-        rest = {"reason": self._reason(held), "notice_s": held.terms.notice_s, "move": _move(held)}
+        rest = {
+            "reason": self._reason(held),
+            "notice_s": held.terms.notice_s,
+            "move": self._move(held),
+        }
         rest["best_effort"] = held.record.best_effort
         return b"%b,%b" % (to_json(dict(self.summary(held)) | rest)[:-1], self._layout(held)[1:])
 
@@ -128,7 +132,7 @@ class Views:
             wire.Resident(
                 **dict(self.summary(held)),
                 holds="chips" if touches(holds, (rack, chips, 0)) else "circuits",
-                move=_move(held),
+                move=self._move(held),
                 hindrance=held.terms.hindrance,
             )
             for held in self.writer.state.slices.values()
@@ -140,6 +144,11 @@ class Views:
         return wire.DrainView(
             server=name, host=host, owners=owners, empty=not slices, slices=slices
         )
+
+    def _move(self, held: HeldSlice) -> wire.AnnouncedMove | None:
+        moves = filter(None, (held.terms.move, self.writer.selectors.notices.get(held.record.name)))
+        move = min(moves, key=lambda each: each.deadline_s, default=None)
+        return wire.AnnouncedMove(reason=move.reason, deadline=move.deadline_s) if move else None
 
     def _hit(self, hit: wire.Hit) -> wire.Hit:
         """A store of schema 0002 did not note that a slice was deleted."""
@@ -166,11 +175,6 @@ class Views:
 
 def event(number: int, happening: Happening) -> wire.Event:
     return wire.Event.model_validate({"id": number, "by": happening.actor, **happening._asdict()})
-
-
-def _move(held: HeldSlice) -> wire.AnnouncedMove | None:
-    move = held.terms.move
-    return wire.AnnouncedMove(reason=move.reason, deadline=move.deadline_s) if move else None
 
 
 def _coordinates(dims: Dims, sides: Dims) -> list[Dims]:

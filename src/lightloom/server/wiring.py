@@ -28,7 +28,7 @@ Wires = Mapping[str, Sequence[CrossConnect]]
 Ports = dict[str, set[str]]
 """Some ports, by device."""
 
-_OF_THE_FABRIC = re.compile(r"(pod|r)\d+\.", re.IGNORECASE)
+_OF_THE_FABRIC = re.compile(r"(pod\d+|r\d+|lasers)\.|standby$", re.IGNORECASE)
 
 
 def part_at(names: Names, device: str, port: str) -> Part:

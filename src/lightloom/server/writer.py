@@ -23,6 +23,8 @@ from lightloom.server.names import Names
 from lightloom.server.observability import Log, Metrics
 from lightloom.server.problems import RefusalError, unavailable
 from lightloom.server.reconciler import Reconciler
+from lightloom.server.selectors.driving import SelectorDriving
+from lightloom.server.selectors.layout import SelectorLayout
 from lightloom.server.state import PENDING, Batch, HeldSlice, State
 from lightloom.server.store import Store
 from lightloom.server.store_line import StoreLine
@@ -70,6 +72,10 @@ class Writer:
             self._answer,
             partial(self.note, "drift"),
             self._faulty,
+        )
+        layout = SelectorLayout(parts.names, parts.scenario)
+        self.selectors = SelectorDriving(
+            layout, parts.names, parts.wiring.owner, self.reconciler, self._enqueue
         )
         self._draft: Draft | None = draft
         self._metrics = metrics
@@ -190,6 +196,9 @@ class Writer:
             moves = [held.terms.move for held in self.state.slices.values() if held.terms.move]
             if moves and min(move.deadline_s for move in moves) <= time() and not self.outage:
                 self._enqueue(partial(Draft.move_overdue, now_s=time()))
+            overdue = any(each.deadline_s <= time() for each in self.selectors.notices.values())
+            if (overdue or (self._draft and self._draft.standby.awaited)) and not self.outage:
+                self._enqueue(Draft.tend)
             if self._draft and self._draft.may_misexplain(self.changes) and not self.outage:
                 self._enqueue(partial(Draft.explain, changes=self.changes))
             self._wake.set()
@@ -244,6 +253,7 @@ class Writer:
         for command in self._turns.batch():
             self._running.append(command)
             _run(command, draft)
+        draft.tend()
         draft.explain()
         return draft.journal.take_batch()
 
@@ -317,8 +327,9 @@ class Writer:
                 self._turns.add(command)
         self.reconciler.forget_slices()
         self.reconciler.excuse(fault.part for fault in state.faults.values())
+        self.selectors.follow(state.predictors)
         for held in state.slices.values():
-            self.reconciler.intend(held, None)
+            self.reconciler.intend(held, None, self.selectors.awaited_by(held))
         for key in list(self._watchers):
             self._tell_watchers(key)
 
@@ -329,6 +340,7 @@ class Writer:
         self.changes += bool(batch.slices or batch.faults or batch.host_faults or batch.drains)
         if batch.faults:
             self.reconciler.excuse(fault.part for fault in self.state.faults.values())
+        self.selectors.follow(self.state.predictors, batch.predictors)
         for key, held in batch.slices.items():
             before = earlier[key]
             if held and before and before.record.state == "unwiring":
@@ -336,7 +348,7 @@ class Writer:
                 self._tell_watchers(key)
                 before = None
             if held and (not before or held.record.generation != before.record.generation):
-                self.reconciler.intend(held, before)
+                self.reconciler.intend(held, before, self.selectors.awaited_by(held))
             if not held or held.record.state not in PENDING:
                 self._tell_watchers(key)
         for event in batch.events:

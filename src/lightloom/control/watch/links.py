@@ -146,6 +146,10 @@ class LinkHistory:
             if sign.time_s >= since_s and seen in (None, cause in THRESHOLDS)
         ]
 
+    def had_light(self, lane: int) -> bool:
+        """Whether a lane's own laser has been read lit, since its module was new."""
+        return bool(self.lit >> 3 * lane & (_BIAS | _TX))
+
     def has_fallen(self, cause: Cause) -> bool:
         """Whether its light, `tx` or `rx`, is well under the best that it has had."""
         drift = self.drifts.get(cause)

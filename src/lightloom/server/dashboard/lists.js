@@ -78,7 +78,7 @@ function RiskRow({ risk: { server, host, risk, reason, hot_spare: covered } }) {
       ${session.cluster.racks.size ? html`<${ServerLink} server=${{ name: server, host }} />` : html`<span>${host}</span>`}
       <b>${risk === null ? "unknown" : percent(risk)}</b>
     </div>
-    <p class="quiet">${reason}${covered && "; it has a standby module"}</p>
+    <p class="quiet">${reason}${covered && "; a standby module belongs here"}</p>
   </li>`;
 }
 

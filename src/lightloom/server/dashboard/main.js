@@ -4,6 +4,7 @@ import { Details } from "./details.js";
 import { html, render } from "./html.js";
 import { Events, Risks, Slices } from "./lists.js";
 import { ClusterMap } from "./map.js";
+import { Optics } from "./optics.js";
 import { Problems } from "./problems.js";
 import { Question } from "./question.js";
 import { begin, onChange, session, update } from "./session.js";
@@ -86,7 +87,8 @@ const Cards = () => html`
     <div class="stack"><${ClusterMap} /><${Details} /></div>
   </div>
   <div class="lists"><${Slices} /><${Events} />${session.me.operator && html`<${Risks} />`}</div>
-  <${Watch} />`;
+  <${Watch} />
+  <${Optics} />`;
 
 const CardsOfTheWatch = () => html`<${Watch} /><div class="lists"><${Events} /><${Risks} /></div>`;
 

@@ -73,6 +73,7 @@ async function refresh(mine) {
   await refreshEvents(mine);
   if (me.operator) await refreshWatch(mine);
   if (me.operator) await refreshRisks(mine);
+  if (me.operator) await refreshOptics(mine);
 }
 
 async function readCluster(mine, me) {
@@ -136,6 +137,19 @@ async function refreshWatch(mine) {
     isBare ? readList(mine, "faults") : { faults: [] },
   ]);
   update({ watch: { ...watch, holds, faults, asOf: events.tag, readAt: Date.now() } }, mine);
+}
+
+// A schedule's trouble makes no commit, so one that runs is read again every few seconds.
+async function refreshOptics(mine) {
+  const { optics: known, events } = mine;
+  const isIdle = known?.asOf === events.tag && !known.schedules.length;
+  if (Date.now() - known?.readAt < (isIdle ? RISK_AGE_MS : RISK_PAUSE_MS)) return;
+  const [{ pools, fit, next }, { schedules }] = await Promise.all([
+    read(mine, "pools?limit=10"),
+    readList(mine, "schedules"),
+  ]);
+  const optics = { pools, fit, hasMore: next !== null, schedules };
+  update({ optics: { ...optics, asOf: events.tag, readAt: Date.now() } }, mine);
 }
 
 // The events' tag changes with every commit, and so with whatever moves a risk.

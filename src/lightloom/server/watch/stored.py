@@ -57,6 +57,7 @@ class StoredWatch(LinkWatch):
         self._marks: dict[End, object] = {}
         self._changed, self._troubled = set[End](), set[End]()
         self._may_start, self._withheld = True, dict[str, float]()
+        self._lasers_read = set[str]()
 
     def load(self, pieces: Mapping[str, str], holds: Iterable[Hold]) -> None:
         """Carry on from the store, which may be empty."""
@@ -120,6 +121,12 @@ class StoredWatch(LinkWatch):
                 _remember(self.kept[end], read.get(end, ()), self.now_s, most)
         return turn
 
+    def read_wear(self, lanes: Sequence[Lane], now: float) -> dict[str, int]:
+        """Follow the wear of lasers that bear on no host. Return what was left out, and why."""
+        skipped = self.triage.observe(lanes, now, lambda _: ())
+        self._lasers_read |= self.triage.modules.changed
+        return skipped
+
     def add_hosts(self, names: Iterable[str]) -> None:
         """A reading's own name for its host may be a switch's, so `take` says which are hosts."""
 
@@ -137,13 +144,13 @@ class StoredWatch(LinkWatch):
         for end in sorted(self._changed, key=lambda end: end not in urgent):
             found[_piece_name(_LINK, repr(end))] = self.kept[end]
         modules = self.triage.modules
-        for key in sorted(modules.changed):
+        for key in sorted(modules.changed | self._lasers_read):
             found[_piece_name(_MODULE, key)] = (module := modules.known.get(key)) and {
                 "key": key,
                 "place": module.place if modules.is_fitted(key) else None,
                 "module": plain_module(module),
             }
-        self._changed, modules.changed = set(), set()
+        self._changed, modules.changed, self._lasers_read = set(), set(), set()
         return {name: piece and to_json(piece).decode() for name, piece in found.items()}
 
     def _has_changed(self, end: End) -> bool:

@@ -25,6 +25,8 @@ from lightloom.server import story
 from lightloom.server.draft import Draft
 from lightloom.server.problems import RefusalError, unavailable
 from lightloom.server.searches import politely
+from lightloom.server.selectors.layout import cover_fault
+from lightloom.server.selectors.readings import SelectorReader
 from lightloom.server.state import HostOutage, OpenFault
 from lightloom.server.turns import URGENT
 from lightloom.server.watch.effects import FABRIC, OWNER, Effects, apply, fault_name, link_part
@@ -149,16 +151,22 @@ class Watcher:
             struck, writer.state.struck = writer.state.struck, {}
             ended = dict.fromkeys(self._undrained(), "its drain was ended") | {**(overruled or {})}
             faults = [each for name, fault in struck.items() for each in self._faults(name, fault)]
-            step = partial(self._step, watch, lanes, faults, ended, not self.away, posted)
+            layout, kept = writer.selectors.layout, writer.state.predictors
             # From here until all is committed, the watch is not what the store holds.
             self._core = ""
+            reader = SelectorReader(watch, self._names, layout, kept, posted)
+            read = await self._in_thread(partial(reader.sort_out, lanes))
+            faults += read.faults
+            step = partial(self._step, watch, read.rest, faults, ended, not self.away, posted)
             turn, effects, pieces, standing = await self._in_thread(step)
+            turn.skipped += read.skipped
             rest = iter(pieces.items())
             first = dict(islice(rest, _PORTION))
 
             def commit(draft: Draft) -> None:
                 draft.journal.batch.predictors |= first
                 draft.steer(standing.chances)
+                read.apply(draft)
                 apply(draft, self._names, effects, self.acts_on == FABRIC, by)
 
             await writer.submit(commit, URGENT if effects.opened else LANE)
@@ -218,11 +226,15 @@ class Watcher:
     def _faults(self, name: str, fault: OpenFault | HostOutage) -> list[HostFault]:
         if isinstance(fault, HostOutage):
             return [HostFault(fault.host, fault.of_link)]
-        if self._watch and name in self._watch.dark:
+        if self._is_read_dark(name):
             return []
         of_link = fault.part.kind not in ("server", "chip")
         servers = story.servers_of(self._names, fault.part)
         return [HostFault(self._names.servers[server], of_link) for server in servers]
+
+    def _is_read_dark(self, fault: str) -> bool:
+        covers = self.writer.selectors.layout.standby(self.writer.state.predictors).covers
+        return fault in {*(self._watch.dark if self._watch else ()), *map(cover_fault, covers)}
 
     def _step(
         self,
