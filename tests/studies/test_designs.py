@@ -243,6 +243,7 @@ def test_a_new_product_is_one_file_and_no_code(cli, tmp_path, monkeypatch):
     [
         ("watts = 4_000", "", "watts"),
         ("low = 80_000", "low = 95_000", "usd"),
+        ("watts = 4_000", "version = 2", "is a scenario"),
         ("watts = 4_000", 'watts = "4 kW"', "watts: write a number without quotes"),
         ("low = 80_000", "min = 80_000", "{ value = 9, low = 8, high = 11 }"),
         ("chips = 4\nserver", "chip = 4\nserver", "did you mean"),
@@ -264,6 +265,14 @@ def test_a_users_own_range_needs_no_source(tmp_path, usd, low, high):
     (tmp_path / "x.toml").write_text(f"usd = {usd}\nwatts = 1")
     found = products.read_product(tmp_path / "x.toml").usd
     assert (found.value, found.low, found.high, found.source) == (9, low, high, "yours")
+
+
+@pytest.mark.parametrize(
+    ("file", "name"), [("Our Quote (2).toml", "our-quote-2"), ("Société.TOML", "societe")]
+)
+def test_a_quote_may_have_any_name_that_people_give_files(tmp_path, file, name):
+    (tmp_path / file).write_text(OWN_PRODUCT)
+    assert design(str(tmp_path / file), 4).name == name
 
 
 def test_the_catalogues_chips_have_the_form_of_a_users_own():

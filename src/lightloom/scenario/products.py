@@ -1,8 +1,10 @@
 """A product is one TOML file: its price and power, and the settings that describe it."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from pydantic import Field, ValidationError
 
@@ -32,11 +34,17 @@ def product_files() -> dict[str, Path]:
 
 
 def read_product(path: Path) -> Product:
-    """It takes the name of its file."""
+    """It takes the name of its file, spelt so that it can stand in `--set NAME:KEY=VALUE`."""
+    plain = normalize("NFKD", path.stem).encode("ascii", "ignore").decode()
+    name = re.sub(r"[^\w.+-]+", "-", plain).lstrip("-._+")[:63].rstrip("-")
+    if not name:
+        raise InputError(f"{path}: a product takes its file's name, so put a-z or 0-9 in that")
     try:
         _PRODUCT_BYTES.check(path.stat().st_size, path)
         tables: dict[str, Any] = tomllib.loads(path.read_text("utf-8-sig"))
-        return Product.model_validate({"base": "domains", **tables, "name": path.stem})
+        if "version" in tables:
+            raise InputError(f"{path} is a scenario, not a product: `designs` takes --scenario")
+        return Product.model_validate({"base": "domains", **tables, "name": name})
     except ValidationError as error:
         raise InputError(f"{path}: {first_error(error)}") from None
     except OSError as error:
