@@ -2,17 +2,14 @@
 
 import math
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import lightloom
+from benchmarks.calibration import of_output
 from lightloom.errors import InputError
-from lightloom.formats.nccl_tests import read_nccl_tests
-from lightloom.machine.chips import Efficiency, find_chip
 from lightloom.records import Job, JobPlan
-from lightloom.timing.calibration import AllReduces, TimedAllReduce, fit_links
 from tests.formats.nccl_output import printed
 from tests.support import ROOT
 from tests.twin.helpers import run
@@ -30,16 +27,11 @@ def measured(tmp_path):
     return write
 
 
-@pytest.mark.parametrize("first", [0, 1])
 @pytest.mark.parametrize("name", ["a100_1node_old", "a100_2nodes_mpirun_tags", "h100_1node"])
-def test_fitted_to_every_other_size_the_rest_from_64_mib_are_within_a_tenth(data, name, first):
-    text = (data / f"measured/nccl-tests/{name}.txt").read_text()
-    (test,), chip = read_nccl_tests(text, name).tests, find_chip(name[:4])
-    rows = [TimedAllReduce(chip.network(test.chips), *row) for row in test.times_s]
-    fitted = Efficiency(**fit_links(rows[first::2], chip))
-    rest = AllReduces([at for at in rows[1 - first :: 2] if at.size_bytes >= 2**26], chip.family)
-    assert len(rest.sizes) >= 3
-    assert np.abs(rest.predict_s(fitted) / rest.measured_s - 1).max() < 0.1
+def test_fitted_to_every_other_size_the_rest_from_64_mib_are_within_a_tenth(data, name):
+    _, errors = of_output(data / f"measured/nccl-tests/{name}.txt")
+    assert len(errors) >= 7
+    assert errors.max() < 0.1
 
 
 @pytest.mark.parametrize("bus_gb_per_s", [90, 360, 495])
@@ -72,6 +64,15 @@ def test_racks_that_their_own_links_hold_up_say_nothing_of_the_nics(measured):
     figures = lightloom.calibrate(path, design="gb200-nvl72").figures
     assert figures["efficiency.scale_up"] == pytest.approx(750 / 900, rel=0.02)
     assert "efficiency.scale_out" not in figures
+
+
+@pytest.mark.parametrize(
+    ("ranks", "bus_gb_per_s", "named"),
+    [(4, 300, "a test of 4 chips"), (16, 300, "two domains"), (32, 40, "scale_out_gbps")],
+)
+def test_a_test_that_may_mislead_gets_a_warning(measured, ranks, bus_gb_per_s, named):
+    (warning,) = lightloom.calibrate(measured(ranks, bus_gb_per_s), design="hgx-h100").warnings
+    assert named in warning
 
 
 def test_short_messages_alone_give_only_a_latency(measured):

@@ -20,6 +20,8 @@ from lightloom.timing.plans import MODELLED_CHIPS
 _LEAST, _MOST = 0.005, 4.0
 """Of a bandwidth's efficiency. Past these the design cannot be the machine that was measured."""
 _POOR = 0.4
+_FULL_SPEED_CHIPS = 8
+"""In published tests, 2 or 4 H100s reach under 0.8 of their links' rate, and 8 over 1."""
 _LARGE_ERROR = 0.1
 TIERS = {
     "scale_up": "links inside a domain",
@@ -158,6 +160,9 @@ def _doubts(
             f"{tree.gbps:g} Gb/s allow: if yours are slower or fewer, describe them with --set "
             f"{setup.name}:domains.scale_out_gbps=..., and if not, look for a fault"
         )
+    inside = max((at.chips for at in collectives if at.domains == 1), default=_FULL_SPEED_CHIPS)
+    if inside < min(_FULL_SPEED_CHIPS, setup.scenario.domains.chips):
+        yield f"a test of {inside} chips reaches less of its links' rate than larger jobs do"
     if spans == 2 and "scale_out" in found:
         yield "a test of two domains says little of a large network: run one on many more"
     large = [at for at in collectives if at.bytes >= LARGE_BYTES]
