@@ -284,22 +284,30 @@ TRIALS = [
                 ),
             )
         ],
-        "laser pools times restock windows in a replay": [
+        "lasers times restock windows in a replay": [
             (
                 "a long job",
                 lambda n: (
-                    "simulate --fabric ocs --faults none --racks 1 --control reactive "
-                    f"--set lasers.window=1m --jobs {one_job(60 * n)}"
+                    "simulate --fabric photonic --faults none --racks 1 --control reactive "
+                    f"--set lasers.window=1m --jobs {one_job(60 * n // (17 * 36) + 1)}"
                 ),
             )
         ],
-        "restock windows short of spares in a replay": [
+        "laser failures in a replay": [
             (
                 "a long job",
                 lambda n: (
-                    "simulate --fabric ocs --faults none --racks 1 --control reactive "
-                    "--set lasers.p=0.5 --set lasers.rho=0 --set lasers.spares=0 "
-                    f"--set lasers.window=1m --jobs {one_job(60 * n)}"
+                    "simulate --fabric photonic --faults none --racks 1 --control reactive "
+                    f"--set lasers.p=0.5 --set lasers.window=1m --jobs {one_job(n // 5)}"
+                ),
+            )
+        ],
+        "lasers that light a co-packaged switch": [
+            (
+                "a fast switch",
+                lambda n: (
+                    "designs hgx8 --set domains.optics=copackaged --set domains.radix=800 "
+                    f"--set domains.scale_out_gbps={n}"
                 ),
             )
         ],

@@ -44,8 +44,8 @@ def test_capacity_is_the_chips_over_the_slowdown(one_server_jobs):
 
 def test_cost_is_the_loan_support_facility_and_energy_over_capacity(one_server_jobs):
     ocs = by_name(one_server_jobs)["ocs"]
-    # A port comes with a transceiver. Two more stand by, and each rack has four spare lasers.
-    usd = 128 * 15_000 + 256 * 50 + 192 * (520 + 659) + 2 * 659 + 8 * 1_500
+    # A port comes with a transceiver. Two more stand by.
+    usd = 128 * 15_000 + 256 * 50 + 192 * (520 + 659) + 2 * 659
     assert sum(line.count * line.usd for line in ocs.bill) == ocs.usd == usd
     # A loan of $1,000 at 10% for five years costs $21.247 a month.
     kw = (128 * 750 + 192 * 12) / 1_000

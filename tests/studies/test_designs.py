@@ -68,7 +68,7 @@ def test_tpu_v4_has_48_switches_and_a_spare_server_is_paid_for():
         "circuit_port": 48 * 128,
         "transceiver": 48 * 128,
         "standby_module": round(0.05 * 64 * 17),
-        "spare_laser": 64 * 4,
+        "spare_laser": 64 * 17 * 4,
         "interposer": 64 * 17,
     }
 

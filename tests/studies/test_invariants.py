@@ -143,6 +143,8 @@ OTHER_VALUES = {
     "domains.radix": 8,
     "domains.scale_out_gbps": 100,
     "domains.oversubscription": 4,
+    "domains.optics": "copackaged",
+    "domains.core": "circuit",
     "network.port_bytes_per_s": 25e9,
     "training.chip": "TPU-v4",
     "run.chips": 1_000,

@@ -38,7 +38,7 @@ def test_rounding_up_is_padding():
 
 
 def test_the_checkpoint_interval_is_youngs():
-    model = JobModel(Scenario(), None, 1.0)
+    model = JobModel(Scenario(), 1.0)
     assert model.interval_s(12e-6) == pytest.approx(math.sqrt(2 * 60 * 1e6 / 12))
     assert model.interval_s(0) == math.inf
 
@@ -54,7 +54,7 @@ def test_a_stint_agrees_with_stepping_through_it(duration, interval, checkpoint,
     seconds = ["recovery"] * restart
     for done in range(2 * duration):
         seconds += ["checkpoint"] * (checkpoint if done and done % interval == 0 else 0) + ["work"]
-    model = JobModel(Scenario().changed({"recovery.checkpoint": checkpoint}), None, 1.0)
+    model = JobModel(Scenario().changed({"recovery.checkpoint": checkpoint}), 1.0)
     task = Task(Job(0, duration, 1), 0, SliceRequest(1, ()), True, interval, duration)
     task.owed_recovery_s = restart
     assert model.plan(task, Pace(stretch=2)) == len(seconds)
@@ -70,7 +70,7 @@ def test_a_stint_agrees_with_stepping_through_it(duration, interval, checkpoint,
 
 
 def test_a_planned_move_costs_a_checkpoint_and_loses_no_work():
-    model = JobModel(Scenario(), None, 1.0)
+    model = JobModel(Scenario(), 1.0)
     task = Task(Job(0, 1000, 1), 0, SliceRequest(1, ()), False, math.inf, 1000)
     model.plan(task, Pace())
     model.interrupt(task, 400, planned=True)

@@ -20,7 +20,7 @@ SHORT_TRACE = {"rings.samples": 2_000, "rings.training_step": "100ms"}
 HARSH = SHORT_TRACE | {
     "lasers.p": 0.05,
     "lasers.rho": 0.15,
-    "lasers.window": "10m",
+    "lasers.window": "4h",
     "switching.all_to_all_share": 0.3,
     "hot_spares.share": 0.25,
     "hot_spares.refresh": "20m",
@@ -46,12 +46,12 @@ def test_with_every_optical_loss_at_zero_reactive_equals_ideal(fabric, standby):
     [
         ("switched", set()),
         ("static", set()),
-        ("ocs", {"lasers", "switching"}),
+        ("ocs", {"switching"}),
         ("photonic", {"lasers", "switching", "rings"}),
     ],
 )
 def test_a_fabric_pays_only_for_the_parts_that_it_has(fabric, entries):
-    ledger = run(fabric, [Job(0, 9_000, 64)], settings=HARSH, control="reactive").ledger_chip_s
+    ledger = run(fabric, [Job(0, 2_000, 64)], settings=HARSH, control="reactive").ledger_chip_s
     assert {entry for entry in ("lasers", "switching", "rings") if ledger[entry]} == entries
 
 
@@ -80,7 +80,9 @@ def test_the_ledger_adds_up_and_each_layer_stays_within_its_bound(fabric, seed, 
 def test_ring_loss_is_the_ring_loops_own_and_grows_with_the_slice():
     def unlocked(chips, control):
         result = run("photonic", [Job(0, 1e6, chips)], settings=SHORT_TRACE, control=control)
-        return result.ledger_chip_s["rings"] / chips / result.makespan_s
+        stalled_s = result.ledger_chip_s["rings"] / chips
+        # Only the 30% of its time that the job spends communicating waits for a link.
+        return stalled_s / (0.3 * 1e6 + stalled_s)
 
     trace = training_trace(2_000, swing_k=20, period_samples=100, jitter=0.02, smoothing_samples=8)
     loop = time_out_of_lock(Ring(), trace, 1e-3)

@@ -99,7 +99,7 @@ def test_the_embedded_slice_mix_is_the_published_one(data):
 
 
 def test_with_optics_the_screen_shows_shadows_and_what_more_spares_cost(cli):
-    options = ("--fabric", "static,ocs", "--control", "reactive,predictive")
+    options = ("--fabric", "static,ocs,photonic", "--control", "reactive,predictive")
     outcome = cli(
         "simulate",
         *SMALL,
@@ -110,7 +110,8 @@ def test_with_optics_the_screen_shows_shadows_and_what_more_spares_cost(cli):
     assert outcome.status == 0
     text = " ".join(outcome.out.split())
     assert "On ocs, with the same spares" in text
-    assert "8 spare lasers a pool in place of 4 cost $12,000" in text
+    assert f"photonic, 8 spare lasers a pool in place of 4 cost ${2 * 17 * 4 * 1_500:,}" in text
+    assert "More spares: on ocs" not in text
     assert "Holds on ocs under reactive control" in text
     assert "On static" not in text
 

@@ -56,7 +56,7 @@ class LaserSelectors:
         self.changed: dict[str, PoolRecord] = {}
         """The pools that any event has named, which is what a snapshot holds."""
         self.waiting: set[str] = set()
-        """Those in which a worn laser still feeds a channel."""
+        """Those in which a worn laser still feeds a channel, though a sound one is idle."""
         self._geometry, self._users_of = geometry, users_of
 
     def record(self, name: str) -> PoolRecord:
@@ -78,13 +78,12 @@ class LaserSelectors:
 
     def due(self) -> list[tuple[str, int, int]]:
         """The pool, channel and laser of each worn laser that a `SwapLaser` could now relieve."""
-        found = []
-        for name in sorted(self.waiting):
-            record = self.changed[name]
-            if not record.worn.issuperset(record.idle(self.pools[name].lasers)):
-                lit = (laser for laser in sorted(record.worn) if laser in record.feeding)
-                found += [(name, record.feeding.index(laser), laser) for laser in lit]
-        return found
+        return [
+            (name, channel, laser)
+            for name in sorted(self.waiting)
+            for channel, laser in enumerate(self.changed[name].feeding)
+            if laser is not None and laser in self.changed[name].worn
+        ]
 
     def apply(self, event: LaserEvent) -> list[ChannelMove]:
         """Record an event, and give the channels that must now have another laser, or none."""
@@ -149,4 +148,8 @@ class LaserSelectors:
 
     def _keep(self, name: str, record: PoolRecord) -> None:
         self.changed[name] = record
-        (self.waiting.discard if record.worn.isdisjoint(record.feeding) else self.waiting.add)(name)
+        lit, worn = not record.worn.isdisjoint(record.feeding), record.worn
+        if lit and not worn.issuperset(record.idle(self.pools[name].lasers)):
+            self.waiting.add(name)
+        else:
+            self.waiting.discard(name)

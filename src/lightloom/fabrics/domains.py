@@ -87,11 +87,15 @@ class Domains(Fabric):
             return self._switch(chips)
         parts = [at for _, held, _ in placement.holds for at in _parts(held, self._domain_chips)]
         group = gcd(*parts)
-        uneven = (len(parts), min(parts)) if group * len(parts) < chips else ()
-        return Tiers(self._switch(group), chips // group, self.rates.outer_bytes_per_s, *uneven)
+        uneven = (len(parts), min(parts)) if group * len(parts) < chips else (0, 0)
+        outer, cores = self.rates.outer_bytes_per_s, self.core_groups(placement)
+        return Tiers(self._switch(group), chips // group, outer, *uneven, cores)
 
     def _switch(self, chips: int) -> Switch:
         return Switch(chips, self.rates.chip_bytes_per_s, self.rates.latency_s)
+
+    def behind_nic(self, nic: int) -> Part:
+        return Part("switch port", nic)
 
     def fallible_links(self) -> list[Fallible]:
         uplinks = range(self.geometry.rack.chips if self.nics else 0)

@@ -7,12 +7,13 @@ from typing import ClassVar, NamedTuple
 
 from lightloom.fabrics.hardware import Fallible, Needed
 from lightloom.fabrics.refusal import Bottleneck, NoFit
-from lightloom.machine.fat_tree import FatTree
+from lightloom.machine.fat_tree import LASER_GBPS, FatTree
 from lightloom.machine.geometry import Geometry
 from lightloom.machine.links import Link
 from lightloom.machine.networks import Network
+from lightloom.machine.parts import Part
 from lightloom.machine.placement import Hold, Listed, Placement, Route
-from lightloom.machine.pools import Pool
+from lightloom.machine.pools import Pool, shared_out
 from lightloom.machine.shapes import Dims, Shape, SliceRequest
 from lightloom.machine.spec import ClusterSpec, Equipment, ScaleUp
 from lightloom.machine.state import ClusterState
@@ -196,6 +197,17 @@ class Fabric(ABC):
     def network(self, placement: Placement) -> Network:
         """The links of a slice, as far as they decide the time of its collectives."""
 
+    def core_groups(self, placement: Placement) -> int:
+        """How many groups of the fat tree a circuit core joins for a slice. 1 needs no circuit."""
+        if not self.rates.core_group_nics:
+            return 1
+        size = self.rates.core_group_nics * self.geometry.chips // self.nics
+        stride, groups = self.geometry.chip_stride, set[int]()
+        for rack, chips, _ in placement.holds:
+            first, last = (rack * stride + at.bit_length() - 1 for at in (chips & -chips, chips))
+            groups.update(range(first // size, last // size + 1))
+        return len(groups)
+
     # Which parts can fail, besides chips and servers
 
     def fallible_links(self) -> list[Fallible]:
@@ -209,6 +221,28 @@ class Fabric(ABC):
     def fallible_between_pods(self, tree: FatTree | None) -> list[Fallible]:
         """What joins a slice across pods, each as the servers that it cuts off from `tree`."""
         return []
+
+    def behind_nic(self, nic: int) -> Part:
+        """What loses its way to the fat tree with the link of one of the `nics`."""
+        return Part("server", nic)
+
+    def fallible_core(self, tree: FatTree | None) -> list[Fallible]:
+        """The switches of a circuit core, over which the NICs' circuits are dealt in turn."""
+        count = tree.circuit_switches if tree else 0
+        dealt = (map(self.behind_nic, range(first, self.nics, count)) for first in range(count))
+        return [Fallible(tuple(parts), ("circuit_switch",)) for parts in dealt]
+
+    def tree_pools(self, tree: FatTree | None, spares: int) -> list[Pool]:
+        """One for each co-packaged switch. Above the leaves, packets find another way."""
+        if not (tree and (channels := tree.in_a_switch(LASER_GBPS))):
+            return []
+        pools, between_pods = [], not self.equipment.uplinks
+        for number, leaf in enumerate(tree.leaves()):
+            ports: list[tuple[Part, ...]] = [(self.behind_nic(nic),) for nic in leaf]
+            feeds = shared_out(ports + [()] * (tree.radix - len(leaf)), channels)
+            pools.append(Pool(f"leaf{number}", feeds, spares, between_pods=between_pods))
+        nothing = ((),) * channels
+        return pools + [Pool(f"spine{n}", nothing, spares) for n in range(sum(tree.switches[1:]))]
 
     def laser_pools(self, channels: int, spares: int) -> list[Pool]:
         """Its own, besides those of the fat tree. No end of a link has a pluggable module too."""

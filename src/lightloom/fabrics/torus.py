@@ -214,7 +214,8 @@ class TorusFabric(Fabric):
         if isinstance(placement, AcrossPods):
             slowest = max(map(self.network, placement.parts), key=lambda links: links.allreduce)
             outer_bytes_per_s = self.rates.outer_bytes_per_s / self.geometry.server_chips
-            return Tiers(slowest, len(placement.parts), outer_bytes_per_s)
+            groups = self.core_groups(placement)
+            return Tiers(slowest, len(placement.parts), outer_bytes_per_s, core_groups=groups)
         if isinstance(placement, Detoured):
             links = self._links(placement.base)
             return links._replace(port_bytes_per_s=self._port * placement.share)

@@ -18,6 +18,8 @@ Kind = Literal[
     "circuit_switch",
     "circuit_port",
     "standby_module",
+    "optical_engine",
+    "laser_module",
     "spare_laser",
     "interposer",
     "board_switch",

@@ -99,7 +99,8 @@ class Tiers(NamedTuple):
     """`domains` equal networks, joined by a packet network of `outer_bytes_per_s` a chip.
 
     Where a job's parts are uneven, `domain` is the largest that divides them all. It then really
-    lies in `spanned` domains, with at least `least_chips` in each.
+    lies in `spanned` domains, with at least `least_chips` in each. Where a circuit core joins
+    several `core_groups` of it, the circuits make a ring of them.
     """
 
     domain: "Network"
@@ -107,6 +108,7 @@ class Tiers(NamedTuple):
     outer_bytes_per_s: float
     spanned: int = 0
     least_chips: int = 0
+    core_groups: int = 1
 
     @property
     def chips(self) -> int:
@@ -151,7 +153,9 @@ class Tiers(NamedTuple):
         if collective == "send":
             passed_on = 1.0
         elif collective == "all_to_all":
-            outer = (1 - together / size) / self.outer_bytes_per_s
+            # Each byte is forwarded the short way round the ring, and loads every circuit passed.
+            groups = self.groups_among(size, stride)
+            outer = max(1 - together / size, groups**2 // 4 / groups) / self.outer_bytes_per_s
         else:
             # Each of the group's chips in a domain takes a part of the traffic to the others.
             outer /= together
@@ -160,6 +164,10 @@ class Tiers(NamedTuple):
             # Cutting a group between domains must not make it quicker than it is on one switch.
             hops = self.domain.cost(collective, size).inner_hops
         return Cost(inside.inner * passed_on, hops, outer, outside.inner_hops, domains)
+
+    def groups_among(self, size: int, stride: int = 1) -> int:
+        """How many of the core's groups a collective spans, if the job's chips go in order."""
+        return min(-(-self.core_groups * size * stride // self.chips), self.core_groups, size)
 
     def _part(self) -> "Network":
         """The smallest part of the job, which holds the others up."""

@@ -40,6 +40,8 @@ class LinkRates:
     outer_bytes_per_s: float = 25e9
     """What one NIC gets through the fat tree."""
     latency_s: float = HOP_S
+    core_group_nics: int = 0
+    """If the fat tree has a circuit core, the NICs in each of the groups that it joins."""
 
     @property
     def port_bytes_per_s(self) -> float:

@@ -108,13 +108,14 @@ def _optics_row(result: Comparison, summary: Summary) -> list[str]:
         return show(loss) + (f" ({show(shadow)})" if summary.control == "predictive" else "")
 
     windows = [run.laser_windows for run in runs if run.laser_windows]
+    short = sum(each.uncovered for each in windows)
     return [
         summary.design,
         summary.control,
         f"{summary.losses['lasers']:.3%}",
         cell("switching", "{:.3%}".format, wanted_chip_s),
         cell("rings", "{:.3%}".format, wanted_chip_s),
-        f"{sum(each.uncovered for each in windows):,} of {sum(each.windows for each in windows):,}",
+        f"{short:,} of {sum(each.windows for each in windows):,}" if windows else "-",
         cell("hot_spares", "{:,.0f}".format, lambda _: 1.0),
     ]
 
@@ -127,10 +128,10 @@ def more_spares_line(answer: MoreSpares) -> str:
         f"{before.spares} cost ${answer.usd:,.0f}, and take the chance of an uncovered window from "
         f"{before.shortfall:.2g} to {after.shortfall:.2g}"
     )
-    if not before.laser_loss:
+    if before.laser_loss == after.laser_loss and before.goodput == after.goodput:
         return f"{line}; they buy nothing here, as no job met a dark channel."
     return (
-        f"{line}; under {answer.control} control, dark channels go from {before.laser_loss:.2%} of "
+        f"{line}; under {answer.control} control, failed lasers go from {before.laser_loss:.2%} of "
         f"chip time to {after.laser_loss:.2%}, and goodput from {before.goodput:.1%} to "
         f"{after.goodput:.1%}."
     )

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from lightloom.machine.catalogue import read_catalogue
-from lightloom.machine.design import Kind
 from lightloom.scenario.section import ASSUMED, Amount, Seconds, Section, Share, setting
 from lightloom.units import HOUR_S, YEAR_S
 
@@ -15,7 +14,7 @@ _OF_THE_CHIP = "Unless set, that of training.chip."
 _MONTH_S = YEAR_S / 12
 
 
-def listed_price(kind: Kind, meaning: str) -> Any:
+def listed_price(kind: str, meaning: str) -> Any:
     """The setting of a price that the catalogue has."""
     usd = PARTS[kind]["usd"]
     if isinstance(usd["value"], list):
@@ -64,10 +63,31 @@ class Costs(Section):
         examples=[1_179],
     )
     switch_port_w: Amount = setting(12, "The power of the same.", ASSUMED)
+    core_port_usd: Amount = listed_price("core_switch", "A port of a fat tree's circuit core.")
+    core_port_w: Amount = setting(1, "The power of the same.", ASSUMED)
     transceiver_usd: Amount | None = listed_price("transceiver", "A transceiver.")
+    transceiver_w_per_gbps: Amount = setting(
+        0.02, "Its power.", "NVIDIA's modules draw 8 to 9 W at 400 Gb/s, and 15 to 17 W at 800"
+    )
+    linear_module_usd: Amount | None = setting(
+        None,
+        "A linear transceiver. Unless set, `compare` gives the most that it may cost.",
+        "none, as no price is public",
+        examples=[500],
+    )
+    linear_module_w_per_gbps: Amount = setting(
+        0.0106, "Its power.", "a seller's survey gives 8 to 9 W at 800 Gb/s"
+    )
+    engine_usd: Amount = listed_price(
+        "optical_engine", "A co-packaged engine of 3.2 Tb/s, with its share of the laser modules."
+    )
+    engine_w: Amount = setting(
+        15.6, "Its power.", "Meta's 5.4 W for 800 Gb/s (ECOC 2025, second-hand), less the lasers'"
+    )
+    laser_module_w: Amount = setting(12, "The power of a module of 8 lasers.", "AOI's, at most")
     nic_usd: Amount | None = listed_price("nic", "A NIC.")
     packet_port_usd: Amount | None = listed_price("packet_switch", "A packet switch's port.")
-    w_per_gbps: Amount = setting(0.03, "The power of each of those three.", ASSUMED)
+    w_per_gbps: Amount = setting(0.03, "The power of each of those two.", ASSUMED)
     board_switch_usd: Amount = listed_price(
         "board_switch", "The switches of a domain that is one server, a chip."
     )

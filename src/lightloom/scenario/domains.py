@@ -1,5 +1,6 @@
 """The settings of switched domains, and of the fat tree between domains or pods."""
 
+from lightloom.machine.fat_tree import TreeCore, TreeOptics
 from lightloom.scenario.section import ASSUMED, Section, setting
 
 SWITCH_GBPS = 25_600
@@ -45,4 +46,12 @@ class DomainSettings(Section):
         ge=4,
         le=4_096,
         examples=[64],
+    )
+    optics: TreeOptics = setting(
+        "pluggable",
+        "`pluggable` transceivers; `linear` ones, with no retimer; or `copackaged` in the "
+        "switches, whose lasers are in pools.",
+    )
+    core: TreeCore = setting(
+        "packet", "The top tier: `packet` switches, or `circuit` switches that join its groups."
     )

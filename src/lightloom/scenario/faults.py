@@ -68,6 +68,7 @@ class Faults(Section):
     nic_rate_per_day: Share | None = _rate("nic", "NIC")
     circuit_switch_rate_per_day: Share | None = _rate("circuit_switch", "whole circuit switch")
     packet_switch_rate_per_day: Share | None = _rate("packet_switch", "whole packet switch")
+    optical_engine_rate_per_day: Share | None = _rate("optical_engine", "co-packaged engine")
     link_rate_scale: float = _scale("Multiplies all those rates.")
     link_repair: Seconds = setting("1d", "Mean time to mend a link or a switch.", ASSUMED)
     warning_share: Share = setting(

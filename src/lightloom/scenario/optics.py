@@ -22,11 +22,11 @@ class Prediction(Section):
 
 
 class Lasers(Section):
-    """The pool of each `photonic` server, and of each rack's switch-facing optics."""
+    """The pool of each `photonic` server, and of each switch with co-packaged optics."""
 
-    channels: int = setting(32, "Channels that a pool feeds.", HALLEY, ge=1, le=4_096)
+    channels: int = setting(32, "Channels of a `photonic` server's pool.", HALLEY, ge=1, le=4_096)
     spares: int = setting(
-        4, "Spare lasers in a pool, under either control.", HALLEY, ge=0, le=4_096
+        4, "Spare lasers in a pool. Unless set, `compare` tunes a switch's.", HALLEY, ge=0, le=4_096
     )
     p: Share = setting(
         0.0008, "A laser's chance of failing in one window.", "1% a year; 0.3% to 1.6% is reported"
@@ -36,7 +36,9 @@ class Lasers(Section):
     )
     window: Seconds = setting("30d", "Time between restocks.", ASSUMED, ge=60)
     loss: Literal["channels", "window"] = setting(
-        "channels", "What a window short of spares loses: its dark `channels`, or all the `window`."
+        "channels",
+        "What a pool with no spare laser left loses until the restock: its dark `channels`, or, "
+        "with `window`, all of them.",
     )
     more_spares: int = setting(
         4, "Spares to add to each pool, to see what they buy.", ge=0, le=4_096

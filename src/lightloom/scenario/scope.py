@@ -47,6 +47,12 @@ def _has(setup: Setup) -> Equipment:
     return FABRICS[setup.design.fabric].equipment
 
 
+def _buys(price: str) -> Callable[[Use, Setup], object]:
+    return lambda _, at: any(
+        part.setting == price and part.kind != "standby_module" for part in at.design.parts
+    )
+
+
 def _lossy(use: Use, _: Setup) -> bool:
     return any(control != "ideal" for control in use.controls)
 
@@ -54,7 +60,7 @@ def _lossy(use: Use, _: Setup) -> bool:
 LIVE = "server.* devices.* prometheus.* cluster.fabric"
 """No replay reads these."""
 
-_BY_SPEED = ("nic", "packet_switch", "transceiver")
+_BY_SPEED = ("nic", "packet_switch")
 _PRICES = "costs.*_usd lasers.spare_usd"
 _NOT_REPLAYED = (
     "costs.* lasers.spare_usd lasers.more_spares compare.[!b]* run.[!c]* run.controls tables.* "
@@ -62,9 +68,10 @@ _NOT_REPLAYED = (
 )
 """Prices, and what only chooses the replays or says where their traces come from."""
 _BOUGHT = (
-    f"{_PRICES} costs.*_w costs.w_per_gbps lasers.spares hot_spares.share training.chip "
+    f"{_PRICES} costs.*_w costs.*w_per_gbps lasers.spares hot_spares.share training.chip "
     "training.chips compare.designs run.chips jobs.span_pods network.port_bytes_per_s "
     "domains.*chips domains.scale_out_gbps domains.oversubscription domains.radix "
+    "domains.optics domains.core "
     "cluster.racks cluster.pods cluster.*_shape cluster.*fibers* cluster.spare_servers "
     "cluster.spare_leads faults.[!f]*_per_day faults.fiber_* faults.links faults.link_rate_scale"
 )
@@ -73,7 +80,7 @@ _PLANNED = (
     "training.seq_len training.global_batch training.*tokens* compare.designs network.latency "
     "network.port_bytes_per_s domains.*chips domains.scale_* domains.oversubscription "
     "cluster.racks cluster.pods cluster.*_shape* cluster.*fibers* cluster.turn_ports "
-    "cluster.*_hops jobs.span_pods efficiency.*"
+    "cluster.*_hops jobs.span_pods efficiency.* domains.core"
 )
 _SERVED = (
     "inference.framework inference.precision training.chip training.chips training.models costs.* "
@@ -132,6 +139,11 @@ _OF_COMMANDS = (
         "lasers.spare_usd",
         "commands that price it",
         _in("compare", "designs", "simulate", "inference plan"),
+    ),
+    _Scope(
+        "lasers.spare_usd",
+        "a co-packaged switch, and to `simulate`: an interposer's price covers its spare lasers",
+        lambda use, at: use.command == "simulate" or at.design.count("laser_module"),
     ),
     _Scope("compare.[!d]*", "`compare`", _in("compare")),
     _Scope(
@@ -207,7 +219,7 @@ _OF_DESIGNS = (
     ),
     _Scope(
         "domains.scale_out_gbps domains.oversubscription domains.radix faults.packet_switch_* "
-        "faults.nic_* efficiency.scale_out*",
+        "faults.nic_* domains.optics domains.core efficiency.scale_out*",
         "a fat tree: between domains, or between pods that jobs may span",
         lambda _, at: _has(at).uplinks or at.design.scale_out,
     ),
@@ -229,21 +241,44 @@ _OF_DESIGNS = (
     _Scope("jobs.span_pods", "designs with pods", lambda _, at: not _has(at).uplinks),
     _Scope("cluster.server_shape cluster.slice_shapes", "a torus", lambda _, at: _has(at).torus),
     _Scope(
-        "cluster.switch_ports cluster.*_hops lasers.* hot_spares.share hot_spares.re* "
-        "switching.pod_delay switching.all_to_all_bytes costs.switch_port_w "
-        "faults.switch_port_* faults.circuit_switch_*",
+        "cluster.switch_ports cluster.*_hops hot_spares.share hot_spares.re* costs.switch_port_w "
+        "faults.switch_port_*",
         "designs with circuit switches: ocs and photonic",
         lambda _, at: _has(at).circuit_switches,
     ),
     _Scope(
+        "switching.pod_delay switching.all_to_all_bytes faults.circuit_switch_*",
+        "designs with circuit switches: ocs, photonic, and a fat tree with domains.core=circuit",
+        lambda _, at: at.design.count("circuit_switch"),
+    ),
+    _Scope(
+        "domains.core",
+        "a fat tree of two tiers or more, and this one is a single switch",
+        lambda _, at: not (tree := at.design.scale_out) or tree.links > tree.ends,
+    ),
+    _Scope("costs.core_port_w", "a circuit core", _buys("costs.core_port_usd")),
+    _Scope("costs.transceiver_w*", "a fat tree's transceivers", _buys("costs.transceiver_usd")),
+    _Scope("costs.linear_module_w*", "linear optics", _buys("costs.linear_module_usd")),
+    _Scope(
+        "costs.engine_w costs.laser_module_w faults.optical_engine_*",
+        "a fat tree with domains.optics=copackaged",
+        _buys("costs.engine_usd"),
+    ),
+    _Scope(
+        "lasers.*",
+        "designs with laser pools: photonic, and a fat tree with domains.optics=copackaged",
+        lambda _, at: _has(at).interposers or at.design.count("laser_module"),
+    ),
+    _Scope(
         "cluster.*fibers* cluster.spare_* cluster.turn_ports cluster.stitch* rings.* "
-        "cluster.repair_in_place switching.server_delay costs.interposer_w faults.interposer_*",
+        "cluster.repair_in_place switching.server_delay costs.interposer_w faults.interposer_* "
+        "lasers.channels",
         "designs with interposers: photonic",
         lambda _, at: _has(at).interposers,
     ),
     _Scope(
         "costs.w_per_gbps",
-        "NICs, packet switches and transceivers, other than a circuit switch's",
+        "NICs and packet switches",
         lambda _, at: any(part.watts and part.kind in _BY_SPEED for part in at.design.parts),
     ),
     _Scope(
@@ -342,9 +377,9 @@ def _why_not(key: str, setup: Setup, use: Use | None) -> str | None:
 
 def _prices(key: str, setup: Setup) -> bool:
     """At another size, or with other settings, there may be parts that this design lacks."""
-    with_ports = (
-        key in ("costs.transceiver_usd", "lasers.spare_usd") and _has(setup).circuit_switches
-    )
+    if key == "lasers.spare_usd":
+        return _has(setup).interposers or bool(setup.design.count("laser_module"))
+    with_ports = key == "costs.transceiver_usd" and _has(setup).circuit_switches
     return with_ports or any(part.setting == key for part in setup.design.parts)
 
 

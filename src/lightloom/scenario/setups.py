@@ -11,12 +11,13 @@ from lightloom.errors import InputError
 from lightloom.fabrics import FABRICS, build_fabric
 from lightloom.machine.chips import Chip
 from lightloom.machine.design import Design
-from lightloom.machine.fat_tree import FatTree
+from lightloom.machine.fat_tree import LASER_GBPS, FatTree
+from lightloom.machine.pools import Pool
 from lightloom.machine.spec import PORTS_PER_CHIP, ClusterSpec, DomainSpec, LinkRates, ScaleUp
 from lightloom.scenario.allowance import Allowance, Binding
 from lightloom.scenario.costs import HourlyCost
 from lightloom.scenario.domains import SWITCH_GBPS
-from lightloom.scenario.parts import ChipShare, listed_usd, parts_of
+from lightloom.scenario.parts import ChipShare, listed_usd, parts_of, pools_of
 from lightloom.scenario.products import Product, product_files, read_product
 from lightloom.scenario.training import TrainingSettings
 from lightloom.scenario.whole import Scenario
@@ -24,6 +25,7 @@ from lightloom.units import GBPS
 
 IDEAL = next(name for name, fabric in FABRICS.items() if fabric.is_ideal)
 
+_POOL_CHANNELS = limits.Limit("lasers that light a co-packaged switch", 4_096)
 _DOMAIN_LAYOUTS = {
     "hgx8": ("servers of 8 chips", {"domains.chips": 8, "domains.server_chips": 8}),
     "nvl72": ("racks of 72 chips", {"domains.chips": 72, "domains.server_chips": 4}),
@@ -89,6 +91,13 @@ class Setup:
     @property
     def usd_per_hour(self) -> float:
         return self.hourly.total
+
+    @property
+    def pools(self) -> tuple[Pool, ...]:
+        design, lasers = self.design, self.scenario.lasers
+        return pools_of(
+            design.scale_up, design.scale_out, lasers.channels, lasers.spares, lasers.loss
+        )
 
     def changed(self, settings: Mapping[str, object]) -> "Setup":
         return _built(self.recipe, self.scenario.changed(settings))
@@ -231,7 +240,12 @@ def _as_sized(recipe: Recipe, scenario: Scenario) -> Setup:
     fabric, tree = build_fabric(scale_up), None
     if fabric.nics:
         radix = domains.radix or min(max(int(SWITCH_GBPS / nic_gbps), 32), 256)
-        tree = FatTree(fabric.nics, radix, domains.oversubscription, rails, nic_gbps)
+        chosen = domains.optics, domains.core
+        tree = FatTree(fabric.nics, radix, domains.oversubscription, rails, nic_gbps, *chosen)
+        _POOL_CHANNELS.check(tree.in_a_switch(LASER_GBPS), "domains.radix, at this speed")
+        if tree.circuit_ports:
+            rates = replace(scale_up.rates, core_group_nics=tree.group_ends)
+            scale_up = replace(scale_up, rates=rates)
     parts = parts_of(scenario, fabric, tree, _chip_share(recipe.product, chip), nic_gbps)
     design = Design(recipe.name, recipe.summary, bool(recipe.product), chip, scale_up, tree, parts)
     return Setup(design, scenario, recipe)

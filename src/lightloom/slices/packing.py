@@ -59,15 +59,25 @@ def in_groups(
     groups = (racks.bit_count() * (n // servers) for n, racks in enumerate(state.by_free_servers))
     if sum(groups) * group_chips < chips:
         return ()
+    whole, blocked, slack = state.whole, state.blocked_strands, state.free_chips - chips
     for rack in state.fullest_first(servers):
-        usable = state.whole[rack]
-        if state.cut >> rack & 1:
-            usable = layout.whole_servers(usable & ~state.blocked_strands[rack])
+        usable = whole[rack]
+        if usable & blocked[rack]:
+            usable &= _with_live_uplinks(layout, blocked[rack])
+            if (slack := slack - (usable ^ whole[rack]).bit_count()) < 0:
+                return ()
+            if not usable:
+                continue
         if taken := _groups(layout, usable, min(chips, layout.chips), group_chips, domain_chips):
             holds.append((rack, taken, 0))
             if not (chips := chips - taken.bit_count()):
                 return tuple(holds)
     return ()
+
+
+@lru_cache(maxsize=1 << 12)
+def _with_live_uplinks(rack: Rack, blocked: int) -> int:
+    return rack.whole_servers(rack.all_chips & ~blocked)
 
 
 @lru_cache(maxsize=1 << 14)

@@ -76,8 +76,8 @@ def _more_spares(setup: Setup, workload: Workload, control: Control, runner: Run
     more = lasers.model_copy(update={"spares": lasers.spares + lasers.more_spares})
     richer = replace(setup, scenario=setup.scenario.model_copy(update={"lasers": more}))
     before = runner.replays(_trials(setup, workload, control))
-    # A run that lost nothing to lasers has nothing to win back.
-    dark = [run.seed for run in before if run.ledger_chip_s["lasers"]]
+    # A run in which no pool ran short has nothing to win back.
+    dark = [run.seed for run in before if run.laser_windows and run.laser_windows.uncovered]
     after = runner.replays([Trial(richer, workload, control, seed) for seed in dark])
     after += [run for run in before if run.seed not in dark]
     assert before[0].laser_windows

@@ -47,12 +47,23 @@ def tune(setup: Setup, bench: Bench, seeds: int) -> tuple[Setup, list[Choice]]:
 
 
 def _choices(setup: Setup, jobs: Sequence[Job]) -> list[dict[str, object]]:
-    """The design as it stands, and then each change of its racks or of its fat tree."""
+    """The design as it stands, and then each change of its racks, fat tree or spare lasers."""
     fabric = vacant(setup.design.scale_up).fabric
     spanning = [job for job in jobs if job.chips > fabric.geometry.rack.chips]
     own, *others = fabric.choices(chip_s(spanning) > _SPANNING_SHARE * chip_s(jobs))
-    tree, *trees = _trees(setup, [job for job in jobs if job.chips > fabric.most_without_nics])
-    return [each | tree for each in (own, *others)] + [own | each for each in trees]
+    crossing = [job for job in jobs if job.chips > fabric.most_without_nics]
+    tree, *trees = _trees(setup, crossing)
+    pool, *pools = _spare_lasers(setup, bool(crossing))
+    return [own | tree | pool | change for change in ({}, *others, *trees, *pools)]
+
+
+def _spare_lasers(setup: Setup, needed: bool) -> list[dict[str, object]]:
+    """Those of a co-packaged switch as they stand, and then half and twice as many."""
+    if not setup.design.count("laser_module"):
+        return [{}]
+    spares = setup.scenario.lasers.spares
+    steps = (spares, spares // 2, max(2 * spares, 1)) if needed else (0,)
+    return [{"lasers.spares": step} for step in steps]
 
 
 def _trees(setup: Setup, crossing: Sequence[Job]) -> list[dict[str, object]]:

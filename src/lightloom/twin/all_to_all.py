@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import prod
+from typing import Self
 
 import numpy as np
 
@@ -26,10 +27,11 @@ _EXCHANGES = 16
 
 @dataclass(frozen=True, slots=True)
 class Circuits:
-    """The ends that a switch can join at will: the chips of a server, or the racks of a pod."""
+    """The ends that a switch can join at will: a server's chips, a pod's racks, a tree's groups."""
 
     ends: int
-    end_chips: int
+    end_chips: float
+    """The data at one end, over the bandwidth of one of its circuits, as a time."""
     switches: Switches
     inside_time: float = 0.0
     """What forwarding still takes inside one end."""
@@ -45,6 +47,12 @@ class Circuits:
         links = min(2 * len(rack.switches), limits.SWITCHES.most)
         inside_time = forwarding_time(rack.shape, (1, 1, 1))
         return cls(racks, prod(rack.shape), Switches(delay_s, links), inside_time)
+
+    @classmethod
+    def in_core(cls, groups: int, nic_time: float, packet_time: float, delay_s: float) -> Self:
+        """A group's uplinks make a bundle for each other group. `nic_time` is for a chip's data."""
+        bundles = min(groups - 1, limits.SWITCHES.most)
+        return cls(groups, bundles * nic_time, Switches(delay_s, bundles), packet_time)
 
     @property
     def port_time(self) -> float:

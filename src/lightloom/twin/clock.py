@@ -9,8 +9,11 @@ from typing import Protocol
 
 from lightloom.control.controller import Controller
 from lightloom.control.events import PartDown, PartUp, Together
+from lightloom.fabrics import Fabric
 from lightloom.machine.composite import AcrossPods
+from lightloom.machine.networks import Tiers
 from lightloom.machine.parts import Part, footprint
+from lightloom.machine.placement import Placement
 from lightloom.scenario import Control
 from lightloom.scenario.setups import Setup
 from lightloom.twin.backfill import Backfill
@@ -27,6 +30,8 @@ from lightloom.twin.timeline import Timeline
 from lightloom.twin.timing import JobTiming, speedup_of
 from lightloom.twin.watching import ReplayWatch
 from lightloom.twin.workload import Workload
+
+_LASER_RATES = ("lasers.p", "lasers.rho", "lasers.window")
 
 
 class Arrivals(Protocol):
@@ -58,10 +63,14 @@ class Twin:
         span_s: float,
         origin_s: float | None = None,
     ) -> None:
-        controller, scenario = Controller(setup.design.scale_up), setup.scenario
+        scenario = setup.scenario
+        # With no other faults, lasers fail only if the user says how.
+        lasers_fail = workload.faults or any(map(scenario.is_set, _LASER_RATES))
+        pools = setup.pools if lasers_fail and control != "ideal" else ()
+        controller = Controller(setup.design.scale_up, pools)
         geometry = controller.geometry
         faults = workload.faults and scaled(workload.faults, scenario.faults)
-        rates = FaultRates(faults, setup, controller.fabric)
+        rates = FaultRates(faults, setup, controller.fabric, pools)
         self.faults = 0
         REPLAY_FAULTS.check(rates.of_cluster() * span_s, "--faults, repeated over the jobs' span")
         jobs_span_s = None if origin_s is None else (origin_s, origin_s + span_s)
@@ -75,20 +84,26 @@ class Twin:
         self.timeline = Timeline(span_s)
 
         optics = Optics(setup, scenario.switching.all_to_all_bytes, control)
-        self.lasers = LaserPools(scenario, geometry, seed, span_s) if optics.lossy else None
-        model = JobModel(scenario, self.lasers, speedup_of(setup, workload.recording))
+        self._lossy = optics.lossy
+        model = JobModel(scenario, speedup_of(setup, workload.recording))
         timing = JobTiming(setup, workload.recording, optics, steps)
         policy = Priority if scenario.queue.order == "priority" else Backfill
         self.jobs = Lifecycle(controller, model, rates, timing, policy, scenario)
         self.watch = ReplayWatch(setup, workload.jobs, control, self.jobs, ahead, seed)
+        self.lasers = None
+        if pools:
+            self.lasers = LaserPools(scenario, self.jobs, control, seed, span_s, self._down.add)
 
     def layers(self) -> dict[str, LayerLoss]:
-        if self.lasers is None:
-            return {}
-        layers = {"switching": self.jobs.model.layer_loss("switching")}
-        if self.jobs.controller.geometry.equipment.interposers:
-            layers["rings"] = self.jobs.model.layer_loss("rings")
-        return layers | {"hot_spares": self.watch.standby_loss()}
+        model, geometry = self.jobs.model, self.jobs.controller.geometry
+        layers = {"spare_lasers": self.lasers.layer_loss()} if self.lasers else {}
+        if self._lossy:
+            layers["switching"] = model.layer_loss("switching")
+            if geometry.equipment.interposers:
+                layers["rings"] = model.layer_loss("rings")
+            if geometry.has_switches:
+                layers["hot_spares"] = self.watch.standby_loss()
+        return layers
 
     def run(self, arrivals: Arrivals) -> None:
         # The loop makes no cycles, and the collector would walk every job of the trace in vain.
@@ -184,7 +199,8 @@ class Twin:
             fault_s = outage.start_s if outage else math.inf
             repair_s = repairs[0][0] if repairs else math.inf
             if min(fault_s, repair_s) > now_s:
-                return min(fault_s, repair_s, self.watch.act(now_s))
+                laser_s = self.lasers.act(now_s) if self.lasers else math.inf
+                return min(fault_s, repair_s, laser_s, self.watch.act(now_s))
             if outage and fault_s < repair_s:
                 self._outage = next(self._outages, None)
                 self._fail(outage)
@@ -200,10 +216,13 @@ class Twin:
         REPLAY_FAULTS.check(self.faults, "--faults, repeated until the last job ends")
         controller, standby = self.jobs.controller, self.watch.fault(outage)
         between_pods = outage.cause in ("pod link", "pod switch")
-        if standby or between_pods or outage.cause == "flap":
-            # The link is back at once, or traffic reaches other pods through other servers.
-            users = controller.users_of(footprint(controller.geometry, at) for at in outage.parts)
-            hit = [each for each in users if not between_pods or type(each.placement) is AcrossPods]
+        if standby or between_pods or outage.cause in ("flap", "core"):
+            # The link is back at once, or traffic takes other servers' NICs, or other circuits.
+            hit = controller.users_of(footprint(controller.geometry, at) for at in outage.parts)
+            if between_pods:
+                hit = [each for each in hit if type(each.placement) is AcrossPods]
+            elif outage.cause == "core":
+                hit = [each for each in hit if _crosses_core(controller.fabric, each.placement)]
             self.jobs.restart(hit, standby)
             return
         heappush(self._repairs, (outage.end_s, self.faults, outage.parts))
@@ -211,3 +230,8 @@ class Twin:
             self._down.add(part, 1)
         lost = tuple(PartDown(f"{self.faults}.{at}", part) for at, part in enumerate(outage.parts))
         self.jobs.hardware_changed(controller.handle(Together(lost)))
+
+
+def _crosses_core(fabric: Fabric, placement: Placement) -> bool:
+    links = fabric.network(placement)
+    return isinstance(links, Tiers) and links.core_groups > 1

@@ -3,15 +3,16 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import Literal, NamedTuple
 
 from lightloom.fabrics import Fabric
-from lightloom.fabrics.hardware import Fallible
+from lightloom.fabrics.hardware import Fallible, causes_on
 from lightloom.machine.composite import AcrossPods
-from lightloom.machine.parts import Part, footprint
+from lightloom.machine.parts import Part, PartKind, footprint
 from lightloom.machine.placement import Hold, Placement, joined
+from lightloom.machine.pools import Pool
 from lightloom.records import FaultTrace
 from lightloom.scenario import Faults
 from lightloom.scenario.setups import Setup
@@ -19,8 +20,9 @@ from lightloom.units import DAY_S
 
 OWN_NAME = re.compile(r"r(\d{1,9})\.s(\d{1,9})")
 
-Cause = Literal["server", "link", "module", "flap", "switch", "pod link", "pod switch"]
-"""A `module` is a link's transceiver. The last two are of the packet network between pods."""
+Cause = Literal["server", "link", "module", "flap", "switch", "pod link", "pod switch", "core"]
+"""A `module` is a link's transceiver. `pod link` and `pod switch` are of the packet network between
+pods, and `core` is a switch of a circuit core."""
 
 
 class Failing(NamedTuple):
@@ -36,7 +38,9 @@ class Failing(NamedTuple):
 class FaultRates:
     """How often the parts of one cluster fail."""
 
-    def __init__(self, trace: FaultTrace | None, setup: Setup, fabric: Fabric) -> None:
+    def __init__(
+        self, trace: FaultTrace | None, setup: Setup, fabric: Fabric, pools: Sequence[Pool] = ()
+    ) -> None:
         self._geometry = geometry = fabric.geometry
         self.server_per_s = self.chip_per_s = 0.0
         """Of one server that fails whole, and of one chip that fails alone."""
@@ -55,13 +59,18 @@ class FaultRates:
             kind._replace(cause="pod switch") if kind.name == "packet_switch" else kind
             for kind in between
         ]
+        self.others += _failing(setup, partial(fabric.fallible_core, tree), "core")
         flaps_per_day = setup.scenario.faults.flap_rate_per_day
         every = [parts for parts, _ in fabric.fallible_links()] if flaps_per_day else []
         self.flapping = Failing("flaps", every, flaps_per_day, "flap")
-        self.links_fail = bool(self.links or self.others or every)
+        laser_per_s = setup.scenario.lasers.p / setup.scenario.lasers.window
+        lit = {kind: lasers * laser_per_s for kind, lasers in _lasers_to_a_part(pools).items()}
+        self._lit_chip_per_s, self._lit_port_per_s = lit.get("chip", 0), lit.get("switch port", 0)
+        self.links_fail = bool(self.links or self.others or every or lit.keys() - {"chip"})
         per_day = sum(len(kind.each) * kind.per_day for kind in between)
         self._between_per_s = per_day / DAY_S / geometry.chips
         """For each chip of a job that is split over pods."""
+        self._between_per_s += lit.get("server", 0) / geometry.server_chips
         self._link_strands = [
             (footprint(geometry, part)[2], kind.per_day / DAY_S)
             for kind in (*self.links, self.flapping)
@@ -90,7 +99,8 @@ class FaultRates:
     def of_chips(self, chips: int) -> float:
         """Of so many chips, on as few servers as hold them."""
         servers = math.ceil(chips / self._geometry.server_chips)
-        return servers * self.server_per_s + chips * self.chip_per_s
+        chip_per_s = self.chip_per_s + self._lit_chip_per_s * (chips > 1)
+        return servers * self.server_per_s + chips * chip_per_s
 
     def of_links(self, placement: Placement) -> float:
         """Of the links and switches that a slice depends on."""
@@ -112,7 +122,17 @@ class FaultRates:
         )
 
     def _add_up(self, strands: int) -> float:
-        return sum(per_s for taken, per_s in self._link_strands if taken & strands)
+        links_per_s = sum(per_s for taken, per_s in self._link_strands if taken & strands)
+        return links_per_s + strands.bit_count() * self._lit_port_per_s
+
+
+def _lasers_to_a_part(pools: Sequence[Pool]) -> dict[PartKind, float]:
+    """For each kind of part that pools light, going by the first pool that lights it."""
+    first = {pool.feeds[0][0].kind: pool for pool in reversed(pools) if pool.feeds[0]}
+    return {
+        kind: sum(map(bool, pool.feeds)) / len({part for parts in pool.feeds for part in parts})
+        for kind, pool in first.items()
+    }
 
 
 def _failing(setup: Setup, fallible: Callable[[], list[Fallible]], cause: Cause) -> list[Failing]:
@@ -122,10 +142,12 @@ def _failing(setup: Setup, fallible: Callable[[], list[Fallible]], cause: Cause)
     for parts, causes in fallible() if any(rates.values()) else ():
         found[causes].append(parts)
     kinds = []
-    for causes, each in found.items():
+    for usual, each in found.items():
+        causes = causes_on(setup.design.scale_out, usual)
         if per_day := sum(rates[at] for at in causes):
             modules = sum(rates[at] for at in causes if at == "transceiver")
-            kinds.append(Failing(" ".join(causes), each, per_day, cause, modules / per_day))
+            name = " ".join(usual) + " of the core" * (cause == "core")
+            kinds.append(Failing(name, each, per_day, cause, modules / per_day))
     return kinds
 
 

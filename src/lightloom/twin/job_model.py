@@ -1,18 +1,16 @@
 """How a job advances on a slice: its pace, its checkpoints, and what a fault takes from it.
 
 A job runs in stints. A stint opens with any time owed for moving or restarting, and then
-alternates work with checkpoints. Optical stalls stop its clock, whatever it is doing. All of that
+alternates work with checkpoints. Optical stalls lengthen its share of communication. All of that
 is arithmetic, so a stint is a single event.
 """
 
 import math
 from dataclasses import dataclass
 
-from lightloom.machine.placement import Hold
 from lightloom.machine.shapes import SliceRequest
 from lightloom.records import Job
 from lightloom.scenario import Scenario
-from lightloom.twin.laser_pools import LaserPools
 from lightloom.twin.ledger import Ledger
 from lightloom.twin.results import LayerLoss
 from lightloom.twin.timing import FULL_PACE, Pace
@@ -37,11 +35,6 @@ class Task:
     rank: Rank = (0.0, 0)
     """The queue policy sets it."""
     pace: Pace = FULL_PACE
-    holds: tuple[Hold, ...] = ()
-    dark_s: float = 0.0
-    """What dark channels add to its stint, if nothing fails."""
-    gives_up: bool = False
-    """Whether its stint ends in its being abandoned, after too long in the dark."""
     started_s: float = 0.0
     owed_checkpoint_s: float = 0.0
     owed_recovery_s: float = 0.0
@@ -75,13 +68,12 @@ class Task:
 class JobModel:
     """Times stints, and books them in the ledger."""
 
-    def __init__(self, scenario: Scenario, lasers: LaserPools | None, speedup: float) -> None:
+    def __init__(self, scenario: Scenario, speedup: float) -> None:
         """Time beyond a job's record over the chip's `speedup` is lost to its links."""
         self.ledger, self.speedup = Ledger(), speedup
         self.done_chip_s = 0.0
         """The work of the jobs that have finished, as it was recorded."""
         self._shadow, self._bound = Ledger(), Ledger()
-        self._lasers = lasers
         self.checkpoint_s = scenario.recovery.checkpoint
 
     def interval_s(self, faults_per_s: float) -> float:
@@ -89,25 +81,15 @@ class JobModel:
         return math.sqrt(2 * self.checkpoint_s / faults_per_s) if faults_per_s else math.inf
 
     def plan(self, task: Task, pace: Pace) -> float:
-        """Set the task's pace, and return how long it will run if no part or laser fails."""
+        """Set the task's pace, and return how long it will run if nothing fails."""
         task.pace = pace
         work_s = task.remaining_s * pace.stretch
         owed_s = task.owed_checkpoint_s + task.owed_recovery_s
         clear_s = owed_s + work_s + self._checkpoints(task, work_s) * self.checkpoint_s
         return pace.stalls.wiring_s + clear_s * _drag(pace) if pace.stalls else clear_s
 
-    def begin(self, task: Task, holds: tuple[Hold, ...], now_s: float, run_s: float) -> float:
-        """Start a stint that was planned to take `run_s`, and return when it ends."""
-        task.started_s = now_s
-        if not (self._lasers and task.pace.stalls):
-            return now_s + run_s
-        task.holds = holds
-        task.dark_s, give_up_s = self._lasers.stall_s(holds, task.pace.comm_now, now_s, run_s)
-        task.gives_up = give_up_s is not None
-        return now_s + run_s + task.dark_s if give_up_s is None else give_up_s
-
     def next_checkpoint_s(self, task: Task, now_s: float) -> float | None:
-        """When the stint next starts to save its work, lasers aside; None if it never does."""
+        """When the stint next starts to save its work; None if it never does."""
         first_s = task.owed_checkpoint_s + task.owed_recovery_s + task.interval_s
         total = self._checkpoints(task, task.remaining_s * task.pace.stretch)
         if not total:
@@ -122,7 +104,7 @@ class JobModel:
     def finish(self, task: Task, now_s: float) -> None:
         """Book a stint that ran to the job's end, and with it all the work saved before."""
         if task.pace.stalls:
-            self._book_stalls(task, now_s - task.started_s, task.dark_s)
+            self._book_stalls(task, now_s - task.started_s)
         ledger, job, chips = self.ledger, task.job, task.request.chips
         work_s = task.remaining_s * task.pace.stretch
         saving_s = task.owed_checkpoint_s + self._checkpoints(task, work_s) * self.checkpoint_s
@@ -147,9 +129,8 @@ class JobModel:
         ledger, chips = self.ledger, task.request.chips
         stopped_s = now_s if task.stopped_s is None else task.stopped_s
         left_s = stopped_s - task.started_s
-        if self._lasers and task.pace.stalls:
-            stint = (task.holds, task.pace.comm_now, task.started_s, math.inf, stopped_s)
-            left_s = self._book_stalls(task, left_s, self._lasers.stall_s(*stint)[0])
+        if task.pace.stalls:
+            left_s = self._book_stalls(task, left_s)
         saving_s, recovering_s, cycles, left_s = self._split(task, left_s)
         saved_s = cycles * task.interval_s if cycles else 0.0
         unsaved_s = min(left_s, task.interval_s)
@@ -170,7 +151,7 @@ class JobModel:
         progress_s = min(saved_s / task.pace.stretch, task.remaining_s)
         task.remaining_s -= progress_s
         task.unlit_s += self._count_padding(task, saved_s) - progress_s
-        task.started_s, task.stopped_s, task.gives_up = now_s, None, False
+        task.started_s, task.stopped_s = now_s, None
 
     def saving_s(self, task: Task, now_s: float) -> float:
         """How long a job that stopped now would take to save its work."""
@@ -189,11 +170,7 @@ class JobModel:
     def _clear_s(self, task: Task, now_s: float) -> float:
         """The stint so far, less its optical stalls."""
         clear_s, pace = now_s - task.started_s, task.pace
-        if self._lasers and pace.stalls:
-            stint = (task.holds, pace.comm_now, task.started_s, math.inf, now_s)
-            clear_s -= self._lasers.stall_s(*stint)[0] + pace.stalls.wiring_s
-            clear_s = max(clear_s, 0.0) / _drag(pace)
-        return clear_s
+        return max(clear_s - pace.stalls.wiring_s, 0.0) / _drag(pace) if pace.stalls else clear_s
 
     @staticmethod
     def _count_padding(task: Task, work_s: float) -> float:
@@ -220,19 +197,17 @@ class JobModel:
         ledgers = (self.ledger, self._shadow, self._bound)
         return LayerLoss("chip-seconds", *(getattr(ledger, entry) for ledger in ledgers))
 
-    def _book_stalls(self, task: Task, passed_s: float, dark_s: float) -> float:
+    def _book_stalls(self, task: Task, passed_s: float) -> float:
         """Book the stalls in a stint's first `passed_s`, and return the time that they leave."""
-        pace, chips, lit_s = task.pace, task.request.chips, max(passed_s - dark_s, 0.0)
-        stalls = pace.stalls
+        pace, chips, stalls = task.pace, task.request.chips, task.pace.stalls
         assert stalls
-        wiring_s = min(lit_s, stalls.wiring_s)
-        clear_s = (lit_s - wiring_s) / _drag(pace)
+        wiring_s = min(passed_s, stalls.wiring_s)
+        clear_s = (passed_s - wiring_s) / _drag(pace)
         comm_s = clear_s * pace.comm_share / pace.stretch
-        self.ledger.lasers += chips * dark_s
         ledgers = (self.ledger, self._shadow, self._bound)
         for ledger, switching, rings in zip(ledgers, stalls.switching, stalls.rings, strict=True):
             ledger.switching += chips * (wiring_s + comm_s * switching)
-            ledger.rings += chips * clear_s * rings
+            ledger.rings += chips * clear_s * pace.comm_now * rings
         return clear_s
 
     @staticmethod
@@ -250,4 +225,5 @@ def _drag(pace: Pace) -> float:
     """Time with the stalls of switches and rings, over time without."""
     if (stalls := pace.stalls) is None:
         return 1.0
-    return 1.0 + pace.comm_share * stalls.switching.loss / pace.stretch + stalls.rings.loss
+    switching = pace.comm_share * stalls.switching.loss / pace.stretch
+    return 1.0 + switching + pace.comm_now * stalls.rings.loss

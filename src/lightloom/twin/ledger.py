@@ -13,7 +13,7 @@ CAUSES = {
     "checkpoint": "saving checkpoints",
     "lost_work": "work lost to faults",
     "recovery": "restarting after faults and moves",
-    "lasers": "dark channels",
+    "lasers": "work lost to failed lasers",
     "switching": "switch reconfiguration",
     "rings": "lost ring lock",
     "fragmented": "free chips that no waiting job could use",

@@ -117,9 +117,6 @@ class Lifecycle:
         if displaced := task.stopped_s is not None:
             self._yield(task)
             task.owed_checkpoint_s = 0.0
-        elif task.gives_up:
-            self.model.interrupt(task, self.now_s, planned=False)
-            self._abandon(task)
         else:
             self.model.finish(task, self.now_s)
             self.finished += 1
@@ -251,8 +248,8 @@ class Lifecycle:
         if self.loans.saving and (delay_s := self.loans.delay_s(holds, self.now_s)):
             task.owed_recovery_s += delay_s
             run_s = self.model.plan(task, task.pace)
-        end_s = self.model.begin(task, holds, self.now_s, run_s)
-        heappush(self.ends, (end_s, task.number, task.turn, task))
+        task.started_s = self.now_s
+        heappush(self.ends, (self.now_s + run_s, task.number, task.turn, task))
         if task.dropped_chips:
             self._await_checkpoint(task, self.now_s)
 

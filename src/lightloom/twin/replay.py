@@ -69,7 +69,7 @@ def replay(
         by_size=by_size(classes, life.interruptions),
         use=twin.timeline.result(),
         layers=twin.layers(),
-        laser_windows=twin.lasers.windows(makespan_s) if twin.lasers else None,
+        laser_windows=twin.lasers.windows() if twin.lasers else None,
         held=twin.watch.held_hosts(makespan_s),
     )
 

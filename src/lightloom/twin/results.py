@@ -108,7 +108,7 @@ class Run:
     by_size: list[SizeInterruptions]
     use: UseOverTime
     layers: dict[str, LayerLoss]
-    """Of `switching`, `rings` and `hot_spares`, those that this fabric and control have."""
+    """Of `switching`, `rings`, `spare_lasers` and `hot_spares`, those that this run has."""
     laser_windows: LaserWindows | None
     held: HeldHosts | None
     """None under `ideal` control, which holds nothing."""

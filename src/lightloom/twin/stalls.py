@@ -29,7 +29,7 @@ class Stalls:
     switching: Stall
     """For each second of recorded communication."""
     rings: Stall
-    """For each second in lock."""
+    """For each second of communication on this slice."""
 
 
 class Optics:
@@ -40,7 +40,8 @@ class Optics:
         self._geometry = geometry = vacant(setup.design.scale_up).fabric.geometry
         self._bytes = all_to_all_bytes
         self._one_port_s = all_to_all_bytes / setup.design.scale_up.rates.port_bytes_per_s
-        self.lossy = control != "ideal" and geometry.has_switches
+        has_core = bool(setup.design.scale_up.rates.core_group_nics)
+        self.lossy = control != "ideal" and (geometry.has_switches or has_core)
         self._interposers = geometry.equipment.interposers
         self._prediction = scenario.prediction if control == "predictive" else None
         if self.lossy and self._interposers:
@@ -59,7 +60,8 @@ class Optics:
         switching = self._scenario.switching
         wiring_s = switching.server_delay if self._interposers else 0.0
         inside = links.domain if isinstance(links, Tiers) else links
-        if isinstance(inside, Torus) and inside.crosses_switch:
+        crosses_core = isinstance(links, Tiers) and links.core_groups > 1
+        if crosses_core or (isinstance(inside, Torus) and inside.crosses_switch):
             wiring_s = max(wiring_s, switching.pod_delay)
         stall = Stall()
         if exchanges_per_s and (circuits := self._winning_circuits(links, group)):
@@ -78,6 +80,11 @@ class Optics:
             circuits = Circuits.between_racks(geometry, racks, switching.pod_delay)
         elif ends == "chips" and group > 1:
             circuits = Circuits.in_server(group, switching.server_delay)
+        elif isinstance(links, Tiers) and (groups := links.groups_among(group)) > 1:
+            packets_s = self._forwarding_s(links._replace(core_groups=1), group)
+            times_s = self._bytes / links.outer_bytes_per_s, packets_s
+            nic_time, packet_time = (each_s / self._one_port_s for each_s in times_s)
+            circuits = Circuits.in_core(groups, nic_time, packet_time, switching.pod_delay)
         else:
             return None
         one_port_s = self._one_port_s

@@ -31,19 +31,22 @@ StepTable = dict[tuple[Training, Network], StepSpeed]
 
 def step_speed(table: StepTable, training: Training, links: Network) -> StepSpeed:
     """Under the best plan for these links."""
-    if (key := (training, _as_searched(links))) not in table:
+    if (key := (training, _as_searched(links, bool(training.model.experts)))) not in table:
         plan = best_plan(*key)
         table[key] = StepSpeed(plan.step_s, plan.exposed_share)
     return table[key]
 
 
-def _as_searched(links: Network) -> Network:
+def _as_searched(links: Network, all_to_all: bool = True) -> Network:
     """Less what no plan depends on. A count of uneven parts is rounded up to a power of two."""
     if isinstance(links, Torus):
         return links._replace(crosses_switch=False, circuit_ends=None)
     if isinstance(links, Tiers):
         spanned = links.spanned and 1 << (links.spanned - 1).bit_length()
-        return links._replace(domain=_as_searched(links.domain), spanned=spanned)
+        groups = links.core_groups if all_to_all else 1
+        return links._replace(
+            domain=_as_searched(links.domain), spanned=spanned, core_groups=groups
+        )
     return links
 
 
