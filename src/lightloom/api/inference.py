@@ -202,8 +202,8 @@ def plan_inference(
     usd_per_chip_hour = setup.usd_per_hour / setup.design.scale_up.chips
     usd = 1e6 * usd_per_chip_hour / HOUR_S
     plans = [_described(at, shapes[at.worker.network], usd) for at in search.best()[:top]]
-    if setup.design.unpriced:
-        warnings.append("the interposers have no price, so cost nothing: set costs.interposer_usd")
+    for part in (each for each in setup.design.parts if each.usd is None):
+        warnings.append(f"the {part.item} have no price, so cost nothing: set {part.setting}")
     if chart is not None:
         from lightloom.report.charts import save_chart
         from lightloom.report.serving_chart import serving_chart

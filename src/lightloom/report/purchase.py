@@ -11,6 +11,7 @@ from lightloom.scenario.costs import HourlyCost
 from lightloom.studies import advice
 from lightloom.studies.paired import Estimate
 from lightloom.studies.results import DesignResult, Purchase
+from lightloom.studies.worth import UNLISTED
 from lightloom.twin.results import unit_of
 from lightloom.units import format_duration
 
@@ -23,7 +24,7 @@ def print_purchase(result: Purchase) -> None:
         say(f"- {condition.words} Try --set {condition.set}")
     if result.rent and result.seeds > 1:
         say(advice.renting(result.rent, result.leader))
-    for sentence in (*on_interposer(result), *result.assumes):
+    for sentence in (*on_worth(result), *result.assumes):
         say(sentence)
     say()
     header = ["design", "chips", "$ million", "MW", "capacity in chips", "$ a useful chip-hour"]
@@ -56,9 +57,10 @@ def print_purchase(result: Purchase) -> None:
     for each in result.designs:
         for sentence in choices_of(each):
             say(sentence)
-    if result.premiums:
+    if result.premium_part and result.premiums:
+        part = UNLISTED[result.premium_part]
         say()
-        header = [f"{result.premium_for} costs the same as", "with an interposer at, $ a server"]
+        header = [f"{result.premium_for} costs the same as", f"with {part.a_name} at, $ {part.per}"]
         rows = [[each.against, interval(each.usd, "{:z,.0f}".format)] for each in result.premiums]
         print_table(header, rows)
         say("It surely wins below the low end of a bracket. Below zero, it loses even if free.")
@@ -92,19 +94,27 @@ def hourly(result: Purchase) -> list[list[str]]:
     ]
 
 
-def on_interposer(result: Purchase) -> Iterator[str]:
-    """Its worth against its own torus, with the conditions; then against the cheapest design."""
-    if not (result.premium_for and result.premiums) or result.seeds == 1:
+def on_worth(result: Purchase) -> Iterator[str]:
+    """An unlisted part's worth against the same design without it; then against the cheapest."""
+    if not (result.premium_for and result.premium_part and result.premiums) or result.seeds == 1:
         return
-    own, *others = result.premiums
-    yield f"Against the same torus, {advice.worth(result.premium_for, own.against, own.usd)}."
+    (own, *others), seller, part = (
+        result.premiums,
+        result.premium_for,
+        UNLISTED[result.premium_part],
+    )
+    yield f"Against {part.baseline}, {advice.worth(seller, own.against, own.usd, part)}."
     if moves := [each.words for each in own.conditions[:_MOST_OF_WORTH]]:
         yield f"That worth, about {advice.dollars(own.usd.mean)}, is {'; '.join(moves)}."
     for_sale = (at for at in result.designs if not at.cannot_win and at.name != result.premium_for)
     leader = min(for_sale, key=lambda each: each.cost_over_leader.mean, default=None)
     for each in others:
         if leader and each.against == leader.name:
-            yield f"{advice.worth(result.premium_for, each.against, each.usd)}."
+            yield f"{advice.worth(seller, each.against, each.usd, part)}."
+    for design in (at for at in result.designs if at.name != seller):
+        if design.unpriced_part and design.most_usd:
+            its = UNLISTED[design.unpriced_part]
+            yield f"{advice.worth(design.name, result.leader, design.most_usd, its)}."
 
 
 def choices_of(design: DesignResult) -> Iterator[str]:

@@ -8,6 +8,7 @@ from lightloom.studies.paired import Estimate
 from lightloom.studies.results import Condition, DesignResult, Rent
 from lightloom.studies.sensitivity import Case
 from lightloom.studies.verdict import Ruling
+from lightloom.studies.worth import UnlistedPart
 from lightloom.units import YEAR_S, format_duration
 
 _NAMED_CONDITIONS = 3
@@ -85,7 +86,8 @@ def advise(
     start = opening(leader, rivals, conditions, leader.name)
     if ruling.close and not rivals:
         sentence = f"There is no sure winner: {leader.name} leads only because "
-        sentence += f"{listed(ruling.close)} has no price for its interposer. On it, {cost}."
+        parts = listed(dict.fromkeys(str(designs[name].unpriced_part) for name in ruling.close))
+        sentence += f"{listed(ruling.close)} has no price for its {parts}. On it, {cost}."
     elif ruling.close:
         sentence = f"It is too close to call between {listed(ruling.contenders)}: "
         sentence += f"{cost} on {leader.name}, and the difference could be chance."
@@ -162,11 +164,11 @@ def less(times: Estimate) -> str:
     return " to ".join(dict.fromkeys(f"{1 - end:.1%}" for end in (times.high, times.low)))
 
 
-def worth(seller: str, rival: str, usd: Estimate) -> str:
-    """What the seller's interposer may cost, against one rival."""
+def worth(seller: str, rival: str, usd: Estimate, part: UnlistedPart) -> str:
+    """What the seller's unlisted part may cost, against one rival."""
     if usd.high <= 0:
-        return f"{seller} costs more than {rival} even with free interposers"
+        return f"{seller} costs more than {rival} even with free {part.name}s"
     if usd.low <= 0:
-        limit = f", and above {dollars(usd.high)} a server it loses" * (usd.high < 1e12)
-        return f"{seller} may or may not beat {rival} with free interposers{limit}"
-    return f"{seller} beats {rival} if its interposer costs under {dollars(usd.low)} a server"
+        limit = f", and above {dollars(usd.high)} {part.per} it loses" * (usd.high < 1e12)
+        return f"{seller} may or may not beat {rival} with free {part.name}s{limit}"
+    return f"{seller} beats {rival} if its {part.name} costs under {dollars(usd.low)} {part.per}"

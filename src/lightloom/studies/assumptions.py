@@ -35,6 +35,9 @@ _PARTS = {
     "costs.board_switch_usd": "a chip's share of a server's switches",
     "costs.rack_switch_usd": "a chip's share of a rack's switches",
     "costs.interposer_usd": "an interposer",
+    "costs.core_port_usd": "a port of a circuit core",
+    "costs.linear_module_usd": "a linear transceiver",
+    "costs.engine_usd": "an optical engine",
     "lasers.spare_usd": "a spare laser",
 }
 
@@ -116,6 +119,8 @@ def _prices(scenario: Scenario, setups: Sequence[Setup]) -> Iterator[Assumption]
             doubted = bool(part.price and (price.placeholder or part.kind == "chip"))
             prices[part.setting][setup.name] = setup, price, doubted and price.low < price.high
     for key, uses in prices.items():
+        if _bought_alike(key, setups):
+            continue
         shared = {price for setup, price, _ in uses.values() if setup.recipe.takes(key)}
         found = {}
         for name, (setup, price, doubted) in uses.items():
@@ -139,8 +144,26 @@ def _prices(scenario: Scenario, setups: Sequence[Setup]) -> Iterator[Assumption]
         yield Assumption(words, key, unit, value, ends, doubted, _unchanged, unit == "duration")
 
 
+def _bought_alike(key: str, setups: Sequence[Setup]) -> bool:
+    """Variants of one product that all have the same of a part pay the same for it."""
+    bills = {tuple(at for at in each.design.parts if at.setting == key) for each in setups}
+    first, *others = (each.recipe.product for each in setups)
+    return len(bills) == 1 and bool(first and others) and all(each == first for each in others)
+
+
+def _timed_alike(setups: Sequence[Setup]) -> bool:
+    """An error of a model is then the same for all. Their optics and cores may differ."""
+    alike = {
+        (at.chip, replace(at.scale_up, rates=replace(at.scale_up.rates, core_group_nics=0)))
+        for at in (each.design for each in setups)
+    }
+    return len(alike) == 1 < len({each.design.scale_out for each in setups})
+
+
 def _speeds(work: Work, setups: Sequence[Setup], leaders: Sequence[Setup]) -> Iterator[Assumption]:
     """The step model's error: in each chip's speed-up, and in the steps of one of the leaders."""
+    if _timed_alike(setups):
+        return
     recording, jobs = work.workload.recording, work.sizes
     modelled = chip_s([job for job in jobs if is_modelled(setups[0].scenario, job)]) / chip_s(jobs)
     served = chip_s([job for job in jobs if job.service is not None]) / chip_s(jobs)
@@ -241,4 +264,6 @@ def _faults(
         yield scaled(words, "faults.link_rate_scale", most, doubted=published)
     if lossy and (chance := scenario.lasers.p):
         words = "a laser's chance of failing between restocks"
-        yield Assumption(words, "lasers.p", "share", chance, (min(10 * chance, 1.0),))
+        in_switches = any(setup.design.count("laser_module") for setup in setups)
+        doubted = in_switches and bool(work.workload.faults) and not scenario.is_set("lasers.p")
+        yield Assumption(words, "lasers.p", "share", chance, (min(10 * chance, 1.0),), doubted)

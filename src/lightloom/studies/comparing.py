@@ -1,4 +1,4 @@
-"""The one pipeline of `compare`: tune, measure and rank, price the interposer, try assumptions."""
+"""The one pipeline of `compare`: tune, measure and rank, price unlisted parts, try assumptions."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from lightloom.studies.capacity import Measured
 from lightloom.studies.paired import Estimate
 from lightloom.studies.ranking import Ranker, Standings
 from lightloom.studies.sensitivity import Sensitivity, WhatIf
-from lightloom.studies.worth import premium, seller_and_baseline
+from lightloom.studies.worth import premium, seller_and_baseline, unlisted_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,7 @@ class Study:
     """Every design that was asked for, in that order."""
     seller: Measured | None
     premiums: dict[str, Estimate]
-    """The worth of the seller's interposer against each rival, its own torus first."""
+    """The worth of the seller's unlisted part against each rival, its own baseline first."""
     what_if: WhatIf
 
 
@@ -36,7 +36,7 @@ def study(scenario: Scenario, ranker: Ranker) -> Study:
     leaders = [known[name] for name in verdict.in_order(standings.merits)[:1]]
     seller, rivals = None, {}
     if both := seller_and_baseline(setups):
-        runner.stage = "pricing the interposer"
+        runner.stage = f"pricing the {unlisted_of(both[0].design).name}"
         seller, baseline = (known.get(each.name) or ranker.tuned(each) for each in both)
         others = [baseline, *(at for at in leaders if at.name not in (seller.name, baseline.name))]
         seller, others = ranker.beside(seller, others)
@@ -71,5 +71,5 @@ def sensitivities(done: Study, doubted: bool) -> list[Sensitivity]:
     found = assumptions_of(done.scenario, bench.work, setups, leaders, bench.control != "ideal")
     tried = [what_if.vary(each) for each in found if each.doubted == doubted]
     if doubted and sellers and sellers[0].setup.design.unpriced:
-        tried.insert(0, what_if.price_interposer(sellers[0], done.premiums[what_if.order[0]]))
+        tried.insert(0, what_if.price_unlisted(sellers[0], done.premiums[what_if.order[0]]))
     return tried

@@ -24,7 +24,7 @@ class Gain:
 
 
 def gains_of(done: Study) -> dict[str, list[Gain]]:
-    """Of the design with interposers, or else of one with circuit switches, by its name."""
+    """Of the design with an unlisted part, or else of one with circuit switches, by its name."""
     optical = (at for at in done.measured.values() if at.setup.design.count("circuit_switch"))
     whole, bench = done.seller or next(optical, None), done.ranker.bench
     if not whole or len(whole.seeds) == 1:

@@ -16,14 +16,15 @@ from lightloom.studies.rent import rent_against
 from lightloom.studies.results import (
     Condition,
     DesignResult,
-    InterposerPremium,
     Placeholder,
+    Premium,
     Purchase,
     SizeWait,
     WorthCondition,
 )
 from lightloom.studies.sensitivity import Case, Sensitivity
 from lightloom.studies.services import service_costs
+from lightloom.studies.worth import premium, unlisted_of
 from lightloom.twin.results import Inputs, unit_of
 from lightloom.twin.steps import is_modelled
 
@@ -62,10 +63,11 @@ def purchase_of(done: Study, tried: Sequence[Sensitivity], inputs: Inputs) -> Pu
         recorded_chip=recording.chip.name,
         designs=list(designs.values()),
         premiums=[
-            InterposerPremium(name, usd, [] if place else _of_worth(usd, cases))
+            Premium(name, usd, [] if place else _of_worth(usd, cases))
             for place, (name, usd) in enumerate(done.premiums.items())
         ],
         premium_for=done.seller.name if done.seller else None,
+        premium_part=unlisted_of(done.seller.setup.design).name if done.seller else None,
         left_out_share=work.left_out_share,
         control=done.ranker.bench.control,
         seeds=max(each.seeds for each in designs.values()),
@@ -149,6 +151,7 @@ def _result(done: Study, measured: Measured, leader: Measured) -> DesignResult:
             SizeWait(most // 2 + 1, most, sum(jobs), paired.ratio(waited_s, jobs, confidence))
         )
     flaw = None if FABRICS[design.fabric].is_ideal else done.ranker.flaw(measured)
+    may_cost = design.unpriced and not (flaw or leader.setup.design.unpriced)
     cost = Estimate(*(setup.usd_per_hour / at if at else math.inf for at in ends))
     return DesignResult(
         name=design.name,
@@ -166,6 +169,8 @@ def _result(done: Study, measured: Measured, leader: Measured) -> DesignResult:
         cost_over_leader=measured.cost_over(leader, confidence),
         capacity_over_leader=paired.ratio(measured.capacities, leader.capacities, confidence),
         cannot_win=flaw or why_not_sold(setup),
+        unpriced_part=unlisted_of(design).name if design.unpriced else None,
+        most_usd=premium(measured, leader, confidence) if may_cost else None,
         choices=done.ranker.choices[design.name],
         bill=design.parts,
         seeds=len(measured.seeds),

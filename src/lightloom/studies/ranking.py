@@ -13,6 +13,7 @@ from lightloom.studies.capacity import Bench, Measured, Work
 from lightloom.studies.results import Choice
 from lightloom.studies.tuning import TUNING_SEEDS, tune
 from lightloom.studies.verdict import Merits, Ruling
+from lightloom.studies.worth import unlisted_of
 from lightloom.twin.vacant import vacant
 from lightloom.units import format_duration
 
@@ -173,7 +174,8 @@ def why_not_sold(setup: Setup) -> str | None:
     if FABRICS[setup.design.fabric].is_ideal:
         return "it is an ideal bound, which cannot be bought"
     if setup.design.unpriced:
-        return "its interposer has no price, and counts as free; set costs.interposer_usd"
+        part = unlisted_of(setup.design)
+        return f"its {part.name} has no price, and counts as free; set {part.setting}"
     return None
 
 

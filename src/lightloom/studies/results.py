@@ -65,6 +65,9 @@ class DesignResult:
     capacity_over_leader: Estimate
     cannot_win: str | None
     """The reason, if there is one."""
+    unpriced_part: str | None
+    most_usd: Estimate | None
+    """A part of it that has no price, and the price of one at which it costs as the leader does."""
     choices: list[Choice]
     bill: tuple[PartKind, ...]
     seeds: int
@@ -91,7 +94,7 @@ class Condition:
 
 @dataclass(frozen=True, slots=True)
 class WorthCondition:
-    """The same for an interposer's worth, which is `usd` under `set`."""
+    """The same for an unlisted part's worth, which is `usd` under `set`."""
 
     setting: str
     usd: Estimate
@@ -100,13 +103,13 @@ class WorthCondition:
 
 
 @dataclass(frozen=True, slots=True)
-class InterposerPremium:
-    """The whole price of a server's interposer at which a useful chip-hour costs a rival's."""
+class Premium:
+    """The whole price of one unlisted part at which a useful chip-hour costs a rival's."""
 
     against: str
     usd: Estimate
     conditions: list[WorthCondition]
-    """Only the first rival has them: it is the same torus, without interposers."""
+    """Only the first rival has them: it is the same design, without that part."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,9 +158,10 @@ class Purchase:
     recorded_chip: str
     """The design in whose chips capacity is counted, and its chip."""
     designs: list[DesignResult]
-    premiums: list[InterposerPremium]
+    premiums: list[Premium]
     premium_for: str | None
-    """The design whose premiums those are."""
+    premium_part: str | None
+    """The design whose premiums those are, and its part that has no public price."""
     left_out_share: float
     """Of the work, in jobs too large for this cluster."""
     control: Control

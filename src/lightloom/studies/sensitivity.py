@@ -1,4 +1,4 @@
-"""How the verdict, and the interposer's worth, move with one assumption at a time.
+"""How the verdict, and an unlisted part's worth, move with one assumption at a time.
 
 A change of verdict is always found by ranking afresh with that one `--set`, so it is what a user
 gets who passes it. Cheaper tests only rule changes out.
@@ -17,7 +17,7 @@ from lightloom.studies.capacity import Measured
 from lightloom.studies.paired import Estimate
 from lightloom.studies.ranking import Ranker, Standings
 from lightloom.studies.verdict import Merits, Ruling
-from lightloom.studies.worth import INTERPOSER, premium
+from lightloom.studies.worth import premium, unlisted_of
 
 _FEW_SEEDS = (1, 2, 4)
 _FAR_BEHIND = 0.08
@@ -36,7 +36,7 @@ class Case:
     flips_at: float | None = None
     """If another design is best, or none: about where that begins, on the way to `value`."""
     worth: Estimate | None = None
-    """Of an interposer, against the same torus without."""
+    """Of the seller's unlisted part, against the same design without."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,14 +79,15 @@ class WhatIf:
                 self.warnings.append(f"{assumption.name} was not tried at {value}: {error}")
         return Sensitivity(assumption, cases)
 
-    def price_interposer(self, seller: Measured, worth: Estimate) -> Sensitivity:
+    def price_unlisted(self, seller: Measured, worth: Estimate) -> Sensitivity:
         """Try prices on either side of `worth`, which is the seller's against the leader."""
-        setting = f"{seller.name}:" * (seller.name != seller.setup.design.fabric) + INTERPOSER
+        key = unlisted_of(seller.setup.design).setting
+        setting = f"{seller.name}:" * (seller.name != seller.setup.design.fabric) + key
         may_win = worth.high > 0 or seller.setup.limited_by == "megawatts"
         ends = [float(f"{max(worth.low / 2, 0):.2g}")] if may_win else []
         if seller.name in self.as_set.ruling.close and worth.high < 1e9:
             ends.append(float(f"{2 * max(worth.high, 1):.2g}"))
-        assumption = Assumption(price_of(INTERPOSER), setting, "usd", "none", tuple(ends), True)
+        assumption = Assumption(price_of(key), setting, "usd", "none", tuple(ends), True)
         cases = []
         for usd in ends:
             changed = self._changed(assumption, usd)

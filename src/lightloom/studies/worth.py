@@ -1,9 +1,10 @@
-"""What an interposer is worth: the price at which a useful chip-hour costs as much as a rival's."""
+"""What a part with no public price is worth: the price at which its design costs a rival's."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 from lightloom.fabrics import FABRICS
+from lightloom.machine.design import Design
 from lightloom.scenario.setups import Setup
 from lightloom.studies import paired
 from lightloom.studies.capacity import Measured
@@ -12,30 +13,81 @@ from lightloom.studies.paired import Estimate
 INTERPOSER = "costs.interposer_usd"
 
 
-def seller_and_baseline(setups: Sequence[Setup]) -> tuple[Setup, Setup] | None:
-    """The design with interposers whose worth is given, and the same torus without them.
+@dataclass(frozen=True, slots=True)
+class UnlistedPart:
+    """A part that has no public price, and the words for it."""
 
-    Against that torus, the interposer is credited with none of the torus's own savings.
+    name: str
+    a_name: str
+    setting: str
+    per: str
+    """What follows its price."""
+    baseline: str
+    without: Callable[[Setup], tuple[str, Setup]]
+    """The same design without it, and a word for that."""
+
+    def count(self, design: Design) -> int:
+        return sum(part.count for part in design.parts if part.setting == self.setting)
+
+
+def _plain_torus(setup: Setup) -> tuple[str, Setup]:
+    plain = FABRICS[setup.design.fabric].without_interposers
+    return plain, replace(setup, recipe=replace(setup.recipe, fabric=plain)).changed({})
+
+
+def _retimed(setup: Setup) -> tuple[str, Setup]:
+    return "pluggable", setup.changed({"domains.optics": "pluggable"})
+
+
+UNLISTED = {
+    part.name: part
+    for part in (
+        UnlistedPart(
+            "interposer", "an interposer", INTERPOSER, "a server", "the same torus", _plain_torus
+        ),
+        UnlistedPart(
+            *("linear transceiver", "a linear transceiver", "costs.linear_module_usd", "each"),
+            *("the same tree with pluggable optics", _retimed),
+        ),
+    )
+}
+
+
+def unlisted_of(design: Design) -> UnlistedPart:
+    """Of a design that has any: the first that the user has not priced, or else the first."""
+    unpriced = {part.setting for part in design.parts if part.usd is None}
+    own = (part for part in UNLISTED.values() if part.count(design))
+    return min(own, key=lambda part: part.setting not in unpriced)
+
+
+def seller_and_baseline(setups: Sequence[Setup]) -> tuple[Setup, Setup] | None:
+    """The design whose part's worth is given in full, and the same design without that part.
+
+    Against that design, the part is credited with none of the rest's savings.
     """
-    sellers = [each for each in setups if each.design.count("interposer")]
+    sellers = [at for at in setups if any(part.count(at.design) for part in UNLISTED.values())]
     if not sellers:
         return None
-    seller = min(sellers, key=lambda each: (each.name != each.design.fabric, each.name))
-    plain = FABRICS[seller.design.fabric].without_interposers
-    given = next((each for each in setups if each.name == each.design.fabric == plain), None)
-    if given and given.design.chip == seller.design.chip:
-        return seller, given
-    taken = any(each.name == plain for each in setups)
-    name = f"{seller.name}-as-{plain}" if taken else plain
-    return seller, replace(seller, recipe=replace(seller.recipe, name=name, fabric=plain)).changed(
-        {}
+    seller = min(
+        sellers, key=lambda at: (not at.design.unpriced, at.name != at.design.fabric, at.name)
     )
+    word, plain = unlisted_of(seller.design).without(seller)
+    for each in setups:
+        is_the_layout = each.name == each.design.fabric == word
+        if is_the_layout and each.design.chip == seller.design.chip:
+            return seller, each
+        if replace(each.design, name=seller.name) == plain.design:
+            return seller, each
+    is_free = word in FABRICS and all(each.name != word for each in setups)
+    name = word if is_free else f"{seller.name}-as-{word}"
+    return seller, replace(plain, recipe=replace(plain.recipe, name=name)).changed({})
 
 
 def premium(seller: Measured, rival: Measured, confidence: float) -> Estimate:
-    """The whole price of one interposer at which the two cost the same."""
-    free = seller.setup.as_bought().changed({INTERPOSER: 0})
-    usd_each = 1 / free.scenario.costs.hourly(free.design.count("interposer"), 0).total
+    """The whole price of one such part at which the two cost the same."""
+    part = unlisted_of(seller.setup.design)
+    free = seller.setup.as_bought().changed({part.setting: 0})
+    usd_each = 1 / free.scenario.costs.hourly(part.count(free.design), 0).total
     times = paired.ratio(seller.capacities, rival.capacities, confidence)
     ends = (times.mean, times.low, times.high)
     return Estimate(

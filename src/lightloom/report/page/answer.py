@@ -16,13 +16,14 @@ from lightloom.report.page.parts import (
     Verbatim,
     figure,
 )
-from lightloom.report.purchase import on_interposer
+from lightloom.report.purchase import on_worth
 from lightloom.studies import advice
 from lightloom.studies.advice import listed
 from lightloom.studies.comparing import Study
 from lightloom.studies.paired import Estimate
 from lightloom.studies.results import Purchase
 from lightloom.studies.sensitivity import Sensitivity
+from lightloom.studies.worth import INTERPOSER, unlisted_of
 from lightloom.twin.results import unit_of
 
 _MOST_CONDITIONS = 3
@@ -35,7 +36,7 @@ def answer(purchase: Purchase, done: Study, tried: Sequence[Sensitivity]) -> Cha
         blocks.append(
             Text(_chance(purchase, done), "How firm.", list(_doubts(purchase, done, tried)))
         )
-        blocks += _interposer(purchase, done)
+        blocks += _unlisted_part(purchase, done)
         blocks.append(Text(_order(done), "What it is."))
     work = done.ranker.bench.work
     source = f"Simulated on {describe(purchase.input)}."
@@ -109,31 +110,35 @@ def _order(done: Study) -> str:
     return " ".join(sentences)
 
 
-def _interposer(purchase: Purchase, done: Study) -> list[Text | PageTable]:
-    sentences = list(on_interposer(purchase))
+def _unlisted_part(purchase: Purchase, done: Study) -> list[Text | PageTable]:
+    sentences = list(on_worth(purchase))
     if not (done.seller and sentences) or done.ranker.flaw(done.seller):
         return []
     design = done.seller.setup.design
-    chips = design.chips // design.count("interposer")
-    server_usd = chips * (design.parts[0].usd or 0.0)
+    part = unlisted_of(design)
+    if part.setting == INTERPOSER:
+        chips = design.chips // part.count(design)
+        plain, plain_usd = f"plain {chips}-chip server", chips * (design.parts[0].usd or 0.0)
+        header = ["To surely beat", "For each server", "Of a plain server"]
+    else:
+        parts = part.without(done.seller.setup)[1].design.parts
+        plain_usd = [each.usd for each in parts if each.kind == "transceiver"][-1] or 0.0
+        plain, header = "pluggable one", ["To surely beat", "For each", "Of a pluggable one"]
     cannot_win = {each.name for each in purchase.designs if each.cannot_win}
     rows = [
-        Row(coded(each.against), _most_to_pay(each.usd, server_usd))
+        Row(coded(each.against), _most_to_pay(each.usd, plain_usd))
         for each in purchase.premiums
         if each.against not in cannot_win
     ]
-    title = (
-        f"The most to pay for an interposer. A plain {chips}-chip server costs {USD(server_usd)}"
-    )
+    title = f"The most to pay for {part.a_name}. A {plain} costs {USD(plain_usd)}"
     words = f"{coded(design.name)} is {design.summary}. {' '.join(sentences)}"
-    header = ["To surely beat", "For each server", "Of a plain server"]
-    return [Text(words, "The interposer."), PageTable(title, header, rows)]
+    return [Text(words, f"The {part.name}."), PageTable(title, header, rows)]
 
 
-def _most_to_pay(usd: Estimate, server_usd: float) -> list[Cell]:
+def _most_to_pay(usd: Estimate, plain_usd: float) -> list[Cell]:
     """The end of the interval that is safe for a buyer."""
     if usd.low > 0:
-        return [figure(usd.low, USD), figure(usd.low / server_usd, SHARE)]
+        return [figure(usd.low, USD), figure(usd.low / plain_usd, SHARE) if plain_usd else Cell()]
     return [
         Cell("too close to call even if free" if usd.high > 0 else "dearer even if free"),
         Cell(),

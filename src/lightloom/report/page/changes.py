@@ -20,6 +20,7 @@ from lightloom.studies.assumptions import Assumption
 from lightloom.studies.comparing import Study
 from lightloom.studies.paired import Estimate
 from lightloom.studies.sensitivity import Case, Sensitivity
+from lightloom.studies.worth import unlisted_of
 
 
 def changes(done: Study, tried: Sequence[Sensitivity]) -> Chapter:
@@ -46,8 +47,9 @@ def changes(done: Study, tried: Sequence[Sensitivity]) -> Chapter:
     if as_set:
         header.append("Extra cost of `{1}` over `{0}`".format(*what_if.order))
         columns.append(with_bars([estimated(at, CHANGE) if at else Cell() for at, _ in figures]))
-    if worth:
-        header.append(f"An interposer's worth against {coded(next(iter(done.premiums)))}")
+    if worth and done.seller:
+        part = unlisted_of(done.seller.setup.design).a_name.capitalize()
+        header.append(f"{part}'s worth against {coded(next(iter(done.premiums)))}")
         columns.append(with_bars([estimated(at, USD) if at else Cell() for _, at in figures]))
     rows = [replace(row, cells=cells) for row, *cells in zip(rows, *columns, strict=True)]
     method = Text(
