@@ -45,7 +45,7 @@ def test_a_map_with_the_two_faces_of_every_rack_on_opposite_sides_passes(ocp, dr
         (
             TWO_SIDES,
             {"port_names": "p{number}"},
-            "r0.p0 is 'p1', but its ports have names like '1'",
+            "4 ports, such as '1', and none is 'p1'",
         ),
     ],
 )

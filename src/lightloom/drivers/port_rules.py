@@ -98,7 +98,8 @@ def _objection(port_map: PortMap) -> str | None:
         device.close()
     for ours, theirs in ports.items():
         if rules.lacks(theirs):
-            return f"{ours} is {theirs!r}, but its ports have names like {min(rules.groups)!r}"
+            some = f"{len(rules.groups):,} ports, such as {min(rules.groups)!r}"
+            return f"it has {some}, and none is {theirs!r} ({ours})"
     for sides in joins:
         # The ports of one group are alike, so the first on each side speaks for the rest.
         near, far = ({rules.groups.get(ports[port]): port for port in side[::-1]} for side in sides)
