@@ -377,6 +377,7 @@ class PoolView(BaseModel):
     worn: list[int]
     spare_lasers: int = Field(description="How many more may fail. Worn ones count as lost.")
     chance_to_last: float = Field(description="Of no dark channel before `next_restock`.")
+    watched_since: float | None = Field(description="None if no laser of it has been read.")
     next_restock: float
     restock_by: float | None = Field(description="None if `next_restock` will do.")
 

@@ -59,7 +59,7 @@ def start(ocp, serve):
 def test_a_wearing_laser_is_switched_out_before_it_dies_through_two_kills(ocp, tmp_path):
     real = "\n".join(f"{k} = {json.dumps(v)}" for k, v in entry(ocp, "lasers.r0.s0").items())
     (tmp_path / "site.toml").write_text(
-        'version = 2\ncluster.racks = 1\nlasers = {channels = 4, spares = 2}\nserver.wait = 0.2\n'
+        "version = 2\ncluster.racks = 1\nlasers = {channels = 4, spares = 2}\nserver.wait = 0.2\n"
         f'[devices]\nselectors = ["lasers.r0.s0"]\nmax_backoff = "20ms"\n[[devices.real]]\n{real}'
     )
     with Process(tmp_path, "site.toml") as process, process.api() as server:
@@ -131,13 +131,15 @@ def test_a_worn_laser_moves_at_the_deadline_or_when_its_slice_ends(ocp, start):
     until(lambda: ocp.lit() == feeding(0, 4, 2, 5))
 
 
-def test_the_guard_stops_early_moves_that_save_nothing(serve):
+@pytest.mark.parametrize(("notice", "moves"), [("1h", 4), ("0", 0)])
+def test_early_moves_need_notice_and_stop_at_the_guards_credit(serve, notice, moves):
     server = serve({**POOL, "lasers.spares": 8, "cluster.racks": 1, "cluster.spare_servers": 0})
-    server.create("train", "4x4x4")
+    server.create("train", "4x4x4", notice=notice)
     for laser in (0, 1, 2, 3, 4, 5):
         server.post("/v1/telemetry", content=f"host,port,bias_rise_percent\nr0.s0,laser{laser},11")
+        server.post("/v1/slices/train/move")
     # The credit is four restarts of every chip.
-    assert ready(server)["generation"] == 1 + 4
+    assert ready(server)["generation"] == 1 + moves
 
 
 def test_a_laser_that_the_selector_cannot_connect_is_passed_over(ocp, start):

@@ -56,7 +56,9 @@ def _print_pools(result: "LaserPoolList") -> None:
             ", ".join(map(str, each.worn)),
             str(each.spare_lasers),
             # Rounded down, as none is certain.
-            f"{min(int(1e4 * each.chance_to_last), 9_999) / 100:.2f}%",
+            f"{min(int(1e4 * each.chance_to_last), 9_999) / 100:.2f}%"
+            if each.watched_since
+            else "never read",
             "now" if (by := each.restock_by or each.next_restock) <= time() else when(by),
         )
         for each in result.pools

@@ -13,6 +13,9 @@ const chance = (share) => `${(Math.min(Math.floor(1e4 * share), 9999) / 100).toF
 function PoolRow({ pool }) {
   const { host, feeding, switching, failed, worn, restock_by: by, next_restock: next } = pool;
   const dark = feeding.flatMap((laser, channel) => (laser === null ? [channel] : []));
+  const outlook = pool.watched_since
+    ? `${chance(pool.chance_to_last)} to last until ${moment(next)}`
+    : "never read";
   const lists = [
     ["Failed lasers", failed],
     ["Worn lasers", worn],
@@ -20,7 +23,7 @@ function PoolRow({ pool }) {
     ["Dark channels", dark],
   ].filter(([, numbers]) => numbers.length);
   return html`<li>
-    <div class="heading"><b><${Hosts} hosts=${[host]} /></b><span>${chance(pool.chance_to_last)} to last until ${moment(next)}</span></div>
+    <div class="heading"><b><${Hosts} hosts=${[host]} /></b><span>${outlook}</span></div>
     <p class="quiet">${count(pool.spare_lasers, "spare laser")} left. ${lists.map(([what, numbers]) => `${what}: ${listed(numbers, 8)}. `)}</p>
     ${by !== null && html`<p class="bad">Restock ${1000 * by > Date.now() ? `by ${moment(by)}` : "now"}.</p>`}
   </li>`;

@@ -105,15 +105,17 @@ class SelectorLayout:
         for name, pool in self.pools.items():
             number = names.part(name).index
             rack, server = divmod(number, names.geometry.rack_slots)
-            ports = [f"laser{n}" for n in range(pool.lasers)]
-            ports += [f"channel{n}" for n in range(pool.channels)]
+            lasers = [f"laser{n}" for n in range(pool.lasers)]
+            channels = [f"channel{n}" for n in range(pool.channels)]
             fields = {"rack": rack, "server": server, "host": names.hosts[number]}
-            found.append(Socket(LASERS + name, ports, fields))
+            found.append(
+                Socket(LASERS + name, lasers + channels, fields, joins=[(lasers, channels)])
+            )
         if self.modules:
             leads = [lead for lead in names.rack_strands if lead.startswith("w")]
-            # Leads come first, so that their numbers stay when racks, and so modules, are added.
             ports = [f"r{rack}.{lead}" for rack in range(names.geometry.racks) for lead in leads]
-            found.append(Socket(STANDBY, ports + [f"module{n}" for n in range(self.modules)], {}))
+            modules = [f"module{n}" for n in range(self.modules)]
+            found.append(Socket(STANDBY, ports + modules, {}, joins=[(modules, ports)]))
         return found
 
     def pool(self, name: str, pieces: Mapping[str, str]) -> StoredPool:

@@ -2,6 +2,7 @@
 
 A channel that changes lasers flaps, so its slices get a new generation. A move ahead of a failure
 waits for their notice, and runs behind the guard, whose loss is the chips that were interrupted.
+A slice that takes no notice would lose as much work to the move as to the failure, so it is left.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -129,18 +130,19 @@ class PoolDesk:
         for name, channel, laser in self._lasers.due():
             users = self._lasers.users(name, channel)
             chips = _chips(each for each in users if each.name not in hit)
-            if name not in self._lasers.waiting or self._guard.review(chips):
+            running = [each for each in users if each.state != "broken"]
+            terms = {each.name: journal.terms[each.name].notice_s or 0.0 for each in running}
+            if not all(terms.values()) or name not in self._lasers.waiting:
+                continue
+            if self._guard.review(chips):
                 continue
             why = f"laser {laser} of {self._names.host(name)} is worn"
-            for each in (each for each in users if each.state != "broken"):
-                if (
-                    notice_s := journal.terms[each.name].notice_s
-                ) and each.name not in self.notices:
-                    self.notices[each.name] = Announcement(why, now_s + notice_s)
+            for each in running:
+                if each.name not in self.notices:
+                    self.notices[each.name] = Announcement(why, now_s + terms[each.name])
                     journal.tell(each, "announced", f"{why}, and must be switched out")
-            told = {each.name for each in users} & self.notices.keys()
-            if any(self.notices[key].deadline_s > now_s for key in told):
-                waiting |= told
+            if any(self.notices[key].deadline_s > now_s for key in terms):
+                waiting.update(terms)
                 continue
             self._guard.settle(0, chips)
             self.follow(self._draft.controller.handle(events.SwapLaser(name, laser)).channels)

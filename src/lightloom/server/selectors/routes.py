@@ -103,6 +103,7 @@ def _view(writer: Writer, name: str, pool: StoredPool, fit: Refit, now_s: float)
         worn=sorted(record.worn),
         spare_lasers=max(spare, 0),
         chance_to_last=outlook.chance((now_s - start_s) / window_s),
+        watched_since=pool.since_s,
         next_restock=start_s + window_s,
         restock_by=start_s + safe * window_s if safe < 1 else None,
     )
