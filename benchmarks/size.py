@@ -64,7 +64,8 @@ def against_erlang(load: float, wait_h: float, count: int, growth: float) -> boo
         covered += found.chips_low <= 8 * exact <= (found.chips_high or math.inf)
     print(
         f"Erlang, load {load:g} x {growth:g}, wait {wait_h:g} h, {count:,} jobs: {exact} servers; "
-        f"errors from {min(errors):+} to {max(errors):+}; the interval holds it in {covered} of {LOGS}"
+        f"errors from {min(errors):+} to {max(errors):+}; "
+        f"the interval holds it in {covered} of {LOGS}"
     )
     return max(map(abs, errors)) <= 1
 

@@ -28,7 +28,8 @@ def erlang_servers(load, wait_h):
         full = load**servers / math.factorial(servers) / (1 - load / servers)
         queued = full / (full + sum(load**busy / math.factorial(busy) for busy in range(servers)))
         if queued * math.exp((load - servers) * wait_h) <= 0.05:
-            return servers
+            break
+    return servers
 
 
 @pytest.mark.parametrize(("load", "growth"), [(12, 1), (8, 2.5)])

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Unpack, cast, get_args
 
 from lightloom import checks, limits
+from lightloom.api.measured import with_measured
 from lightloom.api.options import WorkloadOptions, spelt_out
 from lightloom.api.outputs import check_outputs
 from lightloom.api.scenario import ScenarioSource, resolve_scenario
@@ -65,6 +66,7 @@ def size(
     elif not chosen.is_set("run.seeds"):
         by_chance = growth != 1 or chosen.faults.file != "none" or under != "ideal"
         chosen = chosen.changed({"run.seeds": _SEEDS if by_chance else 1})
+    chosen, measured = with_measured(chosen, names, options)
     setups = set_up_all(chosen, names)
     recording = recording_of(chosen, setups)
     loaded = load_workload(chosen, setups, recording, options)
@@ -98,7 +100,7 @@ def size(
         seeds=chosen.run.seeds,
         designs=designs,
         recorded=check,
-        warnings=loaded.warnings + caveats + (disagreement(check) if check else []),
+        warnings=loaded.warnings + measured + caveats + (disagreement(check) if check else []),
     )
     if chart is not None:
         from lightloom.report.charts import save_chart
