@@ -33,7 +33,9 @@ def test_a_job_joins_the_queue_and_starts_to_wait_when_it_is_eligible(read):
 
 
 def test_a_job_with_no_limit_of_its_own_has_the_longest(read):
-    assert [job.limit_s for job in read(SACCT).jobs] == [86400, 7200, 86400, 86400]
+    trace = read(SACCT)
+    assert [job.limit_s for job in trace.jobs] == [86400, 7200, 86400, 86400]
+    assert not trace.warnings
 
 
 def test_json_gives_the_same(read):
@@ -84,7 +86,7 @@ def test_a_start_tells_the_wait_unless_a_column_of_waits_is_chosen(read):
     assert read(text, wait="held (min)").history.waits_s == [120]
 
 
-@pytest.mark.parametrize("heading", ["wait", "start", "eligible"])
+@pytest.mark.parametrize("heading", ["wait", "start", "eligible", "time_limit"])
 def test_a_column_that_cannot_be_read_is_named_and_costs_no_job(read, heading):
     trace = read(f"submit,duration,chips,{heading}\n7,10,4,soon\n")
     assert (trace.jobs[0].submit_s, trace.history) == (7, None)

@@ -3,11 +3,13 @@
 import math
 import re
 from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 
 from lightloom.arrays import Floats
 from lightloom.errors import InputError
+from lightloom.formats.cells import shown
 from lightloom.formats.headers import fold, split_unit
 from lightloom.formats.numbers import is_number
 from lightloom.formats.table import Mask, Table
@@ -17,6 +19,7 @@ from lightloom.units import DAY_S, HOUR_S, MINUTE_S
 # Databases write 0, or Slurm's NO_VAL or INFINITE, for a moment that has not come.
 _UNSET = re.compile(r"(?:0|-1|429496729[45])(?:[.,]0*)?|1970-01-01.*")
 _NO_DATE = re.compile(r"-?\d{0,8}(?:[.,]\d*)?|19[67]\d-.*")
+_NO_LIMIT = re.compile(rf"Partition_Limit|INVALID|[0:]+|{_UNSET.pattern}", re.IGNORECASE)
 _LIVE_STATES = ("RUN", "SUSP", "COMPLETING", "PEND", "REQUEUE", "RESIZ")
 # The most that Slurm's OverTimeLimit can add to a limit.
 _MOST_OVERTIME_S = 65_533 * MINUTE_S
@@ -73,6 +76,14 @@ def time_limits(table: Table, ran_s: Floats, warnings: list[str]) -> Floats:
     """
     limits_s = _limits(table)
     own = np.isfinite(limits_s)
+    if "time_limit" in table:
+        cells = table.names("time_limit")
+        unread = (at for at in np.flatnonzero(np.isnan(limits_s)).tolist() if cells[at])
+        for at in islice((at for at in unread if not _NO_LIMIT.fullmatch(cells[at])), 1):
+            warnings.append(
+                f"{table.place(at, 'time_limit')}: {shown(cells[at])} is not a length of time, so "
+                "such a job counts as having no limit; write one such as 01:30:00 or 90min"
+            )
     if np.isnan(limits_s).all():
         return np.zeros(len(table))
     if not table.bad and _bare_unit_s(table) == MINUTE_S and own.any():
