@@ -63,6 +63,7 @@ if TYPE_CHECKING:
     from lightloom.api.servers import ServerSpares as ServerSpares
     from lightloom.api.servers import size_servers as size_servers
     from lightloom.api.simulate import simulate as simulate
+    from lightloom.api.size import size as size
     from lightloom.api.slices import Slice as Slice
     from lightloom.api.slices import SliceDeletion as SliceDeletion
     from lightloom.api.slices import SliceList as SliceList
@@ -104,6 +105,7 @@ if TYPE_CHECKING:
     from lightloom.optics.switching.results import ScheduleReplay as ScheduleReplay
     from lightloom.optics.triage.coverage import Backtest as Backtest
     from lightloom.studies.results import Purchase as Purchase
+    from lightloom.studies.sizing import Sizing as Sizing
     from lightloom.studies.sweep import Sweep as Sweep
     from lightloom.twin.results import Comparison as Comparison
 
@@ -129,6 +131,7 @@ _NAMES = {
     "api.serve": "Serving serve",
     "api.servers": "ServerSpares size_servers",
     "api.simulate": "simulate",
+    "api.size": "size",
     "api.slices": (
         "Slice SliceDeletion SliceList SliceRefusal "
         "create_slice delete_slice list_slices move_slice show_slice"
@@ -146,6 +149,7 @@ _NAMES = {
     "optics.rings.guarded": "GuardedRingLoop",
     "optics.triage.coverage": "Backtest",
     "studies.results": "Purchase",
+    "studies.sizing": "Sizing",
     "studies.sweep": "Sweep",
     "optics.switching.results": "FoldedSchedule SchedulePlan ScheduleReplay",
     "twin.results": "Comparison",

@@ -32,6 +32,7 @@ _JOBS = {
         "compare": "Say which design to buy.",
         "calibrate": "Fit a machine to its nccl-tests output and step times.",
         "designs": "List the layouts and products, and their parts.",
+        "size": "Say how many chips a log's jobs need, to start soon enough.",
         "simulate": "Replay jobs and faults, and show where the chip time went.",
         "sweep": "Replay at every combination of some settings.",
         "step": "Predict the time of a training step, and find the best plan.",
