@@ -72,7 +72,7 @@ def size(
     loaded = load_workload(chosen, setups, recording, options)
     workload, history = loaded.workload, loaded.history
     limits.ROWS.check(len(workload.jobs) * growth, "--growth")
-    use = loaded.use("compare", chosen, [under])
+    use = loaded.use("size", chosen, [under])
     refuse_inert(options.get("settings") or (), "--set", [(use, setups)], chosen)
     if not history and (options.get("chips") or options.get("racks")):
         raise InputError(

@@ -14,7 +14,7 @@ from lightloom.scenario.setups import Setup, recording_of
 from lightloom.scenario.whole import Scenario
 
 Command = Literal[
-    "compare", "simulate", "sweep", "designs", "step plan", "inference plan", "calibrate"
+    "compare", "size", "simulate", "sweep", "designs", "step plan", "inference plan", "calibrate"
 ]
 
 
@@ -127,8 +127,8 @@ _OF_COMMANDS = (
     _Scope("watch.every", "`lightloom watch`", _in()),
     _Scope(
         "costs.*",
-        "`compare`, `designs` and `inference plan`",
-        _in("compare", "designs", "inference plan"),
+        "`compare`, `size`, `designs` and `inference plan`",
+        _in("compare", "size", "designs", "inference plan"),
     ),
     _Scope(
         "inference.*",
@@ -138,7 +138,7 @@ _OF_COMMANDS = (
     _Scope(
         "lasers.spare_usd",
         "commands that price it",
-        _in("compare", "designs", "simulate", "inference plan"),
+        _in("compare", "size", "designs", "simulate", "inference plan"),
     ),
     _Scope(
         "lasers.spare_usd",
@@ -147,9 +147,14 @@ _OF_COMMANDS = (
     ),
     _Scope("compare.[!d]*", "`compare`", _in("compare")),
     _Scope(
-        "run.fabrics run.controls run.seeds jobs.max_wait jobs.max_restarts synthetic.load",
+        "run.fabrics run.controls jobs.max_wait synthetic.load",
         "`simulate` and `sweep`",
         _in("simulate", "sweep"),
+    ),
+    _Scope(
+        "run.seeds jobs.max_restarts",
+        "`simulate`, `sweep` and `size`",
+        _in("simulate", "sweep", "size"),
     ),
     _Scope(
         "run.chips",
