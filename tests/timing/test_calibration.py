@@ -192,7 +192,7 @@ def test_measurements_tell_ethernet_from_infiniband_in_a_comparison(measured):
     ethernet = {"name": "ethernet", "base": "hgx-h100", "costs.packet_port_usd": 100}
     changes = {"compare.designs": [ethernet], "compare.warmup": "1d", "compare.period": "3d"}
     changes |= {"jobs.comm_share": 0.3, "faults.links": False}
-    best = [
+    usual, found = [
         lightloom.compare(
             jobs={"submit": [0, 0], "duration": [86_400] * 2, "chips": [32, 64]},
             designs="ethernet,hgx-h100",
@@ -200,10 +200,14 @@ def test_measurements_tell_ethernet_from_infiniband_in_a_comparison(measured):
             measured=files,
             settings=changes,
             **{"faults": "none", "chips": 128, "seeds": 2, "workers": 1, "control": "ideal"},
-        ).best
+        )
         for files in (None, [measured(64, 160)])
     ]
-    assert best == ["ethernet", "hgx-h100"]
+    assert (usual.best, found.best) == ("ethernet", "hgx-h100")
+    # Were its network as poor as the one measured, the dearer design would lose again.
+    (doubt,) = (at for at in found.conditions if at.setting == "hgx-h100:efficiency.scale_out")
+    assert doubt.then != "hgx-h100"
+    assert 0.4 < doubt.flips_at < 0.85
 
 
 def test_the_plans_of_a_design_follow_its_own_efficiency():

@@ -11,6 +11,7 @@ from lightloom.scenario.costs import PARTS
 from lightloom.scenario.scope import applies
 from lightloom.scenario.setups import Setup
 from lightloom.studies.capacity import Work, chip_s
+from lightloom.timing.gains import usual_figures
 from lightloom.twin.steps import is_modelled
 from lightloom.twin.timing import speedup_of
 from lightloom.units import YEAR_S
@@ -89,6 +90,7 @@ def assumptions_of(
     found = [
         *_prices(scenario, setups),
         *_speeds(work, setups, leaders),
+        *_networks(work, leaders),
         *_jobs(scenario, work),
         *_faults(scenario, work, setups, lossy),
     ]
@@ -157,7 +159,8 @@ def _timed_alike(setups: Sequence[Setup]) -> bool:
         (at.chip, replace(at.scale_up, rates=replace(at.scale_up.rates, core_group_nics=0)))
         for at in (each.design for each in setups)
     }
-    return len(alike) == 1 < len({each.design.scale_out for each in setups})
+    efficiencies = {each.scenario.efficiency for each in setups}
+    return len(alike) == len(efficiencies) == 1 < len({each.design.scale_out for each in setups})
 
 
 def _speeds(work: Work, setups: Sequence[Setup], leaders: Sequence[Setup]) -> Iterator[Assumption]:
@@ -203,6 +206,20 @@ def _speeds(work: Work, setups: Sequence[Setup], leaders: Sequence[Setup]) -> It
             ends=(value * (1 - SERVING_ERROR), value * (1 + SERVING_ERROR)),
             doubted=not setup.scenario.is_set("inference.time_scale"),
             capacity=_slowed(1.0, value, 1) if served > 1 - 1e-9 else None,
+        )
+
+
+def _networks(work: Work, leaders: Sequence[Setup]) -> Iterator[Assumption]:
+    """A network that nobody has measured may turn out like the one that was."""
+    recording = work.workload.recording
+    if (measured := recording.scenario.efficiency.scale_out) is None:
+        return
+    for setup in (each for each in leaders if each.scenario.efficiency.scale_out is None):
+        usual = usual_figures(setup.design.chip.family)["scale_out"]
+        yield Assumption(
+            f"the efficiency of {setup.name}'s network between domains",
+            *(f"{setup.name}:efficiency.scale_out", "share", float(f"{usual:.3g}"), (measured,)),
+            doubted=True,
         )
 
 
