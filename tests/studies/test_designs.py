@@ -246,7 +246,9 @@ def test_a_new_product_is_one_file_and_no_code(cli, tmp_path, monkeypatch):
         ("watts = 4_000", "version = 2", "is a scenario"),
         ("watts = 4_000", 'watts = "4 kW"', "watts: write a number without quotes"),
         ("low = 80_000", "min = 80_000", "{ value = 9, low = 8, high = 11 }"),
-        ("chips = 4\nserver", "chip = 4\nserver", "did you mean"),
+        ("server_chips", "server_chip", "did you mean"),
+        ("chips = 4\nserver", "server", "how many chips `usd` and `watts` are for"),
+        ('chip = "x1"', "", "which chip it has"),
         ("[domains]", "[domains", "not a product in TOML"),
         ("watts = 4_000", "watts = 4", "exceed their NICs"),
     ],
@@ -262,7 +264,8 @@ def test_a_bad_product_is_refused_in_one_line(cli, tmp_path, old, new, named):
     [("{ value = 9, low = 8, high = 12 }", 8, 12), ("{ value = 9, high = 12 }", 9, 12)],
 )
 def test_a_users_own_range_needs_no_source(tmp_path, usd, low, high):
-    (tmp_path / "x.toml").write_text(f"usd = {usd}\nwatts = 1")
+    rest = OWN_PRODUCT[OWN_PRODUCT.index("watts") :]
+    (tmp_path / "x.toml").write_text(f"usd = {usd}\n{rest}")
     found = products.read_product(tmp_path / "x.toml").usd
     assert (found.value, found.low, found.high, found.source) == (9, low, high, "yours")
 

@@ -44,10 +44,19 @@ def read_product(path: Path) -> Product:
         tables: dict[str, Any] = tomllib.loads(path.read_text("utf-8-sig"))
         if "version" in tables:
             raise InputError(f"{path} is a scenario, not a product: `designs` takes --scenario")
-        return Product.model_validate({"base": "domains", **tables, "name": name})
+        product = Product.model_validate({"base": "domains", **tables, "name": name})
     except ValidationError as error:
         raise InputError(f"{path}: {first_error(error)}") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except (tomllib.TOMLDecodeError, UnicodeError, RecursionError) as error:
         raise InputError(f"{path} is not a product in TOML: {str(error)[:200]}") from None
+    # A default for either would price another machine, such as 72 chips for the price of 8.
+    needed = {"training.chip": "which chip it has"}
+    if product.base == "domains":
+        needed["domains.chips"] = "how many chips `usd` and `watts` are for"
+    for key, meaning in needed.items():
+        if key not in product.settings:
+            section, _, setting = key.partition(".")
+            raise InputError(f"{path}: say {meaning}, with `{setting} = ...` under [{section}]")
+    return product
