@@ -71,6 +71,8 @@ def against_erlang(load: float, wait_h: float, count: int, growth: float) -> boo
 
 
 def main(data: Path) -> int:
+    # A process pays once for its imports, and for the ratio of two chips' speeds.
+    lightloom.size(jobs=EXAMPLE, wait="2h", workers=1, **ON_H100)
     mira = {"jobs": data / "jobs/mira.csv", "columns": {"chips": "node_num"}, "size_scale": 0.125}
     ratios = [
         replays_taken("2h", jobs=EXAMPLE),

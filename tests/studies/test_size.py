@@ -45,6 +45,7 @@ def test_poisson_jobs_of_one_server_need_the_servers_that_erlang_gives(load, gro
     assert abs(found.chips / 8 - exact) <= 1
     assert found.chips_low <= 8 * exact <= found.chips_high
     assert len(found.tried) <= 11
+    assert found.load == pytest.approx(8 * load * growth / found.chips, rel=0.06)
 
 
 @pytest.mark.parametrize(("wait", "rounds"), [("0s", 1), ("1h", 2), ("150min", 3), ("99h", 95)])

@@ -146,6 +146,16 @@ class PurchaseOptions(WorkloadOptions, total=False):
     ]
 
 
+class SizeOptions(WorkloadOptions, total=False):
+    chips: Annotated[
+        int | None,
+        Flag("--chips", int, "The size of the log's own cluster. Default: the most that it used."),
+    ]
+    jobs: Annotated[
+        "Source | None", Flag("--jobs", Path, "The log: a job table, SWF file or sacct output.")
+    ]
+
+
 class ReplayOptions(WorkloadOptions, total=False):
     fabrics: Annotated[
         str | Sequence[str] | None,

@@ -6,7 +6,7 @@ from typing import Unpack, cast, get_args
 
 from lightloom import checks, limits
 from lightloom.api.measured import with_measured
-from lightloom.api.options import WorkloadOptions, spelt_out
+from lightloom.api.options import SizeOptions, spelt_out
 from lightloom.api.outputs import check_outputs
 from lightloom.api.scenario import ScenarioSource, resolve_scenario
 from lightloom.api.workload import for_replays, has_job_file, load_workload, names_of
@@ -26,7 +26,7 @@ _SEEDS = 3
 _NO_WORKERS_S = 15
 
 
-@spelt_out(WorkloadOptions)
+@spelt_out(SizeOptions)
 def size(
     scenario: ScenarioSource = None,
     *,
@@ -39,7 +39,7 @@ def size(
     chart: str | PathLike[str] | None = None,
     force: bool = False,
     progress: Progress | None = None,
-    **options: Unpack[WorkloadOptions],
+    **options: Unpack[SizeOptions],
 ) -> Sizing:
     """Find the smallest cluster of each design on which 95% of the jobs start within `wait`.
 

@@ -5,7 +5,7 @@ from typing import Annotated, Unpack
 import typer
 from typer import Option
 
-from lightloom.api.options import WorkloadOptions
+from lightloom.api.options import SizeOptions
 from lightloom.cli import options
 from lightloom.cli.answers import print_answer
 
@@ -13,7 +13,7 @@ app = typer.Typer()
 
 
 @app.command("size")
-@options.takes(WorkloadOptions)
+@options.takes(SizeOptions)
 def size(
     scenario: options.ScenarioFile = None,
     *,
@@ -28,13 +28,9 @@ def size(
     chart: options.Chart = None,
     force: options.Force = False,
     json: options.Json = False,
-    **chosen: Unpack[WorkloadOptions],
+    **chosen: Unpack[SizeOptions],
 ) -> None:
-    """Find the smallest cluster of each --design on which the --jobs of a log start soon enough.
-
-    Here --chips is the size of the cluster that ran the log, on which the log's own waits are
-    checked. By default it is the most that the log had in use.
-    """
+    """Find the smallest cluster of each --design on which the --jobs of a log start soon enough."""
     from lightloom.api import size as api
     from lightloom.report.progress import progress_bar
     from lightloom.report.sizing import print_sizing

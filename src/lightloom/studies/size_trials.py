@@ -19,6 +19,7 @@ LATE_SHARE = 0.05
 """Of the jobs, those that may wait longer than was asked."""
 
 _PARTS = 10
+_IN_NO_SLICE = ("fragmented", "reserved", "broken", "spare", "turned_away", "idle")
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +52,7 @@ class TriedSize:
     late_share: float
     unfinished_jobs: float
     load: float
+    """The chip time that jobs held, over that between the first submission and the last."""
     largest: SizeWaits | None
     """The class of the largest jobs, unless they were rejected."""
 
@@ -73,9 +75,16 @@ def tried_size(trials: Sequence[Trial], runs: Sequence[Run], wait_s: float) -> T
         wait_p95_s=p95,
         late_share=float(np.mean(waits_s > wait_s)),
         unfinished_jobs=unfinished,
-        load=fmean(run.offered_load for run in runs),
+        load=fmean(map(_load, trials, runs)),
         largest=largest,
     )
+
+
+def _load(trial: Trial, run: Run) -> float:
+    jobs = trial.workload.jobs
+    span_s = jobs[-1].submit_s - jobs[0].submit_s or run.makespan_s
+    held_chip_s = sum(at for entry, at in run.ledger_chip_s.items() if entry not in _IN_NO_SLICE)
+    return held_chip_s / (trial.setup.design.scale_up.chips * span_s) if span_s else 0.0
 
 
 def wait_p95(each_seed_s: Sequence[Floats]) -> Estimate:
