@@ -66,7 +66,7 @@ def test_on_philly_harmful_forecasts_stay_within_the_guards_bound(replayed):
     options = ("--racks", 12, "--fabric", "photonic", "--control", "predictive")
     (run,) = replayed("philly.csv", 82_247, *options, *(f"--set={each}" for each in changes))
     assert run["layers"]["rings"]["loss"] > 0
-    assert set(run["layers"]) == {"switching", "rings", "hot_spares"}
+    assert set(run["layers"]) == {"switching", "rings", "spare_lasers", "hot_spares"}
     assert all(layer["loss"] <= layer["bound"] for layer in run["layers"].values())
 
 
