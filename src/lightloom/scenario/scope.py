@@ -360,6 +360,8 @@ def replayed_settings(setup: Setup) -> dict[str, object]:
         key: scenario.value(key)
         for key in sorted(given)
         if not matches(key, _NOT_REPLAYED) and applies(key, setup)
+        # A linear transceiver differs from a pluggable one only in its price and power.
+        if key != "domains.optics" or scenario.domains.optics == "copackaged"
     }
 
 
