@@ -159,6 +159,19 @@ def test_a_pool_that_loses_power_comes_back_and_counts_no_failure(ocp, start):
     assert read(server, laser6=40)["skipped"] == {"of no laser in the pool": 1}
 
 
+def test_the_refit_counts_the_time_since_readings_that_are_now_stale(serve):
+    server = serve(POOL)
+    for age_s, dark in ((15 * DAY_S, 0), (0, 1)):
+        rows = [
+            f"r0.s{n},laser{laser},{time.time() - age_s},{40 * (laser >= dark)}"
+            for n in range(12)
+            for laser in range(6)
+        ]
+        server.post("/v1/telemetry", content="\n".join(["host,port,time,bias_ma", *rows]))
+    # One laser in six failed in half a window.
+    assert server.get("/v1/pools").json()["fit"]["p"] == pytest.approx(1 / 3, rel=1e-3)
+
+
 @pytest.fixture
 def standing_by(ocp, serve):
     """A rack's slice, and the host of LEAD, where a standby module belongs."""

@@ -5,6 +5,7 @@ waits for their notice, and runs behind the guard, whose loss is the chips that 
 A slice that takes no notice would lose as much work to the move as to the failure, so it is left.
 """
 
+import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from time import time
@@ -44,7 +45,7 @@ class LaserReading:
     was_lit: bool
     reason: str
     first_s: float
-    """The time of the earliest reading that came with it."""
+    """The time of its earliest reading."""
 
 
 class PoolDesk:
@@ -66,8 +67,8 @@ class PoolDesk:
 
     def read(self, name: str, readings: Sequence[LaserReading]) -> None:
         pool = self._pool(name)
-        if pool.since_s is None:
-            pool.since_s = min(each.first_s for each in readings)
+        if (first_s := min(each.first_s for each in readings)) < (pool.since_s or math.inf):
+            pool.since_s = first_s
             self._save(name)
         # A pool that goes dark whole has lost its power, which says nothing of how lasers fail.
         unlit = {each.laser for each in readings if each.state == "dark"}

@@ -132,9 +132,10 @@ class SelectorReader:
         skipped.update(self._watch.read_wear(lanes, self._now_s))
         if not (latest and (module := modules.at(latest[-1]))):
             return None
-        time_s, first_s = latest[0].time or 0.0, min(lane.time or 0.0 for lane in lanes)
+        time_s, histories = latest[0].time or 0.0, module.lanes.values()
+        first_s = min([time_s, *(each.points[0].time_s for each in histories if each.points)])
         if any(map(_is_dark, latest)):
-            was_lit = any(each.was_lit or each.points for each in module.lanes.values())
+            was_lit = any(each.was_lit or each.points for each in histories)
             return LaserReading(laser, time_s, "dark", was_lit, "", first_s)
         if (worst := module.worst(time_s)) and worst.hazard >= _WORN_HAZARD:
             return LaserReading(laser, time_s, "worn", True, plain(worst.reason), first_s)
