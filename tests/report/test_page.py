@@ -1,27 +1,21 @@
 """The reports of `compare` and `simulate`, as a user makes them and as a browser shows them."""
 
-import csv
-import io
 import re
 import subprocess
 import sys
 from contextlib import chdir
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 import lightloom
 from lightloom.report.page.parts import Cell, PageTable, Row
 from lightloom.scenario import Scenario
 from tests.report.firefox import in_firefox
-from tests.support import ROOT, program
+from tests.report.reading import downloaded, first_screen, row_of
+from tests.support import ROOT
 
 MARKUP = "=1+1<img src=x onerror=alert(1)><b id=planted>&amp;{{7*7}}`x`"
 TOKEN_HASH, ADDRESS = "5a" * 32, "switch-7.example"
-QUIET = (
-    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync"
-)
 SETTINGS = {
     "rings.samples": 2_000,
     "faults.links": False,
@@ -102,66 +96,42 @@ def full(request):
     return request.getfixturevalue(request.param)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(
-            executable_path=program("chromium"), args=QUIET.split()
-        )
-        yield chromium
-        chromium.close()
-
-
-@pytest.fixture
-def show(browser):
-    """Open a file with the network off. It may ask for nothing else, and log no error."""
-    context, events = browser.new_context(offline=True), []
-
-    def open_page(path, width=1_100):
-        page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 800})
-        page.on("request", lambda sent: sent.url == path.as_uri() or events.append(sent.url))
-        page.on("console", lambda message: events.append(message.text))
-        page.goto(path.as_uri())
-        return page
-
-    yield open_page
-    context.close()
-    assert not events
-
-
-def row_of(page, section, name):
-    named = page.locator(".name", has_text=re.compile(f"^{re.escape(name)}$"))
-    row = page.locator(f"#{section} tbody tr", has=named)
-    return [" ".join(text.split()) for text in row.first.locator("th, td").all_inner_texts()]
-
-
-def downloaded(page):
-    with page.expect_download() as download:
-        page.click("a[download]")
-    return list(csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig"))))
-
-
-def test_the_first_screen_says_what_to_buy_and_the_most_to_pay(compared, show):
+def test_a_phone_shows_the_verdict_its_conditions_and_the_worth_at_once(compared, show):
     path, answer, _ = compared
-    page = show(path)
+    page = show(path, 390)
     assert page.inner_text("h1") == f"The cheapest layout that has a price is {answer.best}"
-    text = page.inner_text("#verdict")
-    for rival in (each.name for each in answer.designs if not each.cannot_win):
-        (usd,) = (each.usd for each in answer.premiums if each.against == rival)
-        prices = re.findall(
-            r"\$[\d,]+", page.inner_text(f"#verdict tr:has(code:text-is('{rival}'))")
-        )
-        assert prices == [f"${usd.low:,.0f}"] * (usd.low > 0)
-    for words in (
-        "4-chip server costs $60,000",
-        "How firm",
-        answer.conditions[0].words,
-        "Interposer: a",
-    ):
-        assert words in text
-    assert not re.search(r"goodput|ledger|slice|premium", text, re.IGNORECASE)
-    assert page.locator("#verdict table").bounding_box()["y"] < 600
+    text = first_screen(page)
+    (worth,) = (each.usd for each in answer.premiums if each.against == answer.best)
+    assert answer.conditions[0].words in text
+    assert f"is below ${worth.low:,.0f} (none is public), photonic wins" in text
+    assert f"is under ${worth.low:,.0f} a server. Its worth, about ${worth.mean:,.0f}, " in text
+    assert not re.search(r"goodput|ledger|slice|premium", page.inner_text("#verdict"), re.I)
+
+
+def test_the_first_screen_has_the_least_and_the_most_that_the_page_makes_of_a_worth(compared, show):
+    page = show(compared[0])
+    lines = downloaded(page)
+    for rival in {"ocs", compared[1].best}:
+        column = f"The interposer's worth against {rival}"
+        worths = [float(at["value"]) for at in lines if at["column"] == column and at["value"]]
+        said = page.inner_text(f"#verdict li:has-text('beats {rival} on cost')")
+        assert f"becomes {f'${min(worths):,.0f}' if min(worths) > 0 else 'nothing'} if" in said
+        assert f"and ${max(worths):,.0f} if" in said
+
+
+def test_the_download_has_one_worth_for_each_rival(compared, show):
+    lines, answer = downloaded(show(compared[0])), compared[1]
+    for each in (at for at in answer.premiums if at.against != "switched"):
+        found = {
+            tuple(float(at[key]) for key in ("value", "low", "high"))
+            for at in lines
+            if at["unit"] == "USD"
+            and (
+                (at["table"], at["row"]) == ("The worth of an interposer", each.against)
+                or (at["row"] == "As set" and at["column"].endswith(f" {each.against}"))
+            )
+        }
+        assert found == {(each.usd.mean, each.usd.low, each.usd.high)}
 
 
 def test_the_assumptions_that_change_the_answer_come_first(compared, show):
@@ -321,11 +291,13 @@ def test_the_limit_at_which_jobs_are_given_up_is_not_shown_as_a_wait(cli, show, 
     """Three jobs that each need the rack for 5 days come at once, and the last would wait 10."""
     jobs, path = tmp_path / "jobs.csv", tmp_path / "full.html"
     jobs.write_text("submit,duration,chips\n" + "0,432000,64\n" * 3)
-    cli("simulate", "--racks", 1, "--fabric", "switched", "--jobs", jobs, "--report", path)
+    said = cli("simulate", "--racks", 1, "--fabric", "switched", "--jobs", jobs, "--report", path)
+    assert re.search(r"300% .* ≥ 4 d +given up", said.out)
     page = show(path)
     load, _, _, mean, tail, lost = row_of(page, "verdict", "switched")[1:]
     assert (load, mean, tail, lost) == ("300%", "≥ 4 d", "given up", "1")
     assert "ask for 300% of the chip time of switched" in page.inner_text("#verdict")
+    assert page.locator("#waits td").all_inner_texts() == ["≥ 4 d\n3 jobs", "given up"]
     (line, *_) = (at for at in downloaded(page) if at["column"] == "Mean wait")
     assert (line["value"], float(line["low"])) == ("≥ 4 d", pytest.approx(4 * 86_400))
 
@@ -340,9 +312,9 @@ def test_progress_says_how_far_the_report_is(compared):
     [
         ("simulate --fabric static --seeds 2", "On this workload, static puts"),
         ("simulate --fabric ocs --fabric photonic", "Where the chip time went"),
-        ("compare --design ocs --design photonic --seeds 1", "One run cannot rank"),
+        ("compare --design ocs --design photonic --seeds 1", "One seed cannot rank"),
         ("compare --design switched --seeds 2", "None of these designs"),
-        ("compare --design ocs --design same --seeds 2", "Too close to call between ocs and same"),
+        ("compare --design ocs --design same --seeds 2", "It is too close to call between ocs"),
     ],
 )
 def test_a_page_with_no_winner_names_none(cli, show, tmp_path, words, heading):
@@ -352,6 +324,10 @@ def test_a_page_with_no_winner_names_none(cli, show, tmp_path, words, heading):
     assert f"The report is in {path}." in cli(*words.split(), "--jobs", jobs, "--report", path).out
     page = show(path)
     assert page.inner_text("h1").startswith(heading)
+    assert all(page.locator("section").evaluate_all("all => all.map(at => at.children.length - 1)"))
+    assert all(
+        page.locator("table").evaluate_all("all => all.map(at => at.tBodies[0].rows.length)")
+    )
     first = page.inner_text("#verdict")
     assert ("lightloom compare" in first) == words.startswith("simulate")
     text = page.inner_text("main").partition("Settings and their sources\n\nChange")[0]
@@ -390,3 +366,22 @@ def test_a_bad_target_is_refused_before_any_work(cli, tmp_path, monkeypatch, com
     assert (outcome.status, outcome.out) == (2, "")
     assert remedy in outcome.err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_replay_stands_beside_the_log_and_says_what_was_measured(cli, show, tmp_path):
+    """Each job waited an hour in the log, and none need wait on 16 chips."""
+    jobs, path = tmp_path / "jobs.csv", tmp_path / "log.html"
+    rows = (f"{7_200 * at},{7_200 * at + 3_600},1800,8\n" for at in range(6))
+    jobs.write_text(f"submit,start,duration,chips\n{''.join(rows)}")
+    words = ["--design", "hgx-h100", "--recorded-on", "hgx-h100", "--chips", 16, "--jobs", jobs]
+    cli("simulate", *words, "--measured", ROOT / "examples" / "all_reduce.txt", "--report", path)
+    page = show(path, 390)
+    text = first_screen(page)
+    assert "The mean wait was 1 h in the log, and 0 s in its replay" in text
+    assert "differ by more than twice" in text
+    assert row_of(page, "recorded", "All jobs")[1:] == ["1 h", "0 s"] * 3
+    assert page.locator("#recorded svg path").count() == 2
+    assert page.evaluate(f"({CUT})(document)") == []
+    assert "By your measurements of hgx-h100" in page.inner_text("#verdict")
+    _, _, source = row_of(page, "settings", "hgx-h100:efficiency.scale_out")
+    assert source == "fitted to your measurements"

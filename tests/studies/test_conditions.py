@@ -111,7 +111,10 @@ def test_the_interposers_worth_is_against_its_own_torus_first_and_has_conditions
         "seeds": 2,
     }
     own, rival = compare(**options).premiums
-    assert (own.against, rival.against, rival.conditions) == ("ocs", "nvl72", [])
+    assert (own.against, rival.against) == ("ocs", "nvl72")
+    # Only the leader buys these switches.
+    (dear,) = (each for each in rival.conditions if each.set == "costs.rack_switch_usd=4000")
+    assert again(options, dear.set).premiums[1].usd.mean == pytest.approx(dear.usd.mean)
     by_set = {each.set: each.usd.mean for each in own.conditions}
     # On two ports of six, a share s makes a job 1 + 2 s times as long.
     assert by_set["jobs.comm_share=0.1"] / own.usd.mean == pytest.approx(0.2 / 0.6, rel=1e-2)

@@ -32,7 +32,7 @@ def test_a_linear_transceiver_may_cost_a_pluggable_one_and_the_power_that_it_sav
     assert (sold.most_usd, other.unpriced_part) == (None, "linear transceiver")
     assert other.most_usd.mean > answer.premiums[0].usd.mean
     assert "costs.linear_module_usd" in other.cannot_win
-    assert "The most to pay for a linear transceiver" in page.read_text()
+    assert "The worth of a linear transceiver" in page.read_text()
     assert not any("chip_usd" in each.setting for each in answer.conditions)
 
 

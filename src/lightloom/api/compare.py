@@ -58,9 +58,9 @@ def compare(
     if report is not None:
         check_report(Path(report), force)
     under = cast(Control, control.lower())
-    base = for_replays(resolve_scenario(scenario, options), options, compares=True)
-    names = names_of(options.get("designs")) or usual_designs(base)
-    base, measured = with_measured(base, names, options)
+    given = for_replays(resolve_scenario(scenario, options), options, compares=True)
+    names = names_of(options.get("designs")) or usual_designs(given)
+    base, measured = with_measured(given, names, options)
     setups = set_up_to_buy(base, names)
     recording = recording_of(base, setups if has_job_file(base, options) else ())
     loaded = load_workload(base, setups, recording, options, llm=True)
@@ -88,8 +88,11 @@ def compare(
     result = replace(result, warnings=loaded.warnings + measured + notes + result.warnings)
     if report is not None:
         # Only a report pays for importing Jinja.
+        from lightloom.report.page.fitted import FittedFigures
         from lightloom.report.page.purchase_page import purchase_page
         from lightloom.report.page.render import write_page
 
-        write_page(purchase_page(result, done, tried + others, gains, use), Path(report), force)
+        fitted = FittedFigures(given, measured)
+        page = purchase_page(result, done, tried + others, gains, use, fitted)
+        write_page(page, Path(report), force)
     return result

@@ -42,9 +42,9 @@ def simulate(
     `progress` is called now and then with a label and
     the share done. Bad input raises `InputError`. To rank designs, use `compare`.
     """
-    chosen = for_replays(resolve_scenario(scenario, options), options)
-    names = replayed_names(chosen, options)
-    chosen, measured = with_measured(chosen, names, options)
+    given = for_replays(resolve_scenario(scenario, options), options)
+    names = replayed_names(given, options)
+    chosen, measured = with_measured(given, names, options)
     setups = set_up_all(chosen, names)
     if report is not None:
         check_report(Path(report), force)
@@ -70,9 +70,11 @@ def simulate(
         save_chart(recorded_chart(result.recorded), Path(chart), force)
     if report is not None:
         # Only a report pays for importing Jinja.
+        from lightloom.report.page.fitted import FittedFigures
         from lightloom.report.page.render import write_page
         from lightloom.report.page.replay_page import replay_page
 
-        page = replay_page(result, chosen, setups, loaded.workload.jobs, use)
+        fitted = FittedFigures(given, measured)
+        page = replay_page(result, chosen, setups, loaded.workload.jobs, use, fitted)
         write_page(page, Path(report), force)
     return result

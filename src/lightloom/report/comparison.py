@@ -5,6 +5,7 @@ from statistics import fmean
 
 from lightloom.report.console import print_table, say
 from lightloom.report.recorded import print_recorded
+from lightloom.report.waits import wait_over, why_given_up
 from lightloom.twin.ledger import OPTICAL_ENTRIES
 from lightloom.twin.results import (
     SYNTHETIC_LLM,
@@ -35,7 +36,9 @@ def print_comparison(result: Comparison) -> None:
     names = ["design"]
     if any(summary.control != "ideal" for summary in result.summary):
         names.append("control")
-    rows = [[*(getattr(each, name) for name in names), *_row(each)] for each in result.summary]
+    rows = [
+        [*(getattr(each, name) for name in names), *_row(result, each)] for each in result.summary
+    ]
     print_table([*names, *header, "largest losses"], rows, align="l" * len(names) + "rrrrrrrl")
     say()
     if optical := [summary for summary in result.summary if _runs_of(result, summary)[0].layers]:
@@ -50,7 +53,11 @@ def print_comparison(result: Comparison) -> None:
         say()
         if any(summary.control == "predictive" for summary in optical):
             say("In brackets: the deployed policy, in the predictor's shadow in the same run.")
-    for sentence in (*result.verdict, *map(more_spares_line, result.more_spares)):
+    for sentence in (
+        *why_given_up(result.runs),
+        *result.verdict,
+        *map(more_spares_line, result.more_spares),
+    ):
         say(sentence)
     for summary in result.summary:
         _print_holds(summary, _runs_of(result, summary))
@@ -78,15 +85,19 @@ def describe(inputs: Inputs) -> str:
     return f"{jobs}, with faults from {inputs.faults} ({down}, over {period})"
 
 
-def _row(summary: Summary) -> list[str]:
+def _row(result: Comparison, summary: Summary) -> list[str]:
+    def wait(figure: str, found: Spread) -> str:
+        shown = wait_over(_runs_of(result, summary), figure)
+        return _spread(found, format_duration) if shown.is_known else str(shown)
+
     losses = [(entry, share) for entry, share in summary.losses.items() if share >= _VISIBLE]
     return [
         f"{summary.chips:,}",
         f"{summary.offered_load:.0%}",
         _spread(summary.goodput, "{:.1%}".format),
         _spread(summary.served, "{:.1%}".format),
-        _spread(summary.mean_wait_s, format_duration),
-        _spread(summary.p99_wait_s, format_duration),
+        wait("mean", summary.mean_wait_s),
+        wait("p99", summary.p99_wait_s),
         f"{summary.unfinished_jobs:,.0f}",
         ", ".join(f"{entry} {share:.1%}" for entry, share in losses[:3]) or "none",
     ]

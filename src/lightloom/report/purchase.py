@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 
 from lightloom.report.comparison import describe
 from lightloom.report.console import print_table, say
@@ -14,8 +14,6 @@ from lightloom.studies.results import DesignResult, Purchase
 from lightloom.studies.worth import UNLISTED
 from lightloom.twin.results import unit_of
 from lightloom.units import format_duration
-
-_MOST_OF_WORTH = 4
 
 
 def print_purchase(result: Purchase) -> None:
@@ -38,7 +36,7 @@ def print_purchase(result: Purchase) -> None:
                 f"{each.megawatts:,.2f}",
                 interval(each.capacity_chips, "{:,.0f}".format),
                 interval(each.usd_per_chip_hour, "{:,.3f}".format),
-                interval(against_leader(result, each), lambda times: f"{times - 1:+z,.1%}"),
+                interval(advice.gap(each, result.ranked_by == "capacity"), "{:+z,.1%}".format),
             ]
             for each in result.designs
         ],
@@ -72,7 +70,7 @@ def print_purchase(result: Purchase) -> None:
     _print_waits(result.designs)
     say()
     say(
-        f"Measured on {describe(result.input)}, under {result.control} control, on up to "
+        f"Measured on {measured_on(result)}, under {result.control} control, on up to "
         f"{result.seeds} seed{'s' * (result.seeds > 1)}. Capacity is in chips of "
         f"{unit_of(result.recorded_on, result.recorded_chip)}, the machine that recorded the jobs: "
         "its chip-hours that a design gets through in an hour, with the queue kept full. So the "
@@ -81,9 +79,12 @@ def print_purchase(result: Purchase) -> None:
     )
 
 
-def against_leader(result: Purchase, design: DesignResult) -> Estimate:
-    """In whichever figure the designs are ranked by."""
-    return design.cost_over_leader if result.ranked_by == "cost" else design.capacity_over_leader
+def measured_on(result: Purchase) -> str:
+    """The jobs that count, and the faults."""
+    given, left = result.input, result.left_out_jobs
+    words = describe(replace(given, replayed=given.replayed - left))
+    share = f"{result.left_out_share:.1%} of the work"
+    return words + f", leaving out {left:,} more as too large ({share})" * bool(left)
 
 
 def hourly(result: Purchase) -> list[list[str]]:
@@ -95,22 +96,15 @@ def hourly(result: Purchase) -> list[list[str]]:
 
 
 def on_worth(result: Purchase) -> Iterator[str]:
-    """An unlisted part's worth against the same design without it; then against the cheapest."""
+    """An unlisted part's worth against the leader, and against the same design without it."""
     if not (result.premium_for and result.premium_part and result.premiums) or result.seeds == 1:
         return
-    (own, *others), seller, part = (
-        result.premiums,
-        result.premium_for,
-        UNLISTED[result.premium_part],
-    )
-    yield f"Against {part.baseline}, {advice.worth(seller, own.against, own.usd, part)}."
-    if moves := [each.words for each in own.conditions[:_MOST_OF_WORTH]]:
-        yield f"That worth, about {advice.dollars(own.usd.mean)}, is {'; '.join(moves)}."
-    for_sale = (at for at in result.designs if not at.cannot_win and at.name != result.premium_for)
-    leader = min(for_sale, key=lambda each: each.cost_over_leader.mean, default=None)
-    for each in others:
-        if leader and each.against == leader.name:
-            yield f"{advice.worth(seller, each.against, each.usd, part)}."
+    (own, *others), seller = result.premiums, result.premium_for
+    part = UNLISTED[result.premium_part]
+    for each in (*(at for at in others if at.against == result.leader), own):
+        opening = f"Against {part.baseline}, " * (each is own)
+        sentence = f"{opening}{advice.worth(seller, each.against, each.usd, part)}."
+        yield f"{sentence} {advice.worth_rests_on(each)}".strip()
     for design in (at for at in result.designs if at.name != seller):
         if design.unpriced_part and design.most_usd:
             its = UNLISTED[design.unpriced_part]

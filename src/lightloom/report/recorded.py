@@ -5,6 +5,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from lightloom.report.console import print_table, say
+from lightloom.report.waits import ShownWait, given_up_share
 from lightloom.studies.recorded import FIGURES
 from lightloom.twin.results import Recorded, Waits
 from lightloom.units import format_duration
@@ -21,7 +22,11 @@ class WaitRow(NamedTuple):
 
     name: str
     jobs: int
-    waits_s: list[float | None]
+    waits: list[ShownWait | None]
+
+    @property
+    def waits_s(self) -> list[float | None]:
+        return [each.seconds if each else None for each in self.waits]
 
 
 def introduction(check: Recorded) -> str:
@@ -35,20 +40,26 @@ def introduction(check: Recorded) -> str:
 def wait_rows(check: Recorded) -> list[WaitRow]:
     """The smallest jobs first, and last a row for all."""
 
-    def figures(*sides: Waits | None) -> list[float | None]:
-        return [getattr(side, name, None) for name in FIGURES for side in sides]
+    def figures(log: Waits, replay: Waits | None, given_up: float) -> list[ShownWait | None]:
+        return [
+            ShownWait(name, getattr(side, name), share) if side else None
+            for name in FIGURES
+            for side, share in ((log, 0.0), (replay, given_up))
+        ]
 
-    replayed = {each.most_chips: each.wait_s for each in check.replayed.waits_by_size}
+    classes = check.replayed.waits_by_size
+    replayed = {each.most_chips: (each.wait_s, given_up_share([each])) for each in classes}
     rows = [
         WaitRow(
             f"{each.least_chips:,} to " * (each.least_chips < each.most_chips)
             + f"{each.most_chips:,}",
             each.jobs,
-            figures(each.wait_s, replayed.get(each.most_chips)),
+            figures(each.wait_s, *replayed.get(each.most_chips, (None, 0.0))),
         )
         for each in check.waits_by_size
     ]
-    return [*rows, WaitRow("all", check.jobs, figures(check.wait_s, check.replayed.wait_s))]
+    whole = figures(check.wait_s, check.replayed.wait_s, given_up_share(classes))
+    return [*rows, WaitRow("all", check.jobs, whole)]
 
 
 def finding(check: Recorded) -> str:
@@ -72,14 +83,7 @@ def use_series(check: Recorded) -> dict[str, list[float]]:
 def print_recorded(check: Recorded) -> None:
     say(introduction(check))
     say()
-    rows = [
-        [
-            row.name,
-            f"{row.jobs:,}",
-            *(at if at is None else format_duration(at) for at in row.waits_s),
-        ]
-        for row in wait_rows(check)
-    ]
+    rows = [[row.name, f"{row.jobs:,}", *row.waits] for row in wait_rows(check)]
     print_table(["chips", "jobs", *WAIT_HEADER], rows)
     say()
     series = use_series(check)

@@ -1,11 +1,11 @@
 """The answer of `compare`, in words."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from lightloom.scenario.designs import Compare
 from lightloom.studies.assumptions import Assumption
 from lightloom.studies.paired import Estimate
-from lightloom.studies.results import Condition, DesignResult, Rent
+from lightloom.studies.results import Condition, DesignResult, Premium, Rent
 from lightloom.studies.sensitivity import Case
 from lightloom.studies.verdict import Ruling
 from lightloom.studies.worth import UnlistedPart
@@ -37,7 +37,7 @@ def shown(assumption: Assumption, value: float | str) -> str:
             return f"{100 * value:.3g}%"
         case "chips":
             return f"{value:g} chips"
-    return f"{value:.3g} times"
+    return f"{value:.3g}\N{MULTIPLICATION SIGN}"
 
 
 def winner(ruling: Ruling) -> str:
@@ -54,14 +54,22 @@ def change(assumption: Assumption, case: Case) -> str:
         where = shown(assumption, case.value)
     else:
         assert case.flips_at is not None
-        above = float(case.value) > case.flips_at
-        where = (
-            f"{'above' if above else 'below'} {shown(assumption, float(f'{case.flips_at:.3g}'))}"
-        )
-    assumed = f"we assume {shown(assumption, assumption.value)}"
+        side = "above" if float(case.value) > case.flips_at else "below"
+        where = f"{side} {shown(assumption, _threshold(assumption, case.flips_at))}"
+    assumed = (
+        f"{'we assume' if assumption.doubted else 'as set:'} {shown(assumption, assumption.value)}"
+    )
     if assumption.value == "none":
         assumed = "none is public"
     return f"If {assumption.name} is {where} ({assumed}), {winner(case.ruling)}."
+
+
+def _threshold(assumption: Assumption, flips_at: float) -> float:
+    """Rounded, unless it is a part's worth, or rounding would take it past the assumed value."""
+    start, rounded = assumption.value, float(f"{flips_at:.3g}")
+    if isinstance(start, str) or (rounded - start) * (flips_at - start) <= 0:
+        return flips_at
+    return rounded
 
 
 def advise(
@@ -71,55 +79,74 @@ def advise(
     conditions: Sequence[Condition],
     asked: Compare,
 ) -> str:
-    """`unit` names the recording machine."""
-    if max(each.seeds for each in designs.values()) == 1:
-        return "One seed cannot rank designs: leave out --seeds, or ask for more."
-    if ruling.leader is None:
-        reasons = "; ".join(f"{name}, as {each.cannot_win}" for name, each in designs.items())
-        return f"None of these designs can be recommended: not {reasons}."
-    leader = designs[ruling.leader]
-    rivals = [at for at in designs.values() if not at.cannot_win and at is not leader]
-    cost = f"a useful chip-hour of {unit} costs {dollars(leader.usd_per_chip_hour.mean)}"
-    if asked.allowance:
-        cost = f"within {allowed(asked.budget_usd, asked.megawatts)}, the work of "
-        cost += f"{leader.capacity_chips.mean:,.0f} chips of {unit} gets done"
-    start = opening(leader, rivals, conditions, leader.name)
-    if ruling.close and not rivals:
-        sentence = f"There is no sure winner: {leader.name} leads only because "
-        parts = listed(dict.fromkeys(str(designs[name].unpriced_part) for name in ruling.close))
-        sentence += f"{listed(ruling.close)} has no price for its {parts}. On it, {cost}."
-    elif ruling.close:
-        sentence = f"It is too close to call between {listed(ruling.contenders)}: "
-        sentence += f"{cost} on {leader.name}, and the difference could be chance."
-    elif rivals and asked.allowance:
-        second = max(rivals, key=lambda each: each.capacity_over_leader.mean)
-        sentence = f"{start}: {cost} there, and "
-        sentence += f"{less(second.capacity_over_leader)} less on {second.name}, the next best."
-    elif rivals:
-        second = min(rivals, key=lambda each: each.cost_over_leader.mean)
-        sentence = f"{start}: {cost} there, and "
-        sentence += f"{more(second.cost_over_leader)} more on {second.name}, the next cheapest."
-    else:
-        sentence = f"{start}, as no other here can win: {cost} there."
-    if asked.allowance:
-        sentence += f" {binding(leader)}"
+    """The verdict in one paragraph, which ends with the settings that it rests on."""
+    sentence = ": ".join(heading_and_reason(designs, ruling, unit, not conditions, asked))
     settings = list(dict.fromkeys(each.setting for each in conditions))
     if (rest := len(settings) - _NAMED_CONDITIONS) > 1:
         settings[_NAMED_CONDITIONS:] = [f"{rest} more"]
     return sentence + (f" That rests on {listed(settings)}." if settings else "")
 
 
-def opening(
-    leader: DesignResult, rivals: Sequence[DesignResult], conditions: Sequence[Condition], name: str
-) -> str:
-    """Only a product is something to buy."""
-    priced = " that has a price" * any(each.value is None for each in conditions)
+def heading_and_reason(
+    designs: Mapping[str, DesignResult], ruling: Ruling, unit: str, firm: bool, asked: Compare
+) -> tuple[str, str]:
+    """For the terminal and the page alike. `unit` names the recording machine."""
+    if max(each.seeds for each in designs.values()) == 1:
+        return "One seed cannot rank designs", "leave out --seeds, or ask for more."
+    if ruling.leader is None:
+        reasons = "; ".join(f"{name}, as {each.cannot_win}" for name, each in designs.items())
+        return "None of these designs can be recommended", f"not {reasons}."
+    leader = designs[ruling.leader]
+    rivals = [at for at in designs.values() if not at.cannot_win and at is not leader]
+    cost = f"a useful chip-hour of {unit} costs {dollars(leader.usd_per_chip_hour.mean)}"
+    if asked.allowance:
+        cost = f"within {allowed(asked.budget_usd, asked.megawatts)}, the work of "
+        cost += f"{leader.capacity_chips.mean:,.0f} chips of {unit} gets done"
+    heading = _opening(leader, designs.values(), firm)
+    if ruling.close and not rivals:
+        parts = listed(dict.fromkeys(str(designs[name].unpriced_part) for name in ruling.close))
+        heading = "There is no sure winner"
+        reason = f"{cost} on {leader.name}, which leads only because {listed(ruling.close)} has "
+        reason += f"no price for its {parts}."
+    elif ruling.close:
+        heading = f"It is too close to call between {listed(ruling.contenders)}"
+        reason = f"{cost} on {leader.name}, and the difference could be chance."
+    elif rivals:
+        reason = f"{cost} there, and {_behind(rivals, bool(asked.allowance))}."
+    else:
+        heading, reason = f"{heading}, as no other here can win", f"{cost} there."
+    return heading, f"{reason} {binding(leader)}" if asked.allowance else reason
+
+
+def _opening(leader: DesignResult, designs: Collection[DesignResult], firm: bool) -> str:
+    """Only a product is something to buy, and none has beaten a design whose price is unknown."""
+    unknown = any(
+        at.capacity_over_leader.high > 1 if leader.limited_by else at.most_usd.high > 0
+        for at in designs
+        if at.most_usd
+    )
     if leader.product:
-        return f"Buy {name}" + ", if our assumptions hold" * bool(conditions)
-    best = "best" if leader.limited_by else "cheapest"
-    if any(each.product for each in rivals):
-        return f"The {best} design{priced} is {name}, a layout that nobody sells"
-    return f"The {best} layout{priced} is {name}"
+        buy = "Of the designs that have a price, buy" if unknown else "Buy"
+        return f"{buy} {leader.name}" + ", if our assumptions hold" * (not firm)
+    best, priced = "best" if leader.limited_by else "cheapest", " that has a price" * unknown
+    if any(each.product and not each.cannot_win for each in designs):
+        return f"The {best} design{priced} is {leader.name}, a layout that nobody sells"
+    return f"The {best} layout{priced} is {leader.name}"
+
+
+def gap(design: DesignResult, by_capacity: bool) -> Estimate:
+    """The share by which a design is above the leader, in the figure that ranks them."""
+    return (design.capacity_over_leader if by_capacity else design.cost_over_leader).less(1)
+
+
+def _behind(rivals: Sequence[DesignResult], by_capacity: bool) -> str:
+    """How far the best of those that surely lose is from the leader."""
+    second = min(rivals, key=lambda each: abs(gap(each, by_capacity).mean))
+    found = gap(second, by_capacity)
+    ends = sorted(abs(end) for end in (found.low, found.high))
+    shares = " to ".join(dict.fromkeys(f"{end:.1%}" for end in ends))
+    way, best = ("less", "best") if by_capacity else ("more", "cheapest")
+    return f"{shares} {way} on {second.name}, the next {best}"
 
 
 def allowed(budget_usd: float | None, megawatts: float | None) -> str:
@@ -154,21 +181,24 @@ def renting(rent: Rent, owned: str) -> str:
     return sentence
 
 
-def more(times: Estimate) -> str:
-    """How much dearer a rival is that surely costs so many `times` as much."""
-    return " to ".join(dict.fromkeys(f"{end - 1:.1%}" for end in (times.low, times.high)))
-
-
-def less(times: Estimate) -> str:
-    """How much less a rival does that surely does only so many `times` as much."""
-    return " to ".join(dict.fromkeys(f"{1 - end:.1%}" for end in (times.high, times.low)))
-
-
 def worth(seller: str, rival: str, usd: Estimate, part: UnlistedPart) -> str:
-    """What the seller's unlisted part may cost, against one rival."""
+    """What the seller's unlisted part may cost, for its work to be cheaper than one rival's."""
     if usd.high <= 0:
         return f"{seller} costs more than {rival} even with free {part.name}s"
     if usd.low <= 0:
         limit = f", and above {dollars(usd.high)} {part.per} it loses" * (usd.high < 1e12)
-        return f"{seller} may or may not beat {rival} with free {part.name}s{limit}"
-    return f"{seller} beats {rival} if its {part.name} costs under {dollars(usd.low)} {part.per}"
+        return f"{seller} may or may not beat {rival} on cost with free {part.name}s{limit}"
+    return (
+        f"{seller} beats {rival} on cost if its {part.name} is under {dollars(usd.low)} {part.per}"
+    )
+
+
+def worth_rests_on(premium: Premium) -> str:
+    """The lowest and the highest that one assumption makes of a worth, if any moves it."""
+    ordered, as_set = sorted(premium.conditions, key=lambda at: at.usd.mean), premium.usd.mean
+    ends = [at.words for at in ordered[:1] if as_set > max(at.usd.mean, 0)]
+    ends += [at.words for at in ordered[-1:] if at.usd.mean > max(as_set, 0)]
+    if not ends:
+        return ""
+    now = f"about {dollars(as_set)}" if as_set > 0 else "nothing"
+    return f"Its worth, {now}, becomes {', and '.join(ends)}."

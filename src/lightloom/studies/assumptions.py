@@ -123,10 +123,11 @@ def _prices(scenario: Scenario, setups: Sequence[Setup]) -> Iterator[Assumption]
     for key, uses in prices.items():
         if _bought_alike(key, setups):
             continue
-        shared = {price for setup, price, _ in uses.values() if setup.recipe.takes(key)}
+        shared = [price for setup, price, _ in uses.values() if setup.recipe.takes(key)]
+        apart = len(set(shared)) > 1 or len(shared) == 1 < len(uses)
         found = {}
         for name, (setup, price, doubted) in uses.items():
-            alone = len(shared) > 1 or not setup.recipe.takes(key)
+            alone = apart or not setup.recipe.takes(key)
             words, setting = price_of(key) + f" in {name}" * alone, f"{name}:" * alone + key
             ends = (price.low, price.high)
             found[setting] = Assumption(

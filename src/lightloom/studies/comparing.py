@@ -34,14 +34,14 @@ def study(scenario: Scenario, ranker: Ranker) -> Study:
     standings = ranker.rank(scenario)
     known = dict(standings.measured)
     leaders = [known[name] for name in verdict.in_order(standings.merits)[:1]]
-    seller, rivals = None, {}
+    seller, rivals, priced = None, {}, []
     if both := seller_and_baseline(setups):
         runner.stage = f"pricing the {unlisted_of(both[0].design).name}"
         seller, baseline = (known.get(each.name) or ranker.tuned(each) for each in both)
         others = [baseline, *(at for at in leaders if at.name not in (seller.name, baseline.name))]
         seller, others = ranker.beside(seller, others)
         known.setdefault(seller.name, seller)
-        rivals = {each.name: each for each in others}
+        rivals, priced = {each.name: each for each in others}, [seller, *others]
     runner.stage = "measuring the rest"
     for setup in (each for each in setups if each.name not in known):
         known[setup.name] = ranker.beside(ranker.tuned(setup), leaders, closely=False)[0]
@@ -52,8 +52,7 @@ def study(scenario: Scenario, ranker: Ranker) -> Study:
         for name, each in rivals.items()
         if seller and name != seller.name and not each.setup.design.unpriced
     }
-    pair = [seller, next(iter(rivals.values()))] if seller else []
-    what_if = WhatIf(ranker, scenario, standings, pair)
+    what_if = WhatIf(ranker, scenario, standings, priced)
     return Study(scenario, ranker, standings, measured, seller, premiums, what_if)
 
 

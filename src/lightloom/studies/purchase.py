@@ -28,8 +28,9 @@ from lightloom.studies.worth import premium, unlisted_of
 from lightloom.twin.results import Inputs, unit_of
 from lightloom.twin.steps import is_modelled
 
-_MOVES_THE_WORTH = 0.1
-"""An assumption is a condition of the worth if it moves that by this share, and beyond chance."""
+MOVES_THE_WORTH = 0.1
+"""An assumption is a condition of the worth if it moves that by this share. One that was
+replayed must also move it beyond chance, which arithmetic has none of."""
 
 
 def purchase_of(done: Study, tried: Sequence[Sensitivity], inputs: Inputs) -> Purchase:
@@ -63,11 +64,11 @@ def purchase_of(done: Study, tried: Sequence[Sensitivity], inputs: Inputs) -> Pu
         recorded_chip=recording.chip.name,
         designs=list(designs.values()),
         premiums=[
-            Premium(name, usd, [] if place else _of_worth(usd, cases))
-            for place, (name, usd) in enumerate(done.premiums.items())
+            Premium(name, usd, of_worth(name, usd, tried)) for name, usd in done.premiums.items()
         ],
         premium_for=done.seller.name if done.seller else None,
         premium_part=unlisted_of(done.seller.setup.design).name if done.seller else None,
+        left_out_jobs=len(work.left_out),
         left_out_share=work.left_out_share,
         control=done.ranker.bench.control,
         seeds=max(each.seeds for each in designs.values()),
@@ -97,20 +98,25 @@ def _condition(assumption: Assumption, case: Case) -> Condition:
     )
 
 
-def _of_worth(as_set: Estimate, cases: Sequence[tuple[Assumption, Case]]) -> list[WorthCondition]:
-    """Those that move it furthest come first."""
+def of_worth(rival: str, as_set: Estimate, tried: Sequence[Sensitivity]) -> list[WorthCondition]:
+    """The conditions of an unlisted part's worth against `rival`, the furthest first."""
     found = [
         WorthCondition(
-            *(assumption.setting, usd, _argument(assumption, case)),
-            f"{advice.dollars(usd.mean)} if {assumption.name} is "
-            f"{advice.shown(assumption, case.value)}",
+            *(each.assumption.setting, usd, _argument(each.assumption, case)),
+            f"{advice.dollars(usd.mean) if usd.mean > 0 else 'nothing'} if {each.assumption.name} "
+            f"is {advice.shown(each.assumption, case.value)}",
         )
-        for assumption, case in cases
-        if (usd := case.worth)
-        and abs(usd.mean - as_set.mean) > _MOVES_THE_WORTH * abs(as_set.mean)
-        and not (usd.low <= as_set.mean <= usd.high or as_set.low <= usd.mean <= as_set.high)
+        for each in tried
+        for case in each.cases
+        if (usd := case.worths.get(rival))
+        and abs(usd.mean - as_set.mean) > MOVES_THE_WORTH * abs(as_set.mean)
+        and (each.assumption.capacity or _beyond_chance(usd, as_set))
     ]
     return sorted(found, key=lambda each: -abs(each.usd.mean - as_set.mean))
+
+
+def _beyond_chance(one: Estimate, other: Estimate) -> bool:
+    return not (one.low <= other.mean <= one.high or other.low <= one.mean <= other.high)
 
 
 def _assumed(done: Study) -> Iterator[str]:
@@ -170,7 +176,7 @@ def _result(done: Study, measured: Measured, leader: Measured) -> DesignResult:
         capacity_over_leader=paired.ratio(measured.capacities, leader.capacities, confidence),
         cannot_win=flaw or why_not_sold(setup),
         unpriced_part=unlisted_of(design).name if design.unpriced else None,
-        most_usd=premium(measured, leader, confidence) if may_cost else None,
+        most_usd=_most_usd(done, measured, leader) if may_cost else None,
         choices=done.ranker.choices[design.name],
         bill=design.parts,
         seeds=len(measured.seeds),
@@ -178,6 +184,13 @@ def _result(done: Study, measured: Measured, leader: Measured) -> DesignResult:
         waits_by_size=waits,
         services=service_costs(done.ranker.bench, setup, cost),
     )
+
+
+def _most_usd(done: Study, measured: Measured, leader: Measured) -> Estimate:
+    """The seller's was measured more closely, and there is only one such price."""
+    if done.seller and done.seller.name == measured.name:
+        return done.premiums[leader.name]
+    return premium(measured, leader, done.ranker.confidence)
 
 
 def _warnings(done: Study) -> Iterator[str]:

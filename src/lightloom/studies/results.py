@@ -109,7 +109,7 @@ class Premium:
     against: str
     usd: Estimate
     conditions: list[WorthCondition]
-    """Only the first rival has them: it is the same design, without that part."""
+    """The first rival, which is the same design without that part, and the leader have them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,8 +162,9 @@ class Purchase:
     premium_for: str | None
     premium_part: str | None
     """The design whose premiums those are, and its part that has no public price."""
+    left_out_jobs: int
     left_out_share: float
-    """Of the work, in jobs too large for this cluster."""
+    """Those of `input` that are too large for this cluster, and their share of the work."""
     control: Control
     seeds: int
     """The most that any design had."""

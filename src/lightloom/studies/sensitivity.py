@@ -4,8 +4,8 @@ A change of verdict is always found by ranking afresh with that one `--set`, so 
 gets who passes it. Cheaper tests only rule changes out.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from math import sqrt
 from statistics import fmean
 
@@ -32,11 +32,11 @@ class Case:
     value: float | str
     ruling: Ruling
     lead: Estimate | None
-    """How much more the runner-up costs than the leader, both being those as set."""
+    """The runner-up against the leader, both being those as set, in the figure that ranks them."""
     flips_at: float | None = None
     """If another design is best, or none: about where that begins, on the way to `value`."""
-    worth: Estimate | None = None
-    """Of the seller's unlisted part, against the same design without."""
+    worths: Mapping[str, Estimate] = field(default_factory=dict)
+    """Of the seller's unlisted part, against the same design without it and against the leader."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,12 +46,12 @@ class Sensitivity:
 
 
 class WhatIf:
-    """Tries assumptions on one comparison. `pair` is the seller and its baseline, as measured."""
+    """Tries assumptions on one comparison. `priced` is the seller, its baseline and the leader."""
 
     def __init__(
-        self, ranker: Ranker, scenario: Scenario, as_set: Standings, pair: Sequence[Measured]
+        self, ranker: Ranker, scenario: Scenario, as_set: Standings, priced: Sequence[Measured]
     ) -> None:
-        self._ranker, self._scenario, self.as_set, self._pair = ranker, scenario, as_set, pair
+        self._ranker, self._scenario, self.as_set, self._priced = ranker, scenario, as_set, priced
         self.order = verdict.in_order(as_set.merits)
         self.warnings: list[str] = []
         self._field = [as_set.measured[name] for name in self.order]
@@ -64,7 +64,9 @@ class WhatIf:
     def lead(self, merits: Merits) -> Estimate | None:
         if len(both := [merits[name] for name in self.order[:2] if name in merits]) < 2:
             return None
-        return paired.excess(both[0], both[1], self._ranker.confidence)
+        # Merit is capacity within an allowance, and otherwise the reciprocal of cost.
+        top, bottom = reversed(both) if self._scenario.compare.allowance else both
+        return paired.excess(top, bottom, self._ranker.confidence)
 
     def vary(self, assumption: Assumption) -> Sensitivity:
         cases = []
@@ -74,7 +76,12 @@ class WhatIf:
             )
             try:
                 case = self._case(assumption, value)
-                cases.append(replace(case, worth=self._worth(assumption, value)))
+                worths = {
+                    rival.name: usd
+                    for rival in self._priced[1:]
+                    if (usd := self._worth(assumption, value, rival))
+                }
+                cases.append(replace(case, worths=worths))
             except InputError as error:
                 self.warnings.append(f"{assumption.name} was not tried at {value}: {error}")
         return Sensitivity(assumption, cases)
@@ -153,15 +160,22 @@ class WhatIf:
         whole = {at.name: _with_scatter(there[at.name], at, 0).merits for at in self._field}
         return verdict.rule(whole, ranker.confidence), merits
 
-    def _worth(self, assumption: Assumption, value: float | str) -> Estimate | None:
-        """None for an assumption about one other design, or about the speed of either."""
-        ranker, pair = self._ranker, self._pair
+    def _worth(
+        self, assumption: Assumption, value: float | str, rival: Measured
+    ) -> Estimate | None:
+        """None for an assumption about another design. A baseline is as fast as its seller."""
+        ranker, pair = self._ranker, [self._priced[0], rival]
         if not any(assumption.reaches(at.setup) for at in pair):
+            return None
+        if assumption.is_price and _parts_them(assumption, pair):
             return None
         if assumption.is_price:
             pair = [replace(at, setup=assumption.on(at.setup.as_bought(), value)) for at in pair]
-        elif assumption.capacity:
+        elif assumption.capacity and rival is self._priced[1]:
             return None
+        elif assumption.capacity:
+            times = assumption.capacity(float(value))
+            pair = [_faster(at, times) if assumption.reaches(at.setup) else at for at in pair]
         else:
             there = [_moved(each, assumption, value) for each in pair]
             ranker.bench.replay([(each, 2 if assumption.doubted else 1) for each in there])
@@ -191,6 +205,19 @@ class WhatIf:
 
 def _moved(one: Measured, assumption: Assumption, value: float | str) -> Measured:
     return Measured(assumption.on(one.setup, value), one.periods)
+
+
+def _parts_them(price: Assumption, pair: Sequence[Measured]) -> bool:
+    """Whether it would have one of two designs pay more for a part that they buy alike."""
+    key = price.setting.rpartition(":")[2]
+    ours, theirs = (
+        {at.usd for at in each.setup.design.parts if at.setting == key} for each in pair
+    )
+    return ours == theirs and not all(price.reaches(each.setup) for each in pair)
+
+
+def _faster(one: Measured, times: float) -> Measured:
+    return replace(one, seeds=[replace(at, done_chips=times * at.done_chips) for at in one.seeds])
 
 
 def _with_scatter(few: Measured, as_set: Measured, seeds: int) -> Measured:

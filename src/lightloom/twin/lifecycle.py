@@ -83,7 +83,8 @@ class Lifecycle:
         """The same by each job's number, if it is given somewhere to put them."""
         self.interruptions: Counter[int] = Counter()
         """How often faults have stopped jobs, by the same."""
-        self.finished = self.abandoned = self.rejected = 0
+        self.finished = self.rejected = 0
+        self.abandoned = Counter[int]()
         self.shed_chip_s = 0.0
         self._has_limits = False
         self.controller, self.model, self._handle = controller, model, controller.handle
@@ -339,7 +340,7 @@ class Lifecycle:
 
     def _abandon(self, task: Task) -> None:
         self.model.abandon(task)
-        self.abandoned += 1
+        self.abandoned[task.job.chips] += 1
         self.shed_chip_s += task.job.chips * task.job.duration_s
         self._note_wait(task)
 

@@ -50,7 +50,7 @@ def replay(
     wanted_chip_s = math.fsum(value for entry, value in ledger.items() if entry != "idle")
     # Jobs that all arrive at once are offered over the run time of the longest.
     span_s = jobs[-1].submit_s - jobs[0].submit_s or max(job.duration_s for job in jobs)
-    classes = waits_by_size(life.waits_s)
+    classes = waits_by_size(life.waits_s, life.abandoned)
     return Run(
         design=setup.name,
         fabric=setup.design.fabric,
@@ -62,7 +62,7 @@ def replay(
         goodput=_share(ledger["useful"], wanted_chip_s),
         served=_share(done_chip_s, done_chip_s + life.shed_chip_s),
         ledger_chip_s=ledger,
-        jobs=JobCounts(life.finished, life.abandoned, life.rejected),
+        jobs=JobCounts(life.finished, life.abandoned.total(), life.rejected),
         wait_s=waits(life.waits_s.values()),
         faults=twin.faults,
         waits_by_size=classes,

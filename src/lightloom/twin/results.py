@@ -30,6 +30,8 @@ class SizeWaits:
     most_chips: int
     jobs: int
     wait_s: Waits
+    given_up: int = 0
+    """Of those jobs. Each counts with the time that it had waited by then."""
 
 
 @dataclass(frozen=True, slots=True)

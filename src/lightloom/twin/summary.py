@@ -20,12 +20,16 @@ def size_class(chips: int) -> int:
     return 1 << (chips - 1).bit_length()
 
 
-def waits_by_size(waits_s: Mapping[int, list[float]]) -> list[SizeWaits]:
+def waits_by_size(
+    waits_s: Mapping[int, list[float]], given_up: Mapping[int, int] | None = None
+) -> list[SizeWaits]:
     """Pool the waits of each size of job into classes: 1, 2, 3 to 4, 5 to 8, and so on."""
     classes = []
-    for most, sizes in groupby(sorted(waits_s), size_class):
+    for most, group in groupby(sorted(waits_s), size_class):
+        sizes = list(group)
         groups = [waits_s[chips] for chips in sizes]
-        classes.append(SizeWaits(most // 2 + 1, most, sum(map(len, groups)), waits(groups)))
+        lost = sum((given_up or {}).get(chips, 0) for chips in sizes)
+        classes.append(SizeWaits(most // 2 + 1, most, sum(map(len, groups)), waits(groups), lost))
     return classes
 
 

@@ -1,179 +1,152 @@
-"""The first screen of the report of `compare`: what is cheapest, and how firm that is."""
+"""The start of the report of `compare`: which design wins, and how firm that is.
+
+The verdict, its conditions and an unpriced part's worth come first, so that a phone shows them.
+"""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from lightloom.report.comparison import describe
+from lightloom.report.page import standings
 from lightloom.report.page.evidence import coded, terms_in
+from lightloom.report.page.fitted import FittedFigures
 from lightloom.report.page.parts import (
     FINE_USD,
-    SHARE,
-    USD,
-    Cell,
+    MEGAWATTS,
+    MILLIONS,
     Chapter,
     PageTable,
-    Row,
     Text,
     Verbatim,
-    figure,
 )
-from lightloom.report.purchase import on_worth
+from lightloom.report.purchase import measured_on, on_worth
 from lightloom.studies import advice
-from lightloom.studies.advice import listed
 from lightloom.studies.comparing import Study
-from lightloom.studies.paired import Estimate
+from lightloom.studies.purchase import of_worth
 from lightloom.studies.results import Purchase
 from lightloom.studies.sensitivity import Sensitivity
-from lightloom.studies.worth import INTERPOSER, unlisted_of
 from lightloom.twin.results import unit_of
 
 _MOST_CONDITIONS = 3
 
 
-def answer(purchase: Purchase, done: Study, tried: Sequence[Sensitivity]) -> Chapter:
-    heading, reason = _verdict(purchase, done)
-    blocks: list[Text | PageTable] = [Text(reason)]
+def answer(
+    purchase: Purchase, done: Study, tried: Sequence[Sensitivity], fitted: FittedFigures
+) -> Chapter:
+    conditions = _conditions(purchase, done, tried)
+    heading, reason = advice.heading_and_reason(
+        {each.name: each for each in purchase.designs},
+        done.standings.ruling,
+        unit_of(purchase.recorded_on, purchase.recorded_chip),
+        not conditions,
+        done.scenario.compare,
+    )
+    opening = [reason[0].upper() + reason[1:]]
+    blocks: list[Text | PageTable] = []
     if purchase.seeds > 1 and done.what_if.order:
-        blocks.append(
-            Text(_chance(purchase, done), "How firm.", list(_doubts(purchase, done, tried)))
-        )
-        blocks += _unlisted_part(purchase, done)
-        blocks.append(Text(_order(done), "What it is."))
-    work = done.ranker.bench.work
-    source = f"Simulated on {describe(purchase.input)}."
-    if work.left_out:
-        source += f" Of those, {len(work.workload.jobs):,} were small enough to count."
-    source += f" The largest has {max(job.chips for job in work.sizes):,} chips."
+        opening += _the_leader(purchase)
+        blocks += _firmness(purchase, done, tried, conditions)
+        blocks += _worth(purchase, done, tried)
+        if purchase.rent:
+            blocks.append(Text(advice.renting(purchase.rent, purchase.leader), "Against a cloud."))
+    blocks = [Text(Verbatim(" ".join(opening))), *blocks, *standings.tables(purchase, done)]
+    blocks += fitted.blocks()
+    blocks.append(Text("", "Also bear in mind:", list(_caveats(purchase, done))))
+    jobs = (job for job in done.ranker.bench.work.sizes if job.service is None)
+    source = f"Simulated on {measured_on(purchase)}."
+    if largest := max((job.chips for job in jobs), default=0):
+        source += f" The largest job that counts has {largest:,} chip{'s' * (largest > 1)}."
     return Chapter(
         "verdict", heading, [*blocks, *terms_in(blocks), Text(Verbatim(source), small=True)]
     )
 
 
-def _verdict(purchase: Purchase, done: Study) -> tuple[str, str]:
-    ruling, results = done.standings.ruling, {each.name: each for each in purchase.designs}
-    if purchase.seeds == 1:
-        return "One run cannot rank designs", purchase.verdict
-    if ruling.leader is None:
-        return "None of these designs can be recommended", purchase.verdict
-
-    def introduced(name: str) -> str:
-        return f"{coded(name)} ({done.measured[name].setup.design.summary})"
-
-    leader, rivals = results[ruling.leader], [results[name] for name in done.what_if.order[1:]]
-    cost = (
-        f"A useful chip-hour of {unit_of(purchase.recorded_on, purchase.recorded_chip)} costs "
-        f"{FINE_USD(leader.usd_per_chip_hour.mean)} on {introduced(leader.name)}"
-    )
-    if ruling.close and not rivals:
-        others = listed(map(coded, ruling.close))
-        return "There is no sure winner", f"{cost}. It leads only because {others} has no price."
-    if ruling.close:
-        others = listed(
-            f"{FINE_USD(results[name].usd_per_chip_hour.mean)} on {introduced(name)}"
-            for name in ruling.close
-        )
-        return (
-            f"Too close to call between {listed(map(coded, ruling.contenders))}",
-            f"{cost}, against {others}. The difference could be chance.",
-        )
-    heading = advice.opening(leader, rivals, purchase.conditions, coded(leader.name))
-    if not rivals:
-        return heading, f"{cost}. No other design here can win."
-    more = advice.more(rivals[0].cost_over_leader)
-    return (
-        heading,
-        f"{cost}. On the next cheapest, {introduced(rivals[0].name)}, it costs {more} more.",
-    )
-
-
-def _order(done: Study) -> str:
-    """The size, price and network of each contender, and which chip the designs have."""
-    sentences, designs = [], {name: each.setup.design for name, each in done.measured.items()}
-    for design in map(designs.__getitem__, done.standings.ruling.contenders):
-        network = ""
-        if tree := design.scale_out:
-            network = f", with network cards of {tree.gbps:g} Gb/s"
-            network += f", oversubscribed {tree.oversubscription:g} to 1" * (
-                tree.oversubscription > 1
-            )
-        sentences.append(
-            f"{coded(design.name)} is {design.chips:,} chips for ${design.usd / 1e6:,.1f} million "
-            f"and {design.watts / 1e6:,.2f} MW{network}."
-        )
-    if len(sizes := {each.chips for each in designs.values()}) > 1:
-        sentences.append(
-            f"The designs have {min(sizes):,} to {max(sizes):,} chips, so they are ranked by the "
-            "cost of their work, and not by their price."
-        )
-    chip, *others = {each.chip.name for each in designs.values()}
-    if not (others or any(each.product for each in designs.values())):
-        sentences.append(f"All have the same chip, {coded(chip)}: they are layouts, not products.")
-    return " ".join(sentences)
-
-
-def _unlisted_part(purchase: Purchase, done: Study) -> list[Text | PageTable]:
-    sentences = list(on_worth(purchase))
-    if not (done.seller and sentences) or done.ranker.flaw(done.seller):
-        return []
-    design = done.seller.setup.design
-    part = unlisted_of(design)
-    if part.setting == INTERPOSER:
-        chips = design.chips // part.count(design)
-        plain, plain_usd = f"plain {chips}-chip server", chips * (design.parts[0].usd or 0.0)
-        header = ["To surely beat", "For each server", "Of a plain server"]
-    else:
-        parts = part.without(done.seller.setup)[1].design.parts
-        plain_usd = [each.usd for each in parts if each.kind == "transceiver"][-1] or 0.0
-        plain, header = "pluggable one", ["To surely beat", "For each", "Of a pluggable one"]
-    cannot_win = {each.name for each in purchase.designs if each.cannot_win}
-    rows = [
-        Row(coded(each.against), _most_to_pay(each.usd, plain_usd))
-        for each in purchase.premiums
-        if each.against not in cannot_win
-    ]
-    title = f"The most to pay for {part.a_name}. A {plain} costs {USD(plain_usd)}"
-    words = f"{coded(design.name)} is {design.summary}. {' '.join(sentences)}"
-    return [Text(words, f"The {part.name}."), PageTable(title, header, rows)]
-
-
-def _most_to_pay(usd: Estimate, plain_usd: float) -> list[Cell]:
-    """The end of the interval that is safe for a buyer."""
-    if usd.low > 0:
-        return [figure(usd.low, USD), figure(usd.low / plain_usd, SHARE) if plain_usd else Cell()]
-    return [
-        Cell("too close to call even if free" if usd.high > 0 else "dearer even if free"),
-        Cell(),
-    ]
-
-
-def _chance(purchase: Purchase, done: Study) -> str:
-    met = "jobs" if purchase.input.fault_period_s is None else "jobs and faults"
-    runs = f"Every design met the same {met}, under up to {purchase.seeds} seeds."
-    if len(done.what_if.order) == 1:
-        return runs
-    if purchase.best is None:
-        return f"{runs} That does not tell them apart with 95% confidence; more seeds may."
-    return f"{runs} With 95% confidence, the gap between those that have a price is not chance."
-
-
-def _doubts(purchase: Purchase, done: Study, tried: Sequence[Sensitivity]) -> Iterator[str]:
-    flips = [(at.assumption, case) for at in tried for case in at.cases if done.what_if.flips(case)]
-    sentences = [each.words for each in purchase.conditions]
-    sentences += [advice.change(at, case) for at, case in flips if not at.doubted]
-    yield from sentences[:_MOST_CONDITIONS]
-    changing = len({assumption.setting for assumption, _ in flips})
-    if len(sentences) > _MOST_CONDITIONS:
-        yield f"In all, {changing} of the {len(tried)} assumptions tried change which is cheapest."
-    elif len(tried) > changing:
-        others = f"{len(tried) - changing} {'other ' * bool(changing)}assumptions"
-        yield f"None of the {others} tried changes which is cheapest."
-    if purchase.left_out_share:
+def _the_leader(purchase: Purchase) -> Iterator[str]:
+    """What the order is, unless a limit has said so, and what its tokens cost."""
+    leader = next(each for each in purchase.designs if each.name == purchase.leader)
+    if not leader.limited_by:
         yield (
-            f"Jobs of over {done.ranker.bench.work.most_chips:,} chips, with "
-            f"{purchase.left_out_share:.1%} of the work, were left out."
+            f"{leader.name} is {leader.chips:,} chips, for {MILLIONS(leader.usd)} and "
+            f"{MEGAWATTS(leader.megawatts)}."
         )
+    for place, service in enumerate(leader.services):
+        costs = {
+            each.name: each.services[place].usd_per_million_tokens
+            for each in purchase.designs
+            if not each.cannot_win
+        }
+        least = min(costs, key=costs.__getitem__)
+        other = f", and {FINE_USD(costs[least])} on {least}" * (least != leader.name)
+        yield (
+            f"A million output tokens of {service.model} cost "
+            f"{FINE_USD(service.usd_per_million_tokens)} on {leader.name}{other}."
+        )
+
+
+def _conditions(purchase: Purchase, done: Study, tried: Sequence[Sensitivity]) -> list[str]:
+    """A missing price first, and then those under which another design wins outright."""
+    found = [(at.value is not None, at.then is None, at.words) for at in purchase.conditions]
+    found += [
+        (True, case.ruling.best is None, advice.change(each.assumption, case))
+        for each in tried
+        for case in each.cases
+        if not each.assumption.doubted and done.what_if.flips(case)
+    ]
+    return [words for *_, words in sorted(found, key=lambda each: each[:2])]
+
+
+def _firmness(
+    purchase: Purchase, done: Study, tried: Sequence[Sensitivity], conditions: Sequence[str]
+) -> list[Text]:
+    points = list(conditions[:_MOST_CONDITIONS])
+    changing = sum(any(map(done.what_if.flips, each.cases)) for each in tried)
+    others = sum(bool(each.cases) for each in tried) - changing
+    if len(conditions) > len(points):
+        points.append(
+            f"In all, {changing} of the {changing + others} assumptions tried change the answer. "
+            "The next section has each."
+        )
+    # A design that has no rival with a price stays ahead whatever is assumed.
+    elif others and len(done.what_if.order) > 1:
+        priced = any(each.unpriced_part for each in purchase.designs)
+        points.append(
+            f"None of the {others} {'other ' * bool(changing)}assumptions tried, one at a time, "
+            f"changes the answer{' among the designs that have a price' * priced}."
+        )
+    return [Text("", "What it rests on:" if conditions else "How firm it is:", points)] * bool(
+        points
+    )
+
+
+def _worth(purchase: Purchase, done: Study, tried: Sequence[Sensitivity]) -> list[Text]:
+    """A page tries more assumptions than the terminal does, and all may move a worth."""
+    if not done.seller or done.ranker.flaw(done.seller):
+        return []
+    premiums = [
+        replace(each, conditions=of_worth(each.against, each.usd, tried))
+        for each in purchase.premiums
+    ]
+    points = list(on_worth(replace(purchase, premiums=premiums)))
+    return [Text("", f"What the {purchase.premium_part} is worth:", points)]
+
+
+def _caveats(purchase: Purchase, done: Study) -> Iterator[str]:
+    if purchase.seeds > 1 and len(done.what_if.order) > 1:
+        met = "jobs" if purchase.input.fault_period_s is None else "jobs and faults"
+        sure = (
+            f"With 95% confidence, the lead of {coded(purchase.leader)} over the other designs "
+            "that can win is not chance. No interval covers the assumptions."
+        )
+        unsure = "That does not tell the leaders apart with 95% confidence; more seeds may."
+        yield (
+            f"Every design met the same {met}, under up to {purchase.seeds} seeds. "
+            f"{sure if purchase.best else unsure}"
+        )
+    yield from map(Verbatim, purchase.assumes)
     for name, each in done.standings.measured.items():
         if flaw := done.ranker.flaw(each):
             yield f"{coded(name)} was ruled out: {flaw}."
-    if purchase.warnings:
-        yield "This run gave warnings, which are listed near the end."
-    yield "This is a simulation. Nothing in it was measured on optical hardware."
+    chip, *others = {each.chip for each in purchase.designs}
+    if not (others or any(each.product for each in purchase.designs)):
+        yield f"All have the same chip, {coded(chip)}: they are layouts, not products."
+    warned = " It gave warnings, which are listed near the end." * bool(purchase.warnings)
+    yield f"This is a simulation, and not a test of the machines.{warned}"

@@ -1,17 +1,18 @@
 """What lets a reader check the page: its warnings, and the settings with their sources."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from lightloom.machine.spec import ClusterSpec
 from lightloom.report.page.parts import Cell, Chapter, PageTable, Row, Text, Verbatim
 from lightloom.scenario import Scenario
+from lightloom.scenario.inference import DeclaredService
 from lightloom.scenario.scope import Use, is_read
 from lightloom.scenario.setups import Setup
 from lightloom.scenario.training import Rung
 from lightloom.twin.results import Inputs
 from lightloom.units import MINUTE_S, format_duration
 
-_TUNED = "chosen by trial, as the best for this design"
+TUNED = "chosen by trial, as the best for this design"
 
 
 def appendix(
@@ -20,12 +21,13 @@ def appendix(
     use: Use,
     inputs: Inputs,
     warnings: Sequence[str],
-    tuned: Container[str] = (),
+    sources: Mapping[str, str],
 ) -> list[Chapter]:
-    """`setups` are the designs as they were run. `tuned` has each `DESIGN:key` that was chosen."""
+    """`setups` are the designs as they were run. `sources` are of some `DESIGN:key`s."""
     limits = Text(
         "The scheduler knows how long each job will run, so waits are optimistic on every design."
-        + " Power does not vary with use." * (use.command == "compare")
+        + " Costs leave out storage, taxes and resale, and power does not vary with use."
+        * (use.command == "compare")
     )
     said = Text("This run gave these warnings:", points=[Verbatim(each) for each in warnings])
     how = Text(
@@ -35,7 +37,7 @@ def appendix(
         "figure: put in your own.",
         small=True,
     )
-    rows = sorted(_settings(scenario, setups, use, inputs, tuned), key=lambda row: not row.flag)
+    rows = sorted(_settings(scenario, setups, use, inputs, sources), key=lambda row: not row.flag)
     table = PageTable("Settings", ["Setting", "Value", "Source"], rows, long=True, wordy=True)
     title, blocks = ("Warnings and limits", [said, limits]) if warnings else ("Limits", [limits])
     return [
@@ -45,7 +47,11 @@ def appendix(
 
 
 def _settings(
-    scenario: Scenario, setups: Sequence[Setup], use: Use, inputs: Inputs, tuned: Container[str]
+    scenario: Scenario,
+    setups: Sequence[Setup],
+    use: Use,
+    inputs: Inputs,
+    sources: Mapping[str, str],
 ) -> Iterator[Row]:
     """Those that this run read, so no tenants or logins, as a report gets passed around.
 
@@ -63,7 +69,7 @@ def _settings(
             at.name: found
             for at in setups
             if (at in readers or key in at.recipe.settings)
-            and (found := _own(at, key, entry.value, tuned))
+            and (found := _own(at, key, entry.value, sources))
         }
         value, source, changed = _text(entry.value, duration), entry.source, entry != default
         if key in given:
@@ -79,17 +85,17 @@ def _settings(
             meaning = ""
         for design, (its, source) in own.items():
             cells = [Cell(Verbatim(_text(its, duration) or "not set")), Cell(source)]
-            yield Row(f"`{design}:{key}`", cells, meaning, flag="tuned" * (source == _TUNED))
+            yield Row(f"`{design}:{key}`", cells, meaning, flag="tuned" * (source == TUNED))
             meaning = ""
 
 
 def _own(
-    setup: Setup, key: str, shared: object, tuned: Container[str]
+    setup: Setup, key: str, shared: object, sources: Mapping[str, str]
 ) -> tuple[object, str] | None:
     """A design's value and its source, unless it is the one that the scenario gives to all."""
     value, spec = setup.scenario.value(key), setup.design.scale_up
-    if f"{setup.name}:{key}" in tuned:
-        return value, _TUNED
+    if source := sources.get(f"{setup.name}:{key}"):
+        return value, source
     if key in ("cluster.racks", "cluster.pods") and isinstance(spec, ClusterSpec):
         built = getattr(spec, key.partition(".")[2])
         if built != value:
@@ -112,6 +118,9 @@ def _text(value: object, duration: bool) -> str:
             return f"{value:,.12g}"
         case (int(), *_):
             return "x".join(map(str, value))
+        case DeclaredService():
+            given = (f"{key} {_text(at, False)}" for key, at in value if at and key != "model")
+            return f"{value.model} ({', '.join(given)})"
         case Rung():
             return f"{value.model} from {value.chips:,}"
         case tuple():

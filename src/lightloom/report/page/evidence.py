@@ -40,7 +40,7 @@ _GROUPS = (
     (
         "Optics",
         "#4d7a1c",
-        "Failed lasers, and optical parts being adjusted",
+        "Work lost to failed lasers, and optical parts being adjusted",
         ("lasers", "switching", "rings"),
     ),
     ("Other", "#b5bcc4", "Such as work that was turned away", ()),
@@ -48,14 +48,17 @@ _GROUPS = (
 
 _TERMS = {
     "useful chip-hour": "an hour of one chip's work on the machine that recorded your jobs. "
-    "Its cost is all hardware and energy, idle or not, over the work that gets done; "
-    "interest, staff and floor space are left out",
+    "Its cost is the hardware, interest, support, facility and energy, idle or not, over the "
+    "work that gets done",
     "interposer": "a layer of programmable optical links under a server's chips",
     "torus": "chips wired to their neighbours in a three-dimensional grid",
     "circuit": "a direct path of light, set up by an optical switch",
     "packet network": "a conventional network of electronic switches",
     "domain": "a group of chips on one fast switch",
     "transceiver": "a plug that turns electrical signals into light",
+    "linear transceiver": "one with no signal processor, which draws less power",
+    "co-packaged optics": "optical engines beside a switch's chip, in place of its transceivers",
+    "laser module": "a plug of external lasers that feeds such engines",
     "oversubscribed": "at 3 to 1, the network carries a third of what its cards can send",
     "oversubscription": "how many times more the network cards can send than the network carries",
     "placeholder": "a figure that is neither published nor yours",
@@ -97,7 +100,7 @@ def chip_time(ledgers: Mapping[str, Mapping[str, float]]) -> PageTable:
             sum(at for entry, at in each.items() if entry in (entries or each.keys() - grouped))
             for each in ledgers.values()
         ]
-        if entries or any(shares):
+        if "useful" in entries or any(shares):
             rows.append(Row(name, [figure(at, SHARE) for at in shares], meaning, colour=colour))
     stacks = [
         Stack(name, [(row.colour, max(row.cells[place].value or 0.0, 0.0)) for row in rows])

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from lightloom.report.waits import ShownWait
 from lightloom.studies.advice import dollars
 from lightloom.studies.paired import Estimate
 from lightloom.units import YEAR_S, format_duration
@@ -45,6 +46,8 @@ PRICE = Format(dollars, "USD")
 SHARE = Format("{:z,.1%}".format, "share")
 CHANGE = Format("{:+z,.1%}".format, "share")
 DURATION = Format(_duration, "s")
+MILLIONS = Format(lambda usd: f"${usd / 1e6:,.{1 + (usd < 1e8)}f}M", "USD")
+MEGAWATTS = Format("{:,.2f} MW".format, "MW")
 KILOWATTS = Format(lambda watts: f"{watts / 1_000:,.{int(0 < watts < 1e4)}f} kW", "W")
 
 
@@ -79,6 +82,13 @@ def estimated(found: Estimate, form: Format) -> Cell:
     """A figure over its interval."""
     note = "" if form(found.low) == form(found.high) else form.span(found.low, found.high)
     return Cell(form(found.mean), note, found.mean, found.low, found.high, form.unit)
+
+
+def wait_cell(wait: ShownWait, note: str = "") -> Cell:
+    """A lower bound is no value, in the download either."""
+    if wait.is_known:
+        return figure(wait.seconds, DURATION, note)
+    return Cell(str(wait), note, low=wait.seconds, unit=DURATION.unit)
 
 
 def with_bars(cells: Sequence[Cell]) -> list[Cell]:

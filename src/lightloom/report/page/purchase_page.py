@@ -2,27 +2,31 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from lightloom.report.page import evidence
 from lightloom.report.page.answer import answer
-from lightloom.report.page.appendix import appendix
+from lightloom.report.page.appendix import TUNED, appendix
 from lightloom.report.page.changes import changes
 from lightloom.report.page.evidence import coded
+from lightloom.report.page.fitted import FittedFigures
 from lightloom.report.page.parts import (
     CHANGE,
-    COUNT,
     DURATION,
     FINE_USD,
+    SHARE,
     Cell,
     Chapter,
     Page,
     PageTable,
     Row,
     Text,
+    Verbatim,
     estimated,
     figure,
     with_bars,
 )
+from lightloom.report.page.standings import in_order
 from lightloom.report.purchase import choices_of
 from lightloom.scenario.scope import Use
 from lightloom.studies.comparing import Study
@@ -30,8 +34,16 @@ from lightloom.studies.measures import Gain
 from lightloom.studies.results import Purchase
 from lightloom.studies.sensitivity import Sensitivity
 from lightloom.studies.verdict import side
-from lightloom.twin.results import unit_of
 from lightloom.twin.summary import size_class
+
+_HOURLY = {
+    "hardware": ("Hardware", "Its price, spread over `costs.life`"),
+    "interest": ("Interest", "On what is still to be paid"),
+    "support": ("Support", "Warranty, spare parts and staff"),
+    "facility": ("Facility", "Space, power feeds and cooling plant"),
+    "energy": ("Energy", ""),
+    "total": ("Total", ""),
+}
 
 
 def purchase_page(
@@ -40,71 +52,63 @@ def purchase_page(
     tried: Sequence[Sensitivity],
     gains: Mapping[str, Sequence[Gain]],
     use: Use,
+    fitted: FittedFigures,
 ) -> Page:
-    ledgers = {coded(name): each.ledger_shares for name, each in done.measured.items()}
+    purchase = replace(purchase, warnings=fitted.without_notes(purchase.warnings))
+    names = [each.name for each in in_order(purchase)]
+    ledgers = {coded(name): done.measured[name].ledger_shares for name in names}
     about = Text("Each bar is all the chips that a design buys, with its queue of jobs kept full.")
     setups = [each.setup for each in done.measured.values()]
-    tuned = {
-        f"{each.name}:{at.setting}" for each in purchase.designs for at in each.choices if at.tuned
+    sources = fitted.sources(done.scenario) | {
+        f"{each.name}:{at.setting}": TUNED
+        for each in purchase.designs
+        for at in each.choices
+        if at.tuned
     }
+    varied = [changes(purchase, done, tried)] if any(at.cases for at in tried) else []
     return Page(
         name=purchase.input.jobs,
         sections=[
-            answer(purchase, done, tried),
-            *([changes(done, tried)] if tried else []),
+            answer(purchase, done, tried, fitted),
+            *(chapter for chapter, _ in varied),
             _cost(purchase, done),
             Chapter("ledger", "Where the chip time goes", [about, evidence.chip_time(ledgers)]),
             *(_measures(*each) for each in gains.items()),
             _waits(purchase, done),
-            *appendix(done.scenario, setups, use, purchase.input, purchase.warnings, tuned),
+            *appendix(done.scenario, setups, use, purchase.input, purchase.warnings, sources),
         ],
-        footer=f"The verdict took up to {purchase.seeds} seeds, under {purchase.control} control "
-        f"of the optics. This report took {done.ranker.bench.runner.made:,} simulations in all.",
-        unshown=[evidence.whole_ledger(ledgers)],
+        footer=f"The verdict took up to {purchase.seeds} seeds, under {purchase.control} control. "
+        f"This report took {done.ranker.bench.runner.made:,} simulations in all.",
+        unshown=[*(slight for _, slight in varied), evidence.whole_ledger(ledgers)],
     )
 
 
 def _cost(purchase: Purchase, done: Study) -> Chapter:
-    designs = sorted(
-        purchase.designs, key=lambda each: (bool(each.cannot_win), each.usd_per_chip_hour.mean)
-    )
-    overs = with_bars([estimated(each.cost_over_leader.less(1), CHANGE) for each in designs])
-    rows, about = [], []
-    for each, over in zip(designs, overs, strict=True):
-        cells = [
-            figure(each.chips, COUNT),
-            estimated(each.capacity_chips, COUNT),
-            estimated(each.usd_per_chip_hour, FINE_USD),
-            over,
-        ]
-        design = done.measured[each.name].setup.design
-        flag = "cheapest" if each.name == purchase.best else "cannot win" * bool(each.cannot_win)
-        note = "Its interposers are not counted" * design.unpriced
-        rows.append(Row(coded(each.name), cells, note, flag=flag))
+    designs, about = in_order(purchase), []
+    for each in designs:
         bar = [f"It cannot win: {each.cannot_win}."] if each.cannot_win else []
-        period = f"Each of {each.seeds} seeds measured {DURATION(each.measured_s)}."
-        about.append(
-            " ".join([f"{coded(each.name)} is {design.summary}.", *bar, *choices_of(each), period])
+        period = f"Each of its {each.seeds} seeds measured {DURATION(each.measured_s)}."
+        about.append(" ".join([f"{coded(each.name)}:", *bar, *choices_of(each), period]))
+    rows = [
+        Row(
+            name,
+            [figure(getattr(at.usd_per_hour, key) / at.chips, FINE_USD) for at in designs],
+            note,
         )
-    header = ["Design", "Chips bought", "Capacity", "A useful chip-hour", "Against the leader"]
-    unit = unit_of(purchase.recorded_on, purchase.recorded_chip)
-    meaning = Text(
-        "Capacity is the work that a design gets through when there is always more: 3,000 means "
-        f"that in an hour it does 3,000 chip-hours of {unit}. The leader is the cheapest design "
-        "that may win. Under each figure is its 95% interval, for chance alone."
-    )
-    blocks: list[Text | PageTable] = [
-        meaning,
-        PageTable("Cost", header, rows),
-        Text("The designs:", points=about),
+        for key, (name, note) in _HOURLY.items()
     ]
-    if served := designs[0].services:
-        costs = [
-            Row(coded(each.name), [estimated(at.interval, FINE_USD) for at in each.services])
-            for each in designs
+    header = ["Cost", *(coded(each.name) for each in designs)]
+    blocks: list[Text | PageTable] = [PageTable("An hour of owning one chip", header, rows)]
+    if rent := purchase.rent:
+        cells = [
+            figure(rent.usd_per_chip_hour, FINE_USD),
+            figure(rent.usd_per_useful_chip_hour, FINE_USD),
+            estimated(rent.wins_below, SHARE),
         ]
-        header = ["Design", *(at.model for at in served)]
-        blocks.insert(2, PageTable("A million output tokens", header, costs))
+        header = ["Rented", "A chip-hour", "A useful chip-hour", "Cheaper below this use"]
+        row = Row(coded(rent.design), cells, Verbatim(f"Source: {rent.source}"))
+        blocks.append(PageTable(f"Rent, against owning {coded(purchase.leader)}", header, [row]))
+    blocks.append(Text("How each was measured:", points=about))
     blocks += [evidence.bill(done.measured[each.name].setup.design) for each in designs]
     return Chapter("cost", "Cost, and each design's bill", [*blocks, *evidence.terms_in(blocks)])
 
@@ -123,8 +127,8 @@ def _measures(name: str, gains: Sequence[Gain]) -> Chapter:
     ]
     meaning = Text(
         f"Each row is `{name}` with one of its features, against itself without. "
-        "Cost counts any spare servers that repair needs, and interposers only if they have a "
-        "price. The measures interact, so their gains do not add up."
+        "Cost counts any spare servers that repair needs, and a part with no public price only "
+        "if you gave one. The measures interact, so their gains do not add up."
     )
     header = ["Measure", "Capacity", "Cost of the work"]
     table = PageTable("With each measure", header, rows)

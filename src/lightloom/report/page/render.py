@@ -1,6 +1,7 @@
 """Filling the template, which escapes all text, and gathering its tables for the download."""
 
 import math
+import re
 from base64 import b64encode
 from collections.abc import Iterator
 from importlib.metadata import version
@@ -13,6 +14,8 @@ from lightloom.formats.output import csv_text, write_file
 from lightloom.report.page.parts import Page, PageTable, Text, Verbatim
 
 _DOWNLOAD = ("table", "row", "column", "value", "low", "high", "unit", "note")
+_HYPHENATED = re.compile(r"(--[a-z]+|\b[a-zA-Z0-9]+-[a-zA-Z]*\d\w*[.,]?)")
+"""An option, or a name such as hgx-b200, which a browser would break at its hyphen."""
 
 
 def write_page(page: Page, path: Path, force: bool) -> None:
@@ -40,8 +43,15 @@ def _html(page: Page) -> str:
 def _marked(text: str) -> Markup:
     pieces = [text] if isinstance(text, Verbatim) else text.split("`")
     return Markup().join(
-        Markup("<code>{}</code>").format(piece) if place % 2 else piece
+        Markup("<code>{}</code>").format(piece) if place % 2 else _unbroken(piece)
         for place, piece in enumerate(pieces)
+    )
+
+
+def _unbroken(text: str) -> Markup:
+    return Markup().join(
+        Markup('<span class="word">{}</span>').format(piece) if place % 2 else piece
+        for place, piece in enumerate(_HYPHENATED.split(text))
     )
 
 

@@ -10,6 +10,8 @@ from lightloom.report.comparison import describe
 from lightloom.report.page import evidence
 from lightloom.report.page.appendix import appendix
 from lightloom.report.page.evidence import coded
+from lightloom.report.page.fitted import FittedFigures
+from lightloom.report.page.log_check import likeness, log_check
 from lightloom.report.page.parts import (
     COUNT,
     DURATION,
@@ -25,8 +27,9 @@ from lightloom.report.page.parts import (
     Text,
     Verbatim,
     figure,
+    wait_cell,
 )
-from lightloom.report.waits import GIVEN_UP, any_given_up, at_least, tail_given_up, why_given_up
+from lightloom.report.waits import ShownWait, given_up_share, wait_over, why_given_up
 from lightloom.scenario import Scenario, most_capable
 from lightloom.scenario.scope import Use
 from lightloom.scenario.setups import Setup
@@ -37,12 +40,17 @@ from lightloom.twin.summary import size_class
 
 _CHIP_SECONDS = Format("{:,.0f}".format, "chip-seconds")
 _LOAD = Format("{:.0%}".format, "share")
-_NEARLY = 0.999
 
 
 def replay_page(
-    replayed: Comparison, scenario: Scenario, setups: Sequence[Setup], jobs: Sequence[Job], use: Use
+    replayed: Comparison,
+    scenario: Scenario,
+    setups: Sequence[Setup],
+    jobs: Sequence[Job],
+    use: Use,
+    fitted: FittedFigures,
 ) -> Page:
+    replayed = replace(replayed, warnings=fitted.without_notes(replayed.warnings))
     control, several = most_capable(scenario.run.controls), len(scenario.run.controls) > 1
     runs = [run for run in replayed.runs if run.control == control]
     optical = {run.design for run in replayed.runs if run.layers}
@@ -59,11 +67,14 @@ def replay_page(
     return Page(
         name=replayed.input.jobs,
         sections=[
-            _verdict(replayed, setups, named, scenario),
+            _verdict(replayed, setups, named, scenario, fitted),
+            *([log_check(replayed.recorded)] if replayed.recorded else []),
             Chapter("ledger", "Where the chip time went", [about, evidence.chip_time(ledgers)]),
             _use(list({run.design: run for run in reversed(runs)}.values())[::-1]),
-            _waits(runs, jobs, setups),
-            *appendix(scenario, setups, use, replayed.input, replayed.warnings),
+            _waits(runs, jobs),
+            *appendix(
+                scenario, setups, use, replayed.input, replayed.warnings, fitted.sources(scenario)
+            ),
         ],
         footer=f"It took {len(replayed.runs):,} replays.",
         unshown=[evidence.whole_ledger(ledgers), _replays(replayed.runs)],
@@ -71,7 +82,11 @@ def replay_page(
 
 
 def _verdict(
-    replayed: Comparison, setups: Sequence[Setup], named: dict[str, Summary], scenario: Scenario
+    replayed: Comparison,
+    setups: Sequence[Setup],
+    named: dict[str, Summary],
+    scenario: Scenario,
+    fitted: FittedFigures,
 ) -> Chapter:
     summaries, rows = {each.name: each.design.summary for each in setups}, []
     for name, each in named.items():
@@ -80,8 +95,8 @@ def _verdict(
             figure(each.offered_load, _LOAD),
             _spread(each.goodput, SHARE),
             _spread(each.served, SHARE),
-            _bounded(_spread(each.mean_wait_s, DURATION), any_given_up(own)),
-            Cell(GIVEN_UP) if tail_given_up(own) else _spread(each.p99_wait_s, DURATION),
+            _wait(wait_over(own, "mean"), each.mean_wait_s),
+            _wait(wait_over(own, "p99"), each.p99_wait_s),
             figure(each.unfinished_jobs, COUNT),
         ]
         rows.append(Row(name, cells, f"{each.chips:,} chips: {summaries[each.design]}"))
@@ -104,9 +119,12 @@ def _verdict(
             "This page does not say what to buy.",
         ),
         *map(Text, why_given_up(replayed.runs)),
+        *([likeness(replayed.recorded)] if replayed.recorded else []),
         PageTable(title, header, rows),
+        *fitted.blocks(),
         Text(
-            f"Optics are {optics}. Nothing here was measured on optical hardware.",
+            f"Optics are {optics}. " * any(each.design.count("spare_laser") for each in setups)
+            + "This is a simulation, and not a test of the machines.",
             points=points + ["Read the warnings near the end."] * bool(replayed.warnings),
         ),
     ]
@@ -121,11 +139,8 @@ def _spread(found: Spread, form: Format) -> Cell:
     return figure(found.mean, form, note)
 
 
-def _bounded(wait: Cell, bound: bool) -> Cell:
-    """A lower bound is no value, in the download either."""
-    if not bound:
-        return wait
-    return replace(wait, text=at_least(wait.text, bound), value=None, low=wait.value)
+def _wait(wait: ShownWait, found: Spread) -> Cell:
+    return _spread(found, DURATION) if wait.is_known else wait_cell(wait)
 
 
 def _use(runs: Sequence[Run]) -> Chapter:
@@ -151,26 +166,26 @@ def _use(runs: Sequence[Run]) -> Chapter:
     return Chapter("use", "Use over time", blocks)
 
 
-def _waits(runs: Sequence[Run], jobs: Sequence[Job], setups: Sequence[Setup]) -> Chapter:
+def _waits(runs: Sequence[Run], jobs: Sequence[Job]) -> Chapter:
     """Every job that is not rejected has a wait, so the rest of its class were."""
-    designs = {each.name: each.scenario.jobs.max_wait for each in setups}
+    designs = list(dict.fromkeys(run.design for run in runs))
     means, tails = [], []
     for most, count in sorted(Counter(size_class(job.chips) for job in jobs).items()):
         mean_cells, tail_cells = [], []
-        for design, limit_s in designs.items():
-            own = [run for run in runs if run.design == design]
-            sizes = (at for run in own for at in run.waits_by_size)
+        for design in designs:
+            sizes = (at for run in runs if run.design == design for at in run.waits_by_size)
             if not (found := [at for at in sizes if at.most_chips == most]):
                 mean_cells.append(Cell("rejected", f"all {count:,}"))
                 tail_cells.append(Cell("rejected"))
                 continue
             queued = found[0].jobs
             note = f"{queued:,} jobs" + f", {count - queued:,} rejected" * (queued < count)
-            tails_s = [at.wait_s.p99 for at in found]
-            cut = any_given_up(own) and max(tails_s) > _NEARLY * limit_s
-            mean = figure(fmean(at.wait_s.mean for at in found), DURATION, note)
-            mean_cells.append(_bounded(mean, cut))
-            tail_cells.append(Cell(GIVEN_UP) if cut else figure(fmean(tails_s), DURATION))
+            lost = max(given_up_share([at]) for at in found)
+            mean_s, tail_s = (
+                fmean(getattr(at.wait_s, key) for at in found) for key in ("mean", "p99")
+            )
+            mean_cells.append(wait_cell(ShownWait("mean", mean_s, lost), note))
+            tail_cells.append(wait_cell(ShownWait("p99", tail_s, lost)))
         name = evidence.sizes(most // 2 + 1, most)
         means.append(Row(name, mean_cells, f"{count:,} in the trace"))
         tails.append(Row(name, tail_cells))
