@@ -1,4 +1,6 @@
 import json
+import math
+import re
 import subprocess
 import sys
 
@@ -68,3 +70,16 @@ def test_the_verdict_follows_from_the_figures():
             "differs",
         ]
     assert paper.near("", 2, 2.2, 0.1, "", "").verdict == "differs"
+
+
+def test_the_gain_over_pluggable_optics_is_split_into_factors_that_multiply_to_it(claims):
+    claim = claims["Training per megawatt over pluggable optics, at realistic laser rates"]
+    whole, power, *others = map(float, re.findall(r"(\d\.\d{3})(?= \(| from)", claim["why"]))
+    assert claim["published"] == "1.03 to 1.17"
+    assert len(others) == 3
+    assert whole == pytest.approx(power * math.prod(others), abs=0.003)
+    # The servers draw 14.3 kW each. A port draws 12 W, and the optics of 400 Gb/s 8 W or 2.7 W.
+    servers_w, nics_w = 2_048 * 14_300, 16_384 * 8
+    pluggable_w, optical_w = 81_920 * (12 + 8), 65_536 * (12 + 2.7) + 121 * 136
+    saving = (servers_w + nics_w + pluggable_w) / (servers_w + nics_w + optical_w)
+    assert power == pytest.approx(saving, abs=0.0005)

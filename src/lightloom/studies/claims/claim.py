@@ -37,12 +37,17 @@ class Source:
     def at_least(self, claim: str, published: float, ours: float, unit: str, why: str) -> Claim:
         return self._judged(claim, published, ours, ours >= published, unit, why)
 
+    def between(
+        self, claim: str, low: float, high: float, ours: float, unit: str, why: str
+    ) -> Claim:
+        return self._judged(claim, f"{low:g} to {high:g}", ours, low <= ours <= high, unit, why)
+
     def unchecked(self, claim: str, published: float | str, unit: str, why: str) -> Claim:
         """Only for a measurement of hardware, or a figure whose inputs are not published."""
         return Claim(self.name, claim, published, None, unit, "cannot be checked", why)
 
     def _judged(
-        self, claim: str, published: float, ours: float, holds: bool, unit: str, why: str
+        self, claim: str, published: float | str, ours: float, holds: bool, unit: str, why: str
     ) -> Claim:
         verdict: Verdict = "reproduced" if holds else "differs"
         return Claim(self.name, claim, published, ours, unit, verdict, why)
