@@ -97,4 +97,4 @@ def test_services_are_on_the_first_screen_and_are_not_counted_as_jobs(show, path
     usd = answer.designs[1].services[0].usd_per_million_tokens
     assert f"tokens of llama3-8b cost ${usd:.3f} on hgx-b200" in first_screen(page)
     for text in (page.inner_text("#verdict"), capsys.readouterr().out):
-        assert re.search(r"on 18 jobs from [^.]*, leaving out 1 more as too large", text)
+        assert re.search(r"on 18 jobs from [^.]*, leaving out 1 more job as too large", text)

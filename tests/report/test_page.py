@@ -197,7 +197,11 @@ def test_print_hides_nothing_shades_nothing_and_keeps_each_chart_with_its_key(fu
     assert bars == key
     assert chart.evaluate("each => getComputedStyle(each).breakInside") == "avoid"
     # A Letter page, less its margins, has 950 px.
-    assert max(page.locator(".whole").evaluate_all("all => all.map(at => at.offsetHeight)")) < 950
+    assert (
+        max(page.locator(".whole, .opening").evaluate_all("all => all.map(at => at.offsetHeight)"))
+        < 950
+    )
+    assert page.locator(".opening:has(h2 + *)").count() == page.locator("section h2").count()
     assert len(re.findall(rb"/Type /Page\b", page.pdf())) > 3
 
 
@@ -293,6 +297,9 @@ def test_the_limit_at_which_jobs_are_given_up_is_not_shown_as_a_wait(cli, show, 
     jobs.write_text("submit,duration,chips\n" + "0,432000,64\n" * 3)
     said = cli("simulate", "--racks", 1, "--fabric", "switched", "--jobs", jobs, "--report", path)
     assert re.search(r"300% .* ≥ 4 d +given up", said.out)
+    words = "sweep --racks 1 --fabric switched --vary jobs.max_wait=7d,11d --workers 1"
+    swept = cli(*words.split(), "--jobs", jobs, "--out", tmp_path / "swept").out
+    assert re.findall(r"%  +((?:≥ )?\d d)", swept) == ["≥ 4 d", "5 d"]
     page = show(path)
     load, _, _, mean, tail, lost = row_of(page, "verdict", "switched")[1:]
     assert (load, mean, tail, lost) == ("300%", "≥ 4 d", "given up", "1")
@@ -324,7 +331,7 @@ def test_a_page_with_no_winner_names_none(cli, show, tmp_path, words, heading):
     assert f"The report is in {path}." in cli(*words.split(), "--jobs", jobs, "--report", path).out
     page = show(path)
     assert page.inner_text("h1").startswith(heading)
-    assert all(page.locator("section").evaluate_all("all => all.map(at => at.children.length - 1)"))
+    assert not page.locator("section:not(:has(p, figure))").count()
     assert all(
         page.locator("table").evaluate_all("all => all.map(at => at.tBodies[0].rows.length)")
     )

@@ -84,7 +84,8 @@ def measured_on(result: Purchase) -> str:
     given, left = result.input, result.left_out_jobs
     words = describe(replace(given, replayed=given.replayed - left))
     share = f"{result.left_out_share:.1%} of the work"
-    return words + f", leaving out {left:,} more as too large ({share})" * bool(left)
+    jobs = f"{left:,} more job{'s' * (left > 1)}"
+    return words + f", leaving out {jobs} as too large ({share})" * bool(left)
 
 
 def hourly(result: Purchase) -> list[list[str]]:

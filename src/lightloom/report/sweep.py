@@ -10,7 +10,8 @@ from matplotlib.ticker import PercentFormatter
 
 from lightloom.report.charts import label, styled, titled_figure
 from lightloom.report.console import print_table
-from lightloom.units import HOUR_S, format_duration
+from lightloom.report.waits import ShownWait
+from lightloom.units import HOUR_S
 
 _Rows = Sequence[Mapping[str, str | int | float | bool | None]]
 _Lines = dict[tuple[str, str], list[tuple[object, ...]]]
@@ -22,10 +23,12 @@ _DASHES = ("-", "--", ":")
 
 
 def print_sweep(rows: _Rows, varied: Sequence[str]) -> None:
+    # For a mean, it matters only whether any job was given up.
+    lost = {group: min(jobs, 1.0) for group, (jobs,) in _means(rows, varied, ["abandoned"]).items()}
     print_table(
         (*varied, "design", "control", "goodput", "served", "mean wait"),
         [
-            (*group, f"{goodput:.1%}", f"{served:.1%}", format_duration(wait_s))
+            (*group, f"{goodput:.1%}", f"{served:.1%}", ShownWait("mean", wait_s, lost[group]))
             for group, (goodput, served, wait_s) in _means(rows, varied).items()
         ],
         align="l" * (len(varied) + 2),
@@ -71,12 +74,14 @@ def sweep_chart(rows: _Rows, varied: Sequence[str]) -> Figure:
     return figure
 
 
-def _means(rows: _Rows, varied: Sequence[str]) -> dict[tuple[object, ...], list[float]]:
+def _means(
+    rows: _Rows, varied: Sequence[str], figures: Sequence[str] = _FIGURES
+) -> dict[tuple[object, ...], list[float]]:
     groups: dict[tuple[object, ...], list[list[float]]] = {}
     for row in rows:
         if row["error"] is None:
             group = tuple(row[name] for name in (*varied, "design", "control"))
-            groups.setdefault(group, []).append([float(row[name] or 0) for name in _FIGURES])
+            groups.setdefault(group, []).append([float(row[name] or 0) for name in figures])
     return {
         group: [fmean(figure) for figure in zip(*seeds, strict=True)]
         for group, seeds in groups.items()

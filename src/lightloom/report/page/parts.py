@@ -183,6 +183,14 @@ class Chapter:
     title: str
     blocks: Sequence[Block]
 
+    @property
+    def opening(self) -> int:
+        """How many blocks are printed on the heading's page: up to a figure, if that is short."""
+        for place, block in enumerate(self.blocks):
+            if not isinstance(block, Text):
+                return place + (not (isinstance(block, PageTable) and block.long))
+        return len(self.blocks)
+
 
 @dataclass(frozen=True, slots=True)
 class Page:

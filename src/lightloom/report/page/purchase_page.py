@@ -87,8 +87,9 @@ def _cost(purchase: Purchase, done: Study) -> Chapter:
     designs, about = in_order(purchase), []
     for each in designs:
         bar = [f"It cannot win: {each.cannot_win}."] if each.cannot_win else []
-        period = f"Each of its {each.seeds} seeds measured {DURATION(each.measured_s)}."
-        about.append(" ".join([f"{coded(each.name)}:", *bar, *choices_of(each), period]))
+        seeds = f"each of {each.seeds} seeds" if each.seeds > 1 else "one seed"
+        period = f"{coded(each.name)} was measured for {DURATION(each.measured_s)} under {seeds}."
+        about.append(" ".join([period, *bar, *choices_of(each)]))
     rows = [
         Row(
             name,
@@ -146,7 +147,7 @@ def _waits(purchase: Purchase, done: Study) -> Chapter:
     rows = []
     for most in sorted(kept | left_out):
         cells = []
-        for design in purchase.designs:
+        for design in in_order(purchase):
             found = next((at for at in design.waits_by_size if at.most_chips == most), None)
             refused = rejected[design.name][most]
             notes = [f"{found.jobs:,} jobs"] if found else []
@@ -166,5 +167,5 @@ def _waits(purchase: Purchase, done: Study) -> Chapter:
         "again and again, and counted over all seeds. A design rejects those that it can never "
         "place."
     )
-    header = ["Job size", *(coded(each.name) for each in purchase.designs)]
+    header = ["Job size", *(coded(each.name) for each in in_order(purchase))]
     return Chapter("waits", "Waits by job size", [meaning, PageTable("Mean wait", header, rows)])

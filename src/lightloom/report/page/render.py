@@ -14,7 +14,7 @@ from lightloom.formats.output import csv_text, write_file
 from lightloom.report.page.parts import Page, PageTable, Text, Verbatim
 
 _DOWNLOAD = ("table", "row", "column", "value", "low", "high", "unit", "note")
-_HYPHENATED = re.compile(r"(--[a-z]+|\b[a-zA-Z0-9]+-[a-zA-Z]*\d\w*[.,]?)")
+_HYPHENATED = re.compile(r"(--[a-z]+|\b[a-zA-Z0-9]+-[a-zA-Z]*\d[\w']*[.,:;]?)")
 """An option, or a name such as hgx-b200, which a browser would break at its hyphen."""
 
 
