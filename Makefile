@@ -4,7 +4,8 @@ UV := $(or $(shell command -v uv),.tools/bin/uv)
 .PHONY: run test lint
 
 run: | $(UV)
-	$(UV) run --locked --no-dev lightloom compare
+	$(UV) run --locked --no-dev lightloom compare --design hgx-h100 --design hgx-b200 \
+		--design gb200-nvl72 --recorded-on hgx-h100 --chips 512 --jobs examples/jobs.csv
 
 # The chip tools compile themselves on first use, which takes minutes, into a cache that is not
 # safe for two writers. So they go before the tests, which run side by side.
