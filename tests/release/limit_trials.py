@@ -208,6 +208,9 @@ TRIALS = [
         ],
         "racks in a pod": [("option", lambda n: f"simulate --racks {n}")],
         "racks in a cluster": [("option", lambda n: f"simulate --racks 5 --pods {-(-n // 5)}")],
+        "chips within a budget or a limit of power": [
+            ("option", lambda n: f"compare --design hgx8 --budget {15_000 * n}")
+        ],
         "chips in a rack": [
             (
                 "setting",

@@ -21,8 +21,8 @@ _STARVED = (MemoryError, ImportError, RuntimeError, SystemError)
 _HELP = """Choose an AI cluster, watch its links, and run an optical fabric.
 
 \b
-Each of these works at once, on made-up data:
-  lightloom compare --design hgx-h100 --design hgx-b200 --chips 512
+Try each on made-up data. The last two need the `server` extra.
+  lightloom compare --design hgx-h100,hgx-b200 --recorded-on H100 --chips 512
   lightloom watch demo
   lightloom serve --racks 2
 """
