@@ -4,6 +4,7 @@
 
 Times are CPU time in one process. Both sides read the log, and the replay is on the size that was
 found. Erlang's cases are Poisson jobs of one server, with exponential run times of an hour.
+A larger cluster needs a longer log, or the log's own luck moves the answer by more than a server.
 """
 
 import math
@@ -18,7 +19,7 @@ import lightloom
 TARGET = 12
 EXAMPLE = Path(__file__).parents[1] / "examples/sacct.txt"
 HOUR_S = 3_600
-LOGS = 10
+LOGS = 4
 ON_H100: dict[str, object] = {"designs": "hgx-h100", "recorded_on": "hgx-h100"}
 
 
@@ -80,7 +81,7 @@ def main(data: Path) -> int:
         replays_taken("1d", **mira),
     ]
     print(f"most replays: {max(ratios):.1f} (target: at most {TARGET})")
-    agrees = [against_erlang(10, 0.25, 10_000, 1), against_erlang(20, 0.25, 10_000, 1.5)]
+    agrees = [against_erlang(10, 0.25, 10_000, 1), against_erlang(20, 0.25, 40_000, 1.5)]
     return int(max(ratios) > TARGET or not all(agrees))
 
 

@@ -20,8 +20,12 @@ from lightloom.twin.timing import speedup_of
 from lightloom.twin.vacant import vacant
 from lightloom.twin.workload import Workload
 
+CLOSE_ENOUGH = 0.01
+"""A bracket of this share of the size is worth no more than the usual tries."""
 _MOST_TRIES, _USUAL_TRIES = 11, 8
 """Sizes that are replayed: to close a bracket, and once it is closed."""
+_COARSEST = 16
+"""A size is moved to a round one by at most this part of itself."""
 _MOST_OVER_PEAK = 16
 """The search ends at so many times the chips that would let every job start at once."""
 
@@ -88,14 +92,19 @@ class SizeSearch:
 
     def _bracket(self, least: int) -> int | None:
         if not self.tried:
-            return max(round(math.sqrt(self._mean * max(self._busy, self._mean))), least)
+            guess = round(math.sqrt(self._mean * max(self._busy, self._mean)))
+            return _rounded_up(max(guess, least))
         if (high := self.smallest) is None:
             low = max(self.tried)
             step = max(self._busy - low, 2 * (low - self.below(low)) * (len(self.tried) > 1), 1)
-            return min(low + max(step, low // 8), self._most) if low < self._most else None
-        if len(self.tried) >= _MOST_TRIES:
-            return None
+            return (
+                min(_rounded_up(low + max(step, low // 8)), self._most)
+                if low < self._most
+                else None
+            )
         low = self.below(high)
+        if len(self.tried) >= (_USUAL_TRIES if high - low <= CLOSE_ENOUGH * high else _MOST_TRIES):
+            return None
         if low not in self.tried:
             guess = self._mean if self._mean < high else high // 2
             return self._between(low, high, guess if len(self.tried) < 3 else (low + high) / 2)
@@ -112,11 +121,8 @@ class SizeSearch:
         low, high = self.interval(smallest)
         if high is None and len(self.tried) < _MOST_TRIES:
             top = max(self.tried)
-            return (
-                min(top + max(top - smallest, top // 4, 1), self._most)
-                if top < self._most
-                else None
-            )
+            larger = _rounded_up(top + max(top - smallest, top // 4, 1))
+            return min(larger, self._most) if top < self._most else None
         if high is None or len(self.tried) >= _USUAL_TRIES:
             return None
         doubted = min(units for units in self.tried if units >= low)
@@ -128,10 +134,21 @@ class SizeSearch:
 
     def _between(self, low: int, high: int, guess: float) -> int | None:
         """The size nearest a guess. A torus of several pods is not built in every size."""
-        for units in sorted(range(low + 1, high), key=lambda units: abs(units - guess)):
+        step = _round_step(min(high / _COARSEST, (high - low) / 2))
+        sizes = range(low + 1, high)
+        for units in sorted(sizes, key=lambda units: (units % step > 0, abs(units - guess))):
             if self.sized(units).design.scale_up.chips < high * self.unit:
                 return units
         return None
+
+
+def _round_step(most: float) -> int:
+    """The twin keeps domains in equal groups, so a round count replays up to thrice as fast."""
+    return next(step for step in (8, 4, 2, 1) if step <= max(most, 1))
+
+
+def _rounded_up(units: int) -> int:
+    return units + -units % _round_step(units / _COARSEST)
 
 
 def _demand(jobs: Sequence[Job], speedup: float, wait_s: float) -> tuple[float, float, float]:

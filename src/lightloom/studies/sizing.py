@@ -8,7 +8,7 @@ from lightloom.scenario.setups import Setup
 from lightloom.studies.growth import grown
 from lightloom.studies.paired import Estimate
 from lightloom.studies.runner import Runner
-from lightloom.studies.size_search import SizeSearch
+from lightloom.studies.size_search import CLOSE_ENOUGH, SizeSearch
 from lightloom.studies.size_trials import TriedSize, WaitsTrial, tried_size
 from lightloom.twin.results import Inputs, Recorded, SizeWaits
 from lightloom.twin.workload import Workload
@@ -124,7 +124,8 @@ def _caveats(search: SizeSearch, wait_s: float) -> Iterator[str]:
             f"waited over {format_duration(wait_s)}, and {last.unfinished_jobs:,.0f} never finished"
         )
         return
-    if (lowest := search.sized(search.below(units) + 1).design.scale_up.chips) < units * unit:
+    lowest = search.sized(search.below(units) + 1).design.scale_up.chips
+    if lowest < (1 - CLOSE_ENOUGH) * units * unit:
         yield f"the search on {name} ended early: a size from {lowest:,} chips up may be enough too"
     if worse := [at.chips for each, at in search.tried.items() if each > units and not at.enough]:
         yield f"waits do not fall steadily with size on {name}: {max(worse):,} chips were too few"
