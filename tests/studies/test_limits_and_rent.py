@@ -124,3 +124,15 @@ def test_the_products_rents_are_the_least_and_the_most_that_were_published(data)
         rents = [float(row["value"]) for row in rows if row["product"] == name]
         listed = set_up(Scenario(), name.lower().replace(" ", "-")).recipe.product.rent_usd
         assert (listed.value, listed.high) == (min(rents), max(rents))
+
+
+@pytest.mark.parametrize(
+    ("change", "opening"),
+    [
+        ({"costs.chip_usd": 1_000}, "Buy ours"),
+        ({"costs.chip_usd": 1_000, "domains.chips": 16}, "The cheapest design is ours, a variant"),
+    ],
+)
+def test_a_product_with_other_hardware_is_not_called_something_to_buy(change, opening):
+    declared = {"compare.designs": [{"name": "ours", "base": "hgx-h100", **change}]}
+    assert compare("hgx-h100,ours", declared, chips=16).verdict.startswith(opening)

@@ -46,6 +46,11 @@ _FOR_PRODUCTS_TOO = (
     *("costs.life", "costs.interest", "costs.support"),
     *("costs.facility_usd_per_kw", "costs.usd_per_kwh"),
 )
+_OF_A_PRODUCT = (
+    *("training.chip", "domains.chips", "domains.server_chips", "domains.scale_up_gbps"),
+    *("domains.optics", "domains.core"),
+)
+"""With another of these it is another machine. Its NICs and switches are a buyer's to choose."""
 SIZE = ("cluster.racks", "cluster.pods", "cluster.rack_shape")
 """Without `run.chips`, these say how many chips every design has."""
 
@@ -83,6 +88,14 @@ class Setup:
     @property
     def name(self) -> str:
         return self.design.name
+
+    @property
+    def is_as_sold(self) -> bool:
+        """Whether it is a product, and no variant of one."""
+        if not (product := self.recipe.product):
+            return False
+        sold = Scenario().changed(product.settings)
+        return all(self.scenario.value(key) == sold.value(key) for key in _OF_A_PRODUCT)
 
     @property
     def hourly(self) -> HourlyCost:

@@ -125,10 +125,12 @@ def _opening(leader: DesignResult, designs: Collection[DesignResult], firm: bool
         for at in designs
         if at.most_usd
     )
-    if leader.product:
+    if leader.as_sold:
         buy = "Of the designs that have a price, buy" if unknown else "Buy"
         return f"{buy} {leader.name}" + ", if our assumptions hold" * (not firm)
     best, priced = "best" if leader.limited_by else "cheapest", " that has a price" * unknown
+    if leader.product:
+        return f"The {best} design{priced} is {leader.name}, a variant that may not be for sale"
     if any(each.product and not each.cannot_win for each in designs):
         return f"The {best} design{priced} is {leader.name}, a layout that nobody sells"
     return f"The {best} layout{priced} is {leader.name}"

@@ -192,7 +192,7 @@ def _speeds(work: Work, setups: Sequence[Setup], leaders: Sequence[Setup]) -> It
     for setup in rivals[:1] if modelled else ():
         value = setup.scenario.training.step_scale
         yield Assumption(
-            f"the time of a training step on {setup.name}, against the model's",
+            f"the real over the modelled time of a training step on {setup.name}",
             *(f"{setup.name}:training.step_scale", "times", value),
             ends=(value * (1 - STEP_ERROR), value * (1 + STEP_ERROR)),
             doubted=not setup.scenario.is_set("training.step_scale"),
@@ -202,7 +202,7 @@ def _speeds(work: Work, setups: Sequence[Setup], leaders: Sequence[Setup]) -> It
         value = setup.scenario.inference.time_scale
         # Beside jobs, the services' share of a design's time is known only from a replay.
         yield Assumption(
-            f"the time to serve a token on {setup.name}, against the model's",
+            f"the real over the modelled time to serve a token on {setup.name}",
             *(f"{setup.name}:inference.time_scale", "times", value),
             ends=(value * (1 - SERVING_ERROR), value * (1 + SERVING_ERROR)),
             doubted=not setup.scenario.is_set("inference.time_scale"),

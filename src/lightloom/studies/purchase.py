@@ -125,7 +125,7 @@ def _assumed(done: Study) -> Iterator[str]:
         yield (
             f"Jobs are taken to have spent {scenario.jobs.comm_share:.0%} of their time "
             "communicating. Give your own share with --set jobs.comm_share=SHARE, or use "
-            "--set jobs.profile=llm if they train language models."
+            "--set jobs.profile=llm if they train language models: either can change the answer."
         )
     if any(is_modelled(scenario, job) for job in work.sizes):
         yield f"Training is timed by a model that is typically {STEP_ERROR:.0%} out."
@@ -163,6 +163,7 @@ def _result(done: Study, measured: Measured, leader: Measured) -> DesignResult:
         name=design.name,
         fabric=design.fabric,
         product=design.product,
+        as_sold=setup.is_as_sold,
         chip=design.chip.name,
         chips=design.chips,
         usd=design.usd,

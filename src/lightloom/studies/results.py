@@ -49,6 +49,8 @@ class DesignResult:
     name: str
     fabric: FabricName
     product: bool
+    as_sold: bool
+    """False for a layout, and for a product with other chips, domains, optics or core."""
     chip: str
     chips: int
     usd: float
