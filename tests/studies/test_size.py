@@ -81,17 +81,17 @@ def test_faults_call_for_more_chips():
     assert size(jobs, "1h", faults="synthetic", settings=often, seeds=1).designs[0].chips > 64
 
 
-@pytest.mark.parametrize("growth", [0.5, 1.3, 4])
-def test_growth_multiplies_jobs_and_work_and_keeps_their_hours(growth):
+@pytest.mark.parametrize(("growth", "days"), [(0.5, 30), (1.3, 30), (4, 30), (2, 67)])
+def test_growth_multiplies_jobs_and_work_and_keeps_their_hours(growth, days):
     random = np.random.default_rng(1)
-    times = np.sort(random.integers(30, size=2000) * DAY + random.uniform(9, 17, 2000) * HOUR)
+    times = np.sort(random.integers(days, size=2000) * DAY + random.uniform(9, 17, 2000) * HOUR)
     jobs = [Job(at, random.lognormal(8, 1), 8) for at in times.tolist()]
     more = grown(jobs, growth, 0)
     assert len(more) == pytest.approx(2000 * growth, abs=1)
     work, more_work = (sum(job.duration_s for job in each) for each in (jobs, more))
     assert more_work == pytest.approx(work * growth, rel=0.02)
     assert all(9 <= job.submit_s % DAY / HOUR <= 17 for job in more)
-    assert len({job.submit_s for job in more}) > 0.85 * len(more)
+    assert len({job.submit_s for job in more}) > (1 - 2 / days) * len(more)
     assert growth < 1 or set(times) <= {job.submit_s for job in more}
 
 

@@ -39,8 +39,8 @@ def simulate(
     switches and rings, and a line on what more spare lasers would buy. Where the jobs have starts
     or waits, `recorded` sets them beside the replay's, and `chart` names a file to draw that in.
     `report` names an HTML file. Either is written over an old one only with `force`.
-    `progress` is called now and then with a label and
-    the share done. Bad input raises `InputError`. To rank designs, use `compare`.
+    `progress` is called now and then with a label and the share done. Bad input raises
+    `InputError`. To rank designs, use `compare`.
     """
     given = for_replays(resolve_scenario(scenario, options), options)
     names = replayed_names(given, options)
