@@ -139,11 +139,10 @@ def more_spares_line(answer: MoreSpares) -> str:
         f"{before.spares} cost ${answer.usd:,.0f}, and take the chance of an uncovered window from "
         f"{before.shortfall:.2g} to {after.shortfall:.2g}"
     )
-    if before.laser_loss == after.laser_loss and before.goodput == after.goodput:
+    if (before.laser_loss, before.goodput) == (after.laser_loss, after.goodput):
         return f"{line}; they buy nothing here, as no job met a dark channel."
     return (
-        f"{line}; under {answer.control} control, failed lasers go from {before.laser_loss:.2%} of "
-        f"chip time to {after.laser_loss:.2%}, and goodput from {before.goodput:.1%} to "
+        f"{line}; under {answer.control} control, goodput goes from {before.goodput:.1%} to "
         f"{after.goodput:.1%}."
     )
 
