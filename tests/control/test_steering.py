@@ -79,6 +79,16 @@ def test_no_empty_rack_is_broken_into_for_safety(design):
     assert max(place(controller, "b", 16)) < slots
 
 
+@pytest.mark.parametrize("design", ["ocs", "photonic", "nvl72"])
+def test_no_half_rack_is_broken_into_for_safety_while_a_fuller_one_has_room(design):
+    controller = cluster(design)
+    slots = controller.geometry.rack_slots
+    for name, chips in {"a": 32, "b": 16, "c": 32}.items():
+        place(controller, name, chips)
+    tell(controller, dict.fromkeys(range(slots), 0.9))
+    assert max(place(controller, "d", 8)) < slots
+
+
 @pytest.mark.parametrize("chips", [8, 64])
 @pytest.mark.parametrize("design", ["ocs", "photonic"])
 def test_a_repair_passes_over_a_risky_stand_in(design, chips):

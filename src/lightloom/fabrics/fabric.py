@@ -97,20 +97,24 @@ class Fabric(ABC):
         """What `place` gives, or None if finding that out might take a long search."""
         return self.place(state, request)
 
-    def room_taken(self, state: ClusterState, placement: Placement) -> tuple[int, int, int]:
+    def room_taken(self, state: ClusterState, placement: Placement) -> tuple[int, ...]:
         """The free servers and empty racks that a slice breaks into, and its pod's free chips.
 
-        Of two places, one that is higher in none of these leaves larger slices as much room.
+        Last is what it takes off the squares of its racks' free chips, which is more in an emptier
+        rack. Of two places, one that is higher in none of these leaves as much room.
         """
         geometry, layout, holds = self.geometry, self.geometry.rack, placement.holds
         whole_chips = sum((chips & state.whole[at]).bit_count() for at, chips, _ in holds)
         servers = -(-whole_chips // layout.server_chips)
         racks = sum(state.by_free_servers[-1] >> at & 1 for at, _, _ in holds)
         if self.any_servers_do:
-            racks, in_a_pod = 0, self.most_chips < geometry.chips
+            racks, squares, in_a_pod = 0, 0, self.most_chips < geometry.chips
         else:
             in_a_pod = placement.shape.chips >= layout.chips
-        return servers, racks, in_a_pod * state.pod_free_chips[holds[0][0] // geometry.racks_in_pod]
+            free = [(state.free[at], chips) for at, chips, _ in holds]
+            squares = sum(at.bit_count() ** 2 - (at & ~own).bit_count() ** 2 for at, own in free)
+        pod_chips = in_a_pod * state.pod_free_chips[holds[0][0] // geometry.racks_in_pod]
+        return servers, racks, pod_chips, squares
 
     def explain(self, state: ClusterState, request: SliceRequest) -> NoFit:
         """Explain a request that `place` has refused."""

@@ -40,9 +40,9 @@ class Static(TorusFabric):
     def _place(self, state: ClusterState, request: SliceRequest, stitch: bool) -> Placement | None:
         return in_one_server(state, request)
 
-    def room_taken(self, state: ClusterState, placement: Placement) -> tuple[int, int, int]:
+    def room_taken(self, state: ClusterState, placement: Placement) -> tuple[int, ...]:
         """In place of racks, the free servers that a box touches: a snug one leaves more room."""
-        servers, _, pod_chips = super().room_taken(state, placement)
+        servers, _, pod_chips, _ = super().room_taken(state, placement)
         return servers, self._boxes.touching(state, placement.holds) if servers else 0, pod_chips
 
     def fallible_links(self) -> list[Fallible]:
