@@ -15,7 +15,7 @@ from benchmarks.prediction import synthetic_faults
 from benchmarks.replay import cold
 from lightloom.api.scenario import resolve_scenario
 from lightloom.api.workload import for_replays, load_workload
-from lightloom.scenario import Scenario
+from lightloom.scenario import Control, Scenario
 from lightloom.scenario.setups import recording_of, set_up, set_up_all
 from lightloom.studies.capacity import Bench, work_for
 from lightloom.studies.claims.halley_machine import CHIPS, PRODUCT, RATES, STRESS, split
@@ -70,23 +70,27 @@ def table() -> bool:
     return True
 
 
-def replayed(settings: dict[str, object]) -> None:
+def replayed(settings: dict[str, object], control: Control) -> None:
     scenario = Scenario().changed({"run.chips": CHIPS, "faults.links": True})
     sold = set_up(scenario, PRODUCT)
     jobs = llm_jobs(scenario.synthetic.model_copy(update={"jobs": 20_000}), CHIPS, 1).jobs
-    replay(sold.changed(settings), Workload(jobs, sold, synthetic_faults(0)), "predictive")
+    replay(sold.changed(settings), Workload(jobs, sold, synthetic_faults(0)), control)
 
 
 def cpu() -> bool:
+    """Steering slows both replays alike, so `reactive` is the harder test."""
     copackaged: dict[str, object] = {"domains.optics": "copackaged"}
-    pluggable_s, ratios = cold(replayed, {})[0], []
-    for name, settings in (
-        ("co-packaged", copackaged),
-        ("with a circuit core", copackaged | {"domains.core": "circuit"}),
-        ("at the stress point", copackaged | STRESS),
-    ):
-        ratios.append(cold(replayed, settings)[0] / pluggable_s)
-        print(f"{name}: {ratios[-1]:.2f} of {pluggable_s:.1f} s (target: at most {MOST_CPU})")
+    ratios = []
+    for control in ("reactive", "predictive"):
+        pluggable_s = cold(replayed, {}, control)[0]
+        for name, settings in (
+            ("co-packaged", copackaged),
+            ("with a circuit core", copackaged | {"domains.core": "circuit"}),
+            ("at the stress point", copackaged | STRESS),
+        ):
+            ratios.append(cold(replayed, settings, control)[0] / pluggable_s)
+            print(f"{control}, {name}: {ratios[-1]:.2f} times {pluggable_s:.1f} s", flush=True)
+    print(f"target: at most {MOST_CPU}")
     return max(ratios) <= MOST_CPU
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
-from lightloom.scenario import Control, Scenario, Synthetic
+from lightloom.scenario import Control, Scenario
 from lightloom.scenario.setups import Setup, set_up
 from lightloom.seeds import stream
 from lightloom.studies.claims.claim import Claim, Source
@@ -16,18 +16,18 @@ from lightloom.studies.paired import Estimate, ratio
 from lightloom.twin.capacity import Periods, sustain
 from lightloom.twin.synthetic import llm_jobs, random_faults
 from lightloom.twin.workload import Workload
-from lightloom.units import DAY_S, HOUR_S
+from lightloom.units import DAY_S
 
 PRODUCT, CHIPS = "hgx-b200", 16_384
 STRESS: dict[str, object] = {"lasers.p": 0.05, "lasers.rho": 0.15}
 RATES = {"realistic": {}, "stress": STRESS, "whole pools": STRESS | {"lasers.loss": "window"}}
 
-_SHARED = {"run.chips": CHIPS, "faults.links": True, "faults.warning_share": 0.5}
-_LONG_JOBS = Synthetic(median_duration=18 * HOUR_S)
-"""Six times the usual, which makes a replay quicker by as much."""
+# A short queue settles in days. A long one starts with weeks of single-server jobs, which fill the
+# servers whose ports are dark, and so hide what too few spare lasers lose.
+_SHARED = {"compare.backlog": 0.25, "faults.links": True, "faults.warning_share": 0.5}
 _OPTICAL = {"domains.optics": "copackaged", "domains.core": "circuit"}
 _FEW_SPARES, _MANY_SPARES = 4, 23
-_PERIODS = Periods(1 * DAY_S, 5 * DAY_S)
+_PERIODS = Periods(2 * DAY_S, 4 * DAY_S)
 _SEEDS = 3
 _HALLEY = Source("Halley")
 
@@ -90,13 +90,13 @@ def _shown(times: Estimate) -> str:
 def _setup(rates: str | None, spares: int) -> Setup:
     """With no `rates`, the product as it is sold."""
     own = _OPTICAL | RATES[rates] | {"lasers.spares": spares} if rates else {}
-    return set_up(Scenario().changed(_SHARED), PRODUCT).changed(own)
+    return set_up(Scenario().changed(_SHARED | {"run.chips": CHIPS}), PRODUCT).changed(own)
 
 
 @cache
 def _capacity(rates: str | None, spares: int, control: Control, seed: int) -> float:
     """On the synthetic LLM mix, timed by its share of communication, and synthetic faults."""
-    usual = _LONG_JOBS
+    usual = Scenario().synthetic
     faults = random_faults(usual.server_rate_per_day, usual.server_repair, stream(seed, "faults"))
     workload = Workload(llm_jobs(usual, CHIPS, 1).jobs, _setup(None, 0), faults)
     return sustain(_setup(rates, spares), workload, control, seed, _PERIODS).done_chips
