@@ -45,3 +45,8 @@ def cli(capsys):
         return Outcome(stop.value.code, *capsys.readouterr())
 
     return run
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Packed bytes hold the time of day, and workers must agree on the tests' names."""
+    return argname if isinstance(val, bytes) else None

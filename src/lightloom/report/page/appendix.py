@@ -25,7 +25,8 @@ def appendix(
 ) -> list[Chapter]:
     """`setups` are the designs as they were run. `sources` are of some `DESIGN:key`s."""
     limits = Text(
-        "The scheduler knows how long each job will run, so waits are optimistic on every design."
+        "There is one queue, with no quotas. Unless the log has time limits, the scheduler knows "
+        "how long each job will run. So waits are optimistic on every design."
         + " Costs leave out storage, taxes and resale, and power does not vary with use."
         * (use.command == "compare")
     )
