@@ -10,7 +10,8 @@ def test_a_slice_routes_round_a_dead_link_across_a_restart_and_gets_it_back(serv
     cut = server.slice("a")
     (lost,) = [each["ends"] for each in whole["circuits"] if each not in cut["circuits"]]
     assert cut["dead_links"] == [lost] and cut["bandwidth_share"] == pytest.approx(5 / 6)
-    assert "must route round 1 dead link" in server.listed("events")[-2]["reason"]
+    (repair,) = (each for each in server.listed("events") if each["kind"] == "repaired")
+    assert "must route round 1 dead link" in repair["reason"]
     server.stop()
 
     server = serve(settings)

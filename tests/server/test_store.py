@@ -204,7 +204,7 @@ def test_a_changed_host_name_raises_the_generation_of_its_slices_alone(serve, db
         until(lambda server=server: server.slice("ada")["state"] == "ready")
         found = [(each["chips"][0]["host"], each["generation"]) for each in server.listed("slices")]
         assert found == [("ann", 2), ("bea", 1)]
-    assert "ada is now called ann" in server.listed("events")[-2]["reason"]
+    assert any("ada is now called ann" in each["reason"] for each in server.listed("events"))
     assert server.is_lit_as_listed()
 
 

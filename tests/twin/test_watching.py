@@ -87,6 +87,7 @@ def test_thresholds_move_a_job_off_a_link_that_flaps_on_ocs_and_leave_it_on_doma
 def test_a_link_that_degrades_is_drained_before_it_fails(design):
     faults = log_of(Fault("r0.s0", 20 * DAY_S, 20.1 * DAY_S, kind="link"), population=64)
     jobs, settings = [Job(0, 30 * DAY_S, 64)], WARNED | {"cluster.racks": 4, "watch.budget": 0.1}
+    settings["lasers.p"] = 0
     since_s = {}
     for control in ("reactive", "predictive"):
         result, steps = logged(design, jobs, faults, settings, control)

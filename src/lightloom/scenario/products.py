@@ -10,6 +10,7 @@ from pydantic import Field, ValidationError
 
 from lightloom import limits
 from lightloom.errors import InputError
+from lightloom.fabrics import FABRICS
 from lightloom.machine.catalogue import FOLDER
 from lightloom.scenario.designs import DeclaredDesign
 from lightloom.scenario.section import Ranged, first_error
@@ -53,7 +54,7 @@ def read_product(path: Path) -> Product:
         raise InputError(f"{path} is not a product in TOML: {str(error)[:200]}") from None
     # A default for either would price another machine, such as 72 chips for the price of 8.
     needed = {"training.chip": "which chip it has"}
-    if product.base == "domains":
+    if product.base in FABRICS and FABRICS[product.base].equipment.uplinks:
         needed["domains.chips"] = "how many chips `usd` and `watts` are for"
     for key, meaning in needed.items():
         if key not in product.settings:
