@@ -1,6 +1,6 @@
 """The laser fit against surpyval's and SciPy's, and sizing against itself at ten times the pool.
 
-    python benchmarks/lasers.py DATA
+    python -m benchmarks.lasers DATA
 
 DATA holds failure-logs/titan_gpus.csv. Times are CPU time, the best of several rounds. Each fit
 starts from the same 14,400 counts. Ours includes both intervals; the peers give estimates alone.

@@ -1,6 +1,6 @@
 """Each reader at ten times its usual size costs at most 15 times the time.
 
-Run with `python benchmarks/readers.py [READER]...`. It exits with status 1 if a reader misses.
+Run with `python -m benchmarks.readers [READER]...`. It exits with status 1 if a reader misses.
 """
 
 import bz2

@@ -1,6 +1,6 @@
 """Bounded work in placement and repair, and how often a broken slice had a wiring after all.
 
-    python benchmarks/repair.py [refusal | clearing | racks | misses]
+    python -m benchmarks.repair [refusal | clearing | racks | misses]
 
 Times are CPU time. Each side of a ratio runs in a new process, with nothing remembered. `misses`
 takes a few minutes, and the others under one.

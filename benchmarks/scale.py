@@ -1,6 +1,6 @@
 """A year of 131,072 chips under `predictive` control, against a year of 4,096.
 
-    python benchmarks/scale.py [SHARE]
+    python -m benchmarks.scale [SHARE]
 
 Both are `photonic`, with synthetic jobs and faults at the same rate for each pod. SHARE runs only
 that part of the year. An event is a job's arrival or end, a fault or a repair. Times are CPU time.

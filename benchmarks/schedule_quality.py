@@ -1,7 +1,7 @@
 """Every scheduler's makespan over the lower bound, and the default's gap on Taillard's instances.
 
-    python benchmarks/schedule_quality.py DATA
-    python benchmarks/schedule_quality.py --largest
+    python -m benchmarks.schedule_quality DATA
+    python -m benchmarks.schedule_quality --largest
 
 DATA holds the folder demand. Nothing is timed, so the figures repeat. It takes some minutes.
 `--largest` runs the dense 256-port matrix alone, which takes some minutes more.

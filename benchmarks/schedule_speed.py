@@ -1,6 +1,6 @@
 """FoldFit against prtpy's MULTIFIT, and the default scheduler's time and memory.
 
-    python benchmarks/schedule_speed.py
+    python -m benchmarks.schedule_speed
 
 Times are CPU time, the best of three, taken side by side.
 """

@@ -1,6 +1,6 @@
 """`size` against one replay of the same log, and against Erlang's formula.
 
-    python benchmarks/size.py DATA
+    python -m benchmarks.size DATA
 
 Times are CPU time in one process. Both sides read the log, and the replay is on the size that was
 found. Erlang's cases are Poisson jobs of one server, with exponential run times of an hour.

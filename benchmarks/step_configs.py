@@ -1,6 +1,6 @@
 """Remake the counts that the tests expect of Hugging Face configs, from `transformers` itself.
 
-    python benchmarks/step_configs.py
+    python -m benchmarks.step_configs
 
 It needs `torch` and `transformers`, and not Lightloom. Models are built on the meta device, so
 nothing is downloaded and no weights are made. Each line of the file is one config. A family whose

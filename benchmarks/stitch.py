@@ -1,6 +1,6 @@
 """The fast stitcher, on every half-empty rack and against the exact program in a busy replay.
 
-    python benchmarks/stitch.py [halves | exact]
+    python -m benchmarks.stitch [halves | exact]
 
 Times are CPU time. The first part takes about two minutes, and the second about ten.
 The solver's limit is wall time, and a solve that reaches it counts with the time that it had.

@@ -1,6 +1,6 @@
 """A sweep of Philly on two local processes, against the same sweep in one.
 
-    python benchmarks/sweep.py DATA
+    python -m benchmarks.sweep DATA
 
 Both are wall time of the whole command, so the machine must be otherwise idle.
 """
