@@ -19,8 +19,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from statistics import fmean
 
-from server import Client, started
-
+from benchmarks.server import Client, started
 from lightloom.control import events
 from lightloom.control.controller import Controller
 from lightloom.machine.parts import Part
