@@ -130,8 +130,13 @@ class Controller:
         """Whether `request` would fit the hardware in service, if nothing else ran."""
         return self.outages.fits(request)
 
-    def reserve(self, request: SliceRequest, leaving: Iterable[str]) -> Vacancy | None:
-        """Find how many of the slices `leaving`, in that order, must go before `request` fits."""
+    def reserve(
+        self, request: SliceRequest, leaving: Iterable[str], stitch: bool = True
+    ) -> Vacancy | None:
+        """Find how many of the slices `leaving`, in that order, must go before `request` fits.
+
+        Slow searches are made only once all have gone, and only under `stitch`.
+        """
         trial = self.state.copy()
         leavers, place = 0, self.fabric.place
         for leavers, name in enumerate(leaving, 1):
@@ -139,7 +144,7 @@ class Controller:
             trial.give(slice_.placement.holds + slice_.retiring)
             if request.chips <= trial.free_chips and (found := place(trial, request, False)):
                 return Vacancy(leavers, found.holds)
-        found = self.fabric.place(trial, request)
+        found = place(trial, request) if stitch else None
         return Vacancy(leavers, found.holds) if found else None
 
     def glance(self, event: Allocate) -> Placement | None:

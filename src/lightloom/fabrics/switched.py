@@ -22,7 +22,7 @@ class Switched(Fabric):
             roomy = [(free, pod) for pod, free in enumerate(state.pod_free_chips) if free >= chips]
             if not roomy:
                 return None
-            among = state.pod_mask(min(roomy)[1])
+            among = self.geometry.pod_masks[min(roomy)[1]]
         return Unshaped(self.geometry, anywhere(state, chips, among), chips)
 
     def network(self, placement: Placement) -> Network:

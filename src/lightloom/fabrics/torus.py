@@ -122,6 +122,9 @@ class TorusFabric(Fabric):
         self, state: ClusterState, request: SliceRequest, stitch: bool, avoid: tuple[Hold, ...]
     ) -> Placement | None:
         for part in self._parts_of(request.chips // self.geometry.rack.chips):
+            room = sum([free // part.chips for free in state.pod_free_chips])
+            if room * part.chips < request.chips:
+                continue
             parts: list[Placement] = []
             taken = avoid
             while found := self.place(state, part, stitch, taken):

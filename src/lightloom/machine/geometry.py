@@ -23,6 +23,9 @@ class Geometry:
             self.static_torus = most_cubic_boxes(spec.racks)[0]
             """How a pod's racks are cabled, where no switches join them."""
         self.racks = self.racks_in_pod * self.pods
+        first_pod = (1 << self.racks_in_pod) - 1
+        self.pod_masks = [first_pod << pod * self.racks_in_pod for pod in range(self.pods)]
+        """The racks of each pod."""
 
         self.server_chips = self.rack.server_chips
         self.rack_servers = self.rack.servers

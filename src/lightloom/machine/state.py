@@ -179,10 +179,6 @@ class ClusterState:
             if chips & self.blocked_chips[rack] or strands & self.blocked_strands[rack]
         ]
 
-    def pod_mask(self, pod: int) -> int:
-        racks = self.geometry.racks_in_pod
-        return (1 << racks) - 1 << pod * racks
-
     def fullest_first(self, least_servers: int = 0, among: int = -1) -> Iterator[int]:
         """Racks with at least so many free servers, those with fewest first."""
         for racks in self.by_free_servers[least_servers:]:

@@ -14,6 +14,8 @@ from lightloom.machine.shapes import Dims
 # Along one axis of one rack: the coordinates inside the box, those with a link in the + direction,
 # and whether a link leaves the low face.
 _Span = tuple[tuple[int, ...], tuple[int, ...], bool]
+# A box's sides, those of the torus that it lies in, and whether it is twisted.
+_Sides = tuple[Dims, Dims, bool]
 _MOST_CHIPS_REMEMBERED = 512
 
 
@@ -56,7 +58,8 @@ class TorusBox(Placement):
         return rack * stride + strand, far_rack * stride + layout.backward[far, link.axis]
 
     def links(self) -> Iterable[Link]:
-        links = (self._link(at, axis, 1) for at in range(prod(self.dims)) for axis in range(3))
+        sides, positions = self._sides, range(prod(self.dims))
+        links = (_link(sides, at, axis, 1) for at in positions for axis in range(3))
         return list(filter(None, links))
 
     def routes(self) -> dict[Link, Route]:
@@ -77,14 +80,18 @@ class TorusBox(Placement):
         return [self._position(rack, places[chip]) for chip in bits(chips & self._held(rack)[1])]
 
     def links_at(self, positions: Collection[int]) -> list[Link]:
-        links = (self._link(*each) for each in product(positions, range(3), (1, -1)))
-        return list(dict.fromkeys(filter(None, links)))
+        sides = self._sides
+        return list(dict.fromkeys([link for at in positions for link in _links_at(sides, at)]))
 
     def links_on(self, rack: int, strands: int) -> list[Link]:
         places = self.geometry.rack.strand_places
         ends = (places[strand] for strand in bits(strands & self._held(rack)[2]))
-        links = (self._link(self._position(rack, at), axis, by) for at, axis, by in ends)
+        links = (_link(self._sides, self._position(rack, at), axis, by) for at, axis, by in ends)
         return list(dict.fromkeys(filter(None, links)))
+
+    @property
+    def _sides(self) -> _Sides:
+        return self.dims, self._extent, self.twisted
 
     def _held(self, rack: int) -> Hold:
         return next((hold for hold in self.holds if hold[0] == rack), (rack, 0, 0))
@@ -94,32 +101,41 @@ class TorusBox(Placement):
         x, y, z = (corner[axis] * shape[axis] + at[axis] - self.origin[axis] for axis in range(3))
         return index_of(remainder((x, y, z), self._extent), self.dims)
 
-    def _link(self, position: int, axis: int, by: int) -> Link | None:
-        other = self._step(position, axis, by)
-        if other is None:
-            return None
-        a, b = (position, other) if by > 0 else (other, position)
-        return Link(a, 2 * axis, b, 2 * axis + 1, axis)
-
-    def _step(self, position: int, axis: int, by: int) -> int | None:
-        at, side = point_of(position, self.dims), self.dims[axis]
-        if 0 <= at[axis] + by < side:
-            return index_of(moved_to(at, axis, at[axis] + by), self.dims)
-        if side == 1 or side < self._extent[axis]:
-            return None
-        at = moved_to(at, axis, (at[axis] + by) % side)
-        if self.twisted and side == min(self.dims):
-            # Wrapping round a short axis lands halfway along each long one (Camara et al., 2010).
-            for other in range(3):
-                if self.dims[other] > side:
-                    at = moved_to(at, other, (at[other] + side) % self.dims[other])
-        return index_of(at, self.dims)
-
     def _locate(self, position: int) -> tuple[int, Dims]:
         x, y, z = point_of(position, self.dims)
         origin, shape = self.origin, self.geometry.rack.shape
         at = remainder((origin[0] + x, origin[1] + y, origin[2] + z), self._extent)
         return self.racks[index_of(divided(at, shape), self.grid)], remainder(at, shape)
+
+
+@lru_cache(maxsize=1 << 13)
+def _links_at(sides: _Sides, position: int) -> tuple[Link, ...]:
+    links = (_link(sides, position, axis, by) for axis in range(3) for by in (1, -1))
+    return tuple(filter(None, links))
+
+
+def _link(sides: _Sides, position: int, axis: int, by: int) -> Link | None:
+    other = _step(sides, position, axis, by)
+    if other is None:
+        return None
+    a, b = (position, other) if by > 0 else (other, position)
+    return Link(a, 2 * axis, b, 2 * axis + 1, axis)
+
+
+def _step(sides: _Sides, position: int, axis: int, by: int) -> int | None:
+    dims, extent, twisted = sides
+    at, side = point_of(position, dims), dims[axis]
+    if 0 <= at[axis] + by < side:
+        return index_of(moved_to(at, axis, at[axis] + by), dims)
+    if side == 1 or side < extent[axis]:
+        return None
+    at = moved_to(at, axis, (at[axis] + by) % side)
+    if twisted and side == min(dims):
+        # Wrapping round a short axis lands halfway along each long one (Camara et al., 2010).
+        for other in range(3):
+            if dims[other] > side:
+                at = moved_to(at, other, (at[other] + side) % dims[other])
+    return index_of(at, dims)
 
 
 @lru_cache(maxsize=64)

@@ -36,11 +36,8 @@ def on_whole_racks(state: ClusterState, shape: Shape, avoid: tuple[Hold, ...]) -
         return None
     for rack, _, _ in avoid:
         vacant &= ~(1 << rack)
-    grid, dims = rack_layout(geometry.rack, shape)
-    pods = [vacant & state.pod_mask(pod) for pod in range(geometry.spec.pods)]
-    for pod in sorted(pods, key=int.bit_count):
-        if pod.bit_count() < needed:
-            continue
+    for pod in _pods_with(geometry, vacant, needed):
+        grid, dims = rack_layout(geometry.rack, shape)
         offers = _best_first(state, pod, grid, shape.twisted)
         racks = list(islice(offers, needed))
         if len(racks) < needed:
@@ -55,10 +52,8 @@ def on_whole_racks(state: ClusterState, shape: Shape, avoid: tuple[Hold, ...]) -
 
 def has_intact_racks(state: ClusterState, shape: Shape) -> bool:
     """Whether the first pod that `on_whole_racks` tries will do with no rack to mend."""
-    geometry, vacant = state.geometry, _vacant(state)
-    needed = shape.chips // geometry.rack.chips
-    pods = (vacant & state.pod_mask(pod) for pod in range(geometry.spec.pods))
-    first = min((pod for pod in pods if pod.bit_count() >= needed), key=int.bit_count, default=0)
+    needed = shape.chips // state.geometry.rack.chips
+    first = next(iter(_pods_with(state.geometry, _vacant(state), needed)), 0)
     intact = (rack for rack in bits(first) if _is_intact(state, rack))
     return next(islice(intact, needed - 1, None), None) is not None
 
@@ -70,7 +65,7 @@ def repair_racks(state: ClusterState, placement: Placement) -> Placement | None:
     """
     box = placement.base if isinstance(placement, Patched) else placement
     assert isinstance(box, TorusBox)
-    pod = state.pod_mask(box.racks[0] // state.geometry.spec.racks)
+    pod = state.geometry.pod_masks[box.racks[0] // state.geometry.spec.racks]
     others = _vacant(state) & pod & ~sum(1 << rack for rack in box.racks)
     offers = _best_first(state, others, box.grid, box.twisted)
     racks = []
@@ -88,6 +83,12 @@ def _vacant(state: ClusterState) -> int:
     if odd := state.damaged & state.with_loose_chips & ~vacant:
         vacant |= sum(1 << rack for rack in bits(odd) if state.free[rack].bit_count() >= chips)
     return vacant
+
+
+def _pods_with(geometry: Geometry, racks: int, least: int) -> list[int]:
+    """These racks by pod, for each pod that has so many of them, the fewest first."""
+    pods = [own for pod in geometry.pod_masks if (own := racks & pod).bit_count() >= least]
+    return sorted(pods, key=int.bit_count)
 
 
 def _is_intact(state: ClusterState, rack: int) -> bool:

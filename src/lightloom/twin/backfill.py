@@ -165,7 +165,7 @@ class Backfill:
         ):
             return None
         if placed := self._place(task, line, ()):
-            moved = self._find_reservation(reservation.task)
+            moved = self._find_reservation(reservation.task, reservation.start_s)
             if moved.start_s <= reservation.start_s:
                 reservation.holds, reservation.slack_chips = moved.holds, moved.slack_chips
                 self._forget_refusals_outside()
@@ -189,9 +189,9 @@ class Backfill:
             self._forget_refusals_outside()
         return known
 
-    def _find_reservation(self, head: Task) -> Reservation:
+    def _find_reservation(self, head: Task, by_s: float = math.inf) -> Reservation:
         jobs = self._jobs
-        return find_reservation(self._controller, head, jobs.expected_ends(), jobs.now_s)
+        return find_reservation(self._controller, head, jobs.expected_ends(), jobs.now_s, by_s)
 
     def _place(self, task: Task, line: WaitingLine, avoid: tuple[Hold, ...]) -> Tenancy | None:
         if line.refused or line.request.chips > self._state.free_chips:

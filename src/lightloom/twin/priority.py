@@ -211,14 +211,14 @@ class Priority(Backfill):
                 if turn == task.turn:
                     yield at_s, task
 
-    def _find_reservation(self, head: Task) -> Reservation:
+    def _find_reservation(self, head: Task, by_s: float = math.inf) -> Reservation:
         """The head waits only for the jobs that it cannot displace."""
         jobs = self._jobs
         ends: list[Timer] = jobs.expected_ends()
         if yielding := {each.task for each in self._occupants(head)}:
             ends = [(jobs.now_s, *end[1:]) if end[3] in yielding else end for end in ends]
             heapify(ends)
-        return find_reservation(self._controller, head, ends, jobs.now_s)
+        return find_reservation(self._controller, head, ends, jobs.now_s, by_s)
 
     def _lend(self) -> None:
         """Put jobs that found no other place on spare servers that stand by."""

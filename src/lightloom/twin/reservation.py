@@ -29,18 +29,26 @@ class Reservation:
 
 
 def find_reservation(
-    controller: Controller, head: Task, ends: list[Timer], now_s: float
+    controller: Controller, head: Task, ends: list[Timer], now_s: float, by_s: float = math.inf
 ) -> Reservation:
-    """The first place that will be free. `ends` is a heap of the ends of stints, some void."""
+    """The first place that will be free, if there is one by `by_s`.
+
+    `ends` is a heap of the ends of stints, some void.
+    """
     # The time, and the chips that are free by then, after each further job is named.
     steps = [(now_s, controller.state.free_chips)]
 
     def leaving() -> Iterator[str]:
         for end_s, free_chips, names in _departures(controller, head.request, ends, now_s):
+            if end_s > by_s:
+                return
             steps.extend([(end_s, free_chips)] * len(names))
             yield from names
 
-    found = controller.reserve(head.request, leaving())
+    # A head is promised a stitched place only when every job has gone.
+    later = (at_s > by_s and turn == task.turn for at_s, _, turn, task in reversed(ends))
+    stitch = by_s == math.inf or not any(later)
+    found = controller.reserve(head.request, leaving(), stitch)
     if found is None:
         return Reservation(head, math.inf, (), 0)
     start_s, free_chips = steps[found.leavers]
