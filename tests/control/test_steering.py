@@ -127,3 +127,18 @@ def test_without_usable_risks_slices_are_placed_as_usual():
     assert place(controller, "a", 8) == usual
     with pytest.raises(InputError, match="each of 64"):
         controller.handle(Steer([0.1]))
+
+
+@pytest.mark.parametrize("chips", [8, 128])
+@pytest.mark.parametrize("design", ["static", "ocs", "photonic"])
+def test_a_slice_in_a_later_pod_is_steered_as_one_in_the_first_is(design, chips):
+    def after_a_full_pod():
+        setup = setup_of(design, {"cluster.racks": 4, "cluster.pods": 2})
+        controller = Controller(setup.design.scale_up)
+        return controller, [place(controller, f"first{n}", 64) for n in range(4)][0]
+
+    usual, first = after_a_full_pod()
+    risky = min(place(usual, "a", chips))
+    controller, _ = after_a_full_pod()
+    tell(controller, {risky: 1.0, min(first): 2.0})
+    assert risky not in place(controller, "a", chips)

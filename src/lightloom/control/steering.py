@@ -24,6 +24,8 @@ from lightloom.machine.state import ClusterState
 _STANDS_OUT = 1.25
 """A server is risky at so many times the risk of the safest."""
 
+_Risky = tuple[int, int, float]
+
 
 class Steering:
     """One ranking of a cluster's servers. It never changes, so a search may take it along."""
@@ -43,9 +45,11 @@ class Steering:
         """The rack, the chips and the excess risk of each, the riskiest first."""
         self._chips: dict[int, int] = {}
         self._in_rack: defaultdict[int, list[tuple[int, float]]] = defaultdict(list)
+        self._in_pod: defaultdict[int, list[_Risky]] = defaultdict(list)
         for rack, chips, excess in self.risky:
             self._chips[rack] = self._chips.get(rack, 0) | chips
             self._in_rack[rack].append((chips, excess))
+            self._in_pod[rack // fabric.geometry.racks_in_pod].append((rack, chips, excess))
 
     def placed(
         self,
@@ -93,7 +97,8 @@ class Steering:
         find: Callable[[tuple[Hold, ...]], Placement | None],
     ) -> Placement:
         """Fence off as many of the riskiest servers as can be done without, found by halving."""
-        fence = [(at, free, 0) for at, chips, _ in self.risky if (free := offered[at] & chips)]
+        near = self._near(usual)
+        fence = [(at, free, 0) for at, chips, _ in near if (free := offered[at] & chips)]
         del fence[max(slack_chips // state.geometry.server_chips, 0) :]
         own = {rack: chips for rack, chips, _ in usual.holds}
         used = (n for n, (rack, chips, _) in enumerate(fence) if own.get(rack, 0) & chips)
@@ -107,6 +112,12 @@ class Steering:
                 too_many = count
             count = (enough + too_many) // 2
         return best
+
+    def _near(self, placement: Placement) -> list[_Risky]:
+        """Those of its pod, if it is in one, so that more pods do not make a search dearer."""
+        racks = self._fabric.geometry.racks_in_pod
+        first, *others = {rack // racks for rack, _, _ in placement.holds}
+        return self.risky if others else self._in_pod.get(first, [])
 
     def _riskier(
         self, state: ClusterState, request: SliceRequest, usual: Placement, avoid: tuple[Hold, ...]
