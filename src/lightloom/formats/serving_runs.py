@@ -11,13 +11,13 @@ import numpy as np
 
 from lightloom import limits
 from lightloom.errors import InputError
-from lightloom.formats.runs import OF_THE_MODEL, YES_OR_NO, counts_of, words_of
-from lightloom.formats.table import DEFAULT_OPTIONS, ReadOptions, Source, Table, read_table
-from lightloom.machine.chips import Chip, find_chip
+from lightloom.formats.run_rows import ABOVE_ZERO, OF_THE_MODEL, YES_OR_NO, RunColumns, counts_of
+from lightloom.formats.sources import open_sheets
+from lightloom.formats.table import DEFAULT_OPTIONS, ReadOptions, Source, read_table
+from lightloom.machine.chips import Chip
 from lightloom.machine.networks import Network
 from lightloom.timing.layers import LARGEST, Layer, latent_attention
 from lightloom.timing.models import Model, in_runs, transformer
-from lightloom.timing.plans import MODELLED_CHIPS
 from lightloom.timing.serving import Load, ServingRun, Speeds, prefill_worker
 from lightloom.timing.serving_constants import serving_engine
 from lightloom.timing.serving_pass import Lengths, Precision, ServingWorker
@@ -36,11 +36,11 @@ _COUNTS = (
     *("prefill_chips", "prefill_workers", *OF_THE_MODEL),
 )
 _MAY_BE_ZERO = ("experts", "top_k", "moe_ffn", "ep", "prefill_chips", "prefill_workers")
-_TIMES = ("ttft_s", "tpot_s", "latency_s")
-_AMOUNTS = (
-    *("input_tokens", "output_tokens", "concurrency", "output_tokens_per_s", "active_params"),
-    *("scaleout_gbps_per_chip", *_TIMES),
-)
+_AMOUNTS = {
+    **dict.fromkeys(("input_tokens", "output_tokens", "concurrency"), (1, LARGEST)),
+    **dict.fromkeys(("output_tokens_per_s", "active_params", "scaleout_gbps_per_chip"), ABOVE_ZERO),
+    **dict.fromkeys(("ttft_s", "tpot_s", "latency_s"), ABOVE_ZERO),
+}
 _PRECISIONS = {
     **dict.fromkeys(("bf16", "fp16", "16-bit", "bfloat16", "float16"), Precision(16)),
     **dict.fromkeys(("fp8", "8-bit", "mxfp8", "fp8_e4m3", "fp8_e5m2"), Precision(8)),
@@ -55,6 +55,9 @@ _WORDS: dict[str, Mapping[str, object]] = {
     "load": {name: name for name in get_args(Load)},
 }
 SERVING_COLUMNS = ("id", "accelerator", "model", "framework", "flags", *_COUNTS, *_AMOUNTS, *_WORDS)
+_TABLE = RunColumns(
+    SERVING_COLUMNS, _REQUIRED, _COUNTS, _MAY_BE_ZERO, _AMOUNTS, _WORDS, SERVING_RUNS
+)
 REQUEST_COLUMNS = {
     "input_tokens": ("ContextTokens", "prompt_tokens", "input_length", "request_tokens", "isl"),
     "output_tokens": (
@@ -92,49 +95,17 @@ def read_serving_runs(
     find_model: Callable[[str], Model],
 ) -> ServingTable:
     """Read runs, in the file's order. A row without a model's sizes must name a known model."""
-    optional = [name for name in SERVING_COLUMNS if name not in _REQUIRED]
-    table = read_table(source, dict.fromkeys(SERVING_COLUMNS, ()), options, optional)
-    table.require_rows("runs")
-    SERVING_RUNS.check(len(table), table.name)
-    for name in _REQUIRED[1:]:
-        table.require(~table.blank(name), name, "gives no value; fill it in or remove the row")
-    columns = {name: _column(table, name) for name in SERVING_COLUMNS if name in table}
-    chip_of = lru_cache(lambda name: find_chip(name, chips))
-    runs, assumed = [], []
-    for index, number in enumerate(table.row_numbers):
-        row = {name: cells[index] for name, cells in columns.items() if cells[index] is not None}
+    assumed = []
+
+    def run_of(row: dict[str, Any], chip: Chip) -> ServingRun:
         flags = frozenset(re.split(r"[;,\s]+", row.get("flags", "").lower()))
-        try:
-            MODELLED_CHIPS.check(row["chips"], "chips")
-            runs.append(
-                _run(row, flags, chip_of(row["accelerator"]), _model(row, flags, find_model))
-            )
-        except InputError as error:
-            raise InputError(f"{table.name}, row {number}: {error}") from None
-        if "input_tokens" not in row or ("output_tokens" not in row and runs[-1].load != "decode"):
-            assumed.append(runs[-1])
-    return ServingTable(runs, table.skipped, assumed)
+        run = _run(row, flags, chip, _model(row, flags, find_model))
+        if "input_tokens" not in row or ("output_tokens" not in row and run.load != "decode"):
+            assumed.append(run)
+        return run
 
-
-def _column(table: Table, name: str) -> list[Any]:
-    """Its values, with None for an empty cell."""
-    blank = table.blank(name)
-    values: list[Any]
-    if name == "id":
-        return list(table.text(name))
-    if name in _WORDS:
-        return words_of(table, name, _WORDS[name])
-    if name in _COUNTS:
-        values = counts_of(table, name, int(name not in _MAY_BE_ZERO))
-    elif name in _AMOUNTS:
-        amounts = (table.durations if name in _TIMES else table.numbers)(name, missing=math.nan)
-        least, most = (1, LARGEST) if name in _AMOUNTS[:3] else (1e-9, 1e15)
-        sound = blank | ((amounts >= least) & (amounts <= most))
-        table.require(sound, name, f"is out of range; write {least:g} to {most:.2g}, or nothing")
-        values = amounts.tolist()
-    else:
-        values = table.text(name).tolist()
-    return [None if empty else value for value, empty in zip(values, blank, strict=True)]
+    runs, skipped = _TABLE.read(open_sheets(source, options.decimal), options, chips, run_of)
+    return ServingTable(runs, skipped, assumed)
 
 
 def _model(row: dict[str, Any], flags: frozenset[str], find: Callable[[str], Model]) -> Model:
