@@ -14,6 +14,7 @@ from lightloom.api.measurements import is_alike, listed, measurements_of
 from lightloom.errors import InputError
 from lightloom.scenario import Scenario
 from lightloom.scenario.setups import Setup, known_designs, set_up, set_up_all
+from lightloom.scenario.whole import split_setting
 
 
 def with_measured(
@@ -52,8 +53,8 @@ def with_measured(
         rest = [at for at in others if at not in heirs and _has(at, tier)]
         sentences.append(_carried(tier, fit, heirs, rest))
     for given in (*(options.get("settings") or ()), *varied):
-        name, _, key = given.lower().rpartition(":")
-        reached = [name] if name else [at.name for at in (recording, *others)]
+        names, key = split_setting(given.lower())
+        reached = names or [at.name for at in (recording, *others)]
         if all(f"{each}:{key}" in changes for each in reached):
             raise InputError(f"{given} would change nothing here: --measured gives it")
     return scenario.changed(changes), fit.warnings + sentences

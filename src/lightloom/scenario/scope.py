@@ -11,7 +11,7 @@ from lightloom.fabrics import FABRICS
 from lightloom.machine.spec import Equipment
 from lightloom.scenario.replay import Control
 from lightloom.scenario.setups import Setup, recording_of
-from lightloom.scenario.whole import Scenario
+from lightloom.scenario.whole import Scenario, split_setting
 
 Command = Literal[
     "compare", "size", "simulate", "sweep", "designs", "step plan", "inference plan", "calibrate"
@@ -313,14 +313,14 @@ def refuse_inert(
     """Refuse any of `keys`, or of these designs' tables, that changes nothing in any case."""
     every = [(use, setup) for use, setups in cases for setup in setups]
     setups = list({setup.name: setup for _, setup in every}.values())
-    for given in keys:
-        name, _, key = given.rpartition(":")
-        if name and name.lower() == (scenario.jobs.recorded_on or "").lower():
+    targets = [(given, *split_setting(given)) for given in keys]
+    for given, name, key in ((at, n, key) for at, names, key in targets for n in names or [""]):
+        if name and name == (scenario.jobs.recorded_on or "").lower():
             every.append((every[0][0], recording_of(scenario)))
         reached = [
             (setup, use)
             for use, setup in every
-            if (setup.name == name.lower() if name else setup.recipe.takes(key))
+            if (setup.name == name if name else setup.recipe.takes(key))
         ]
         if all(_why_not(key, *each) for each in reached):
             reason = _why_not(key, *reached[0]) if reached else _unreached(key, name, setups)
@@ -336,10 +336,10 @@ def refuse_inert(
 def refuse_unread(keys: Iterable[str], command: str) -> None:
     """Refuse any of `keys` that a command without designs never reads."""
     for given in keys:
-        name, _, key = given.rpartition(":")
+        names, key = split_setting(given)
         readers = [f"`{each}`" for each, read in _WITHOUT_DESIGNS.items() if matches(key, read)]
-        if name or f"`{command}`" not in readers:
-            whom = ", ".join(readers * (not name)) or "replays, such as `compare` and `simulate`"
+        if names or f"`{command}`" not in readers:
+            whom = ", ".join(readers * (not names)) or "replays, such as `compare` and `simulate`"
             raise InputError(f"--set {given} is not read by `{command}`: it applies to {whom}")
 
 

@@ -105,11 +105,12 @@ class Scenario(
         place = f"{where}: " if where else ""
         values: dict[str, Any] = dict(self) | {"of_designs": dict(self.of_designs)}
         for given, value in changes.items():
-            design, _, key = given.rpartition(":")
+            designs, key = split_setting(given)
             if key not in _keys():
                 raise InputError(f"{place}{key!r} is not a setting: {_suggestion(key, _keys())}")
-            if design := design.lower():
+            for design in designs:
                 values["of_designs"][design] = values["of_designs"].get(design, {}) | {key: value}
+            if designs:
                 continue
             name, _, key = key.partition(".")
             if isinstance(section := values[name], Section):
@@ -124,6 +125,12 @@ class Scenario(
             if key in changes and key not in _PRIVATE:
                 checks.refuse(f"{place}{key}", changes[key], remedy)
             raise InputError(f"{place}{key} is refused: {remedy}") from None
+
+
+def split_setting(given: str) -> tuple[list[str], str]:
+    """The designs that `A,B:section.key` names, if any, and its key."""
+    names, _, key = given.rpartition(":")
+    return [name for each in names.lower().split(",") if (name := each.strip())], key
 
 
 @cache

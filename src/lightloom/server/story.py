@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from lightloom import words
 from lightloom.control.hindrance import Cause, Hindrance
 from lightloom.machine.parts import Part
 from lightloom.machine.placement import Hold, without
@@ -91,10 +92,8 @@ def outcome(hit: Hit) -> str:
     return f"{hit.name} is rewired on the same chips"
 
 
-def listed(words: Sequence[str]) -> str:
-    if len(words) > _MOST_NAMED:
-        words = [*words[: _MOST_NAMED - 1], f"{len(words) - _MOST_NAMED + 1:,} more"]
-    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+def listed(names: Sequence[str]) -> str:
+    return words.listed(names, _MOST_NAMED)
 
 
 def hosts_in(names: Names, holds: Iterable[Hold]) -> list[str]:

@@ -1,6 +1,6 @@
 """The answer of `compare`, in words."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from lightloom.scenario.designs import Compare
 from lightloom.studies.assumptions import Assumption
@@ -10,14 +10,10 @@ from lightloom.studies.sensitivity import Case
 from lightloom.studies.verdict import Ruling
 from lightloom.studies.worth import UnlistedPart
 from lightloom.units import YEAR_S, format_duration
+from lightloom.words import listed
 
-_NAMED_CONDITIONS = 3
+_MOST_SETTINGS = 4
 _PROFILES = {"llm": "language-model training", "share": "jobs that hide no communication"}
-
-
-def listed(words: Iterable[str]) -> str:
-    *others, last = words
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def dollars(usd: float) -> str:
@@ -81,10 +77,8 @@ def advise(
 ) -> str:
     """The verdict in one paragraph, which ends with the settings that it rests on."""
     sentence = ": ".join(heading_and_reason(designs, ruling, unit, not conditions, asked))
-    settings = list(dict.fromkeys(each.setting for each in conditions))
-    if (rest := len(settings) - _NAMED_CONDITIONS) > 1:
-        settings[_NAMED_CONDITIONS:] = [f"{rest} more"]
-    return sentence + (f" That rests on {listed(settings)}." if settings else "")
+    settings = listed(dict.fromkeys(each.setting for each in conditions), _MOST_SETTINGS)
+    return sentence + (f" That rests on {settings}." if settings else "")
 
 
 def heading_and_reason(

@@ -1,20 +1,24 @@
 """The inputs that an answer may rest on, each with the setting that changes it, and its range."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from lightloom.machine.catalogue import Sourced
+from lightloom.machine.chips import Chip
+from lightloom.machine.spec import DomainSpec
 from lightloom.scenario import Scenario
 from lightloom.scenario.costs import PARTS
 from lightloom.scenario.scope import applies
 from lightloom.scenario.setups import Setup
+from lightloom.scenario.whole import split_setting
 from lightloom.studies.capacity import Work, chip_s
 from lightloom.timing.gains import usual_figures
 from lightloom.twin.steps import is_modelled
 from lightloom.twin.timing import speedup_of
 from lightloom.units import YEAR_S
+from lightloom.words import listed
 
 STEP_ERROR = 0.123
 """The step model's mean error on a set of measured runs that it was not fitted to: the median of
@@ -64,11 +68,11 @@ class Assumption:
         return self.capacity is _unchanged
 
     def reaches(self, setup: Setup) -> bool:
-        name, _, key = self.setting.rpartition(":")
-        return (setup.name == name if name else setup.recipe.takes(key)) and applies(key, setup)
+        names, key = split_setting(self.setting)
+        return (setup.name in names if names else setup.recipe.takes(key)) and applies(key, setup)
 
     def on(self, setup: Setup, value: float | str) -> Setup:
-        key = self.setting.rpartition(":")[2]
+        key = split_setting(self.setting)[1]
         return setup.changed({key: self.spelt(value)}) if self.reaches(setup) else setup
 
     def spelt(self, value: float | str) -> str:
@@ -90,7 +94,7 @@ def assumptions_of(
     found = [
         *_prices(scenario, setups),
         *_speeds(work, setups, leaders),
-        *_networks(work, leaders),
+        *_networks(work, setups, leaders),
         *_jobs(scenario, work),
         *_faults(scenario, work, setups, lossy),
     ]
@@ -111,29 +115,33 @@ def _unchanged(_: float) -> float:
     return 1.0
 
 
+def _for(setups: Sequence[Setup], key: str) -> str:
+    """A guess is right or wrong for all the designs that share it, so one setting names them."""
+    return ",".join(each.name for each in setups) + f":{key}"
+
+
+def _named(setups: Sequence[Setup]) -> str:
+    return listed(each.name for each in setups)
+
+
 def _prices(scenario: Scenario, setups: Sequence[Setup]) -> Iterator[Assumption]:
-    """A price that all layouts share is changed for all. Any other is changed for one design."""
-    prices: defaultdict[str, dict[str, tuple[Setup, Sourced, bool]]] = defaultdict(dict)
+    """Designs that buy the same part at the same price move together."""
+    buyers: defaultdict[tuple[str, Sourced, bool, object], dict[str, Setup]] = defaultdict(dict)
     for setup in setups:
+        product = setup.recipe.product
         for part in (each for each in setup.design.parts if each.setting and each.usd):
             own = setup.scenario.value(part.setting)
             price = part.price or Sourced(own, own / 2, own * 2, part.source)
             doubted = bool(part.price and (price.placeholder or part.kind == "chip"))
-            prices[part.setting][setup.name] = setup, price, doubted and price.low < price.high
-    for key, uses in prices.items():
-        if _bought_alike(key, setups):
-            continue
-        shared = [price for setup, price, _ in uses.values() if setup.recipe.takes(key)]
-        apart = len(set(shared)) > 1 or len(shared) == 1 < len(uses)
-        found = {}
-        for name, (setup, price, doubted) in uses.items():
-            alone = apart or not setup.recipe.takes(key)
-            words, setting = price_of(key) + f" in {name}" * alone, f"{name}:" * alone + key
-            ends = (price.low, price.high)
-            found[setting] = Assumption(
-                words, setting, "usd", price.value, ends, doubted, _unchanged
-            )
-        yield from found.values()
+            chip = (setup.design.chip, product and product.name) if part.kind == "chip" else None
+            buyers[part.setting, price, doubted, chip][setup.name] = setup
+    uses = Counter(key for key, *_ in buyers)
+    for (key, price, doubted, _), by_name in buyers.items():
+        alike, words, setting = list(by_name.values()), price_of(key), key
+        if uses[key] > 1 or not all(each.recipe.takes(key) for each in alike):
+            words, setting = f"{words} in {_named(alike)}", _for(alike, key)
+        ends, doubted = (price.low, price.high), doubted and price.low < price.high
+        yield Assumption(words, setting, "usd", price.value, ends, doubted, _unchanged)
     others: tuple[tuple[str, str, Unit], ...] = (
         ("the life of the hardware", "costs.life", "duration"),
         ("the rate of interest", "costs.interest", "share"),
@@ -147,79 +155,81 @@ def _prices(scenario: Scenario, setups: Sequence[Setup]) -> Iterator[Assumption]
         yield Assumption(words, key, unit, value, ends, doubted, _unchanged, unit == "duration")
 
 
-def _bought_alike(key: str, setups: Sequence[Setup]) -> bool:
-    """Variants of one product that all have the same of a part pay the same for it."""
-    bills = {tuple(at for at in each.design.parts if at.setting == key) for each in setups}
-    first, *others = (each.recipe.product for each in setups)
-    return len(bills) == 1 and bool(first and others) and all(each == first for each in others)
+def _timing(setup: Setup) -> object:
+    """Designs alike in this share a model's error, whatever their size, optics or spares."""
+    built, settings = setup.design.scale_up, setup.scenario
+    domain_chips = built.domain_chips if isinstance(built, DomainSpec) else 0
+    links = built.fabric, domain_chips, built.rates.chip_bytes_per_s
+    scales = settings.training.step_scale, settings.inference.time_scale
+    return setup.design.chip, links, settings.efficiency, scales
 
 
-def _timed_alike(setups: Sequence[Setup]) -> bool:
-    """An error of a model is then the same for all. Their optics and cores may differ."""
-    alike = {
-        (at.chip, replace(at.scale_up, rates=replace(at.scale_up.rates, core_group_nics=0)))
-        for at in (each.design for each in setups)
-    }
-    efficiencies = {each.scenario.efficiency for each in setups}
-    return len(alike) == len(efficiencies) == 1 < len({each.design.scale_out for each in setups})
+def _timed_like(one: Setup, setups: Sequence[Setup]) -> list[Setup]:
+    return [each for each in setups if _timing(each) == _timing(one)]
 
 
 def _speeds(work: Work, setups: Sequence[Setup], leaders: Sequence[Setup]) -> Iterator[Assumption]:
     """The step model's error: in each chip's speed-up, and in the steps of one of the leaders."""
-    if _timed_alike(setups):
-        return
     recording, jobs = work.workload.recording, work.sizes
     modelled = chip_s([job for job in jobs if is_modelled(setups[0].scenario, job)]) / chip_s(jobs)
     served = chip_s([job for job in jobs if job.service is not None]) / chip_s(jobs)
+    with_chip: defaultdict[tuple[Chip, float, bool], list[Setup]] = defaultdict(list)
     for setup in setups if modelled + served < 1 - 1e-9 else ():
-        chip, then = setup.design.chip, recording.design.chip
-        if chip != then:
-            value = speedup_of(setup, recording)
+        is_ours = not setup.scenario.is_set("jobs.speedup")
+        with_chip[setup.design.chip, speedup_of(setup, recording), is_ours].append(setup)
+    for (chip, value, is_ours), alike in with_chip.items():
+        if chip != (then := recording.design.chip) and len(alike) < len(setups):
             # A job that is no typical one may be bound by arithmetic alone, or by memory alone.
             ends = (
                 *(chip.bf16_tflops / then.bf16_tflops, chip.memory_gb_per_s / then.memory_gb_per_s),
                 *(value / (1 + STEP_ERROR), value * (1 + STEP_ERROR)),
             )
             yield Assumption(
-                f"the speed-up of {setup.name}'s chip",
-                *(f"{setup.name}:jobs.speedup", "times", value, (min(ends), max(ends))),
-                doubted=not setup.scenario.is_set("jobs.speedup"),
+                f"the speed-up of the chip in {_named(alike)}",
+                *(_for(alike, "jobs.speedup"), "times", value, (min(ends), max(ends))),
+                doubted=is_ours,
                 capacity=_slowed(1 - modelled - served, value, -1),
                 inverse=True,
             )
     # On the recording machine a job takes its recorded time, whatever the model says.
-    rivals = [each for each in leaders if each.name != recording.name]
-    for setup in rivals[:1] if modelled else ():
-        value = setup.scenario.training.step_scale
+    rival = next((each for each in leaders if _timing(each) != _timing(recording)), None)
+    if rival is None or len(alike := _timed_like(rival, setups)) == len(setups):
+        return
+    if modelled:
+        value = rival.scenario.training.step_scale
         yield Assumption(
-            f"the real over the modelled time of a training step on {setup.name}",
-            *(f"{setup.name}:training.step_scale", "times", value),
+            f"the real over the modelled time of a training step on {_named(alike)}",
+            *(_for(alike, "training.step_scale"), "times", value),
             ends=(value * (1 - STEP_ERROR), value * (1 + STEP_ERROR)),
-            doubted=not setup.scenario.is_set("training.step_scale"),
+            doubted=not rival.scenario.is_set("training.step_scale"),
             capacity=_slowed(modelled, value, 1),
         )
-    for setup in rivals[:1] if served else ():
-        value = setup.scenario.inference.time_scale
+    if served:
+        value = rival.scenario.inference.time_scale
         # Beside jobs, the services' share of a design's time is known only from a replay.
         yield Assumption(
-            f"the real over the modelled time to serve a token on {setup.name}",
-            *(f"{setup.name}:inference.time_scale", "times", value),
+            f"the real over the modelled time to serve a token on {_named(alike)}",
+            *(_for(alike, "inference.time_scale"), "times", value),
             ends=(value * (1 - SERVING_ERROR), value * (1 + SERVING_ERROR)),
-            doubted=not setup.scenario.is_set("inference.time_scale"),
+            doubted=not rival.scenario.is_set("inference.time_scale"),
             capacity=_slowed(1.0, value, 1) if served > 1 - 1e-9 else None,
         )
 
 
-def _networks(work: Work, leaders: Sequence[Setup]) -> Iterator[Assumption]:
+def _networks(
+    work: Work, setups: Sequence[Setup], leaders: Sequence[Setup]
+) -> Iterator[Assumption]:
     """A network that nobody has measured may turn out like the one that was."""
     recording = work.workload.recording
     if (measured := recording.scenario.efficiency.scale_out) is None:
         return
-    for setup in (each for each in leaders if each.scenario.efficiency.scale_out is None):
+    unmeasured = {_timing(at): at for at in leaders if at.scenario.efficiency.scale_out is None}
+    for setup in unmeasured.values():
         usual = usual_figures(setup.design.chip.family)["scale_out"]
+        alike = _timed_like(setup, setups)
         yield Assumption(
-            f"the efficiency of {setup.name}'s network between domains",
-            *(f"{setup.name}:efficiency.scale_out", "share", float(f"{usual:.3g}"), (measured,)),
+            f"the efficiency of the network between domains in {_named(alike)}",
+            *(_for(alike, "efficiency.scale_out"), "share", float(f"{usual:.3g}"), (measured,)),
             doubted=True,
         )
 

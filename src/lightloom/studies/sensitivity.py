@@ -167,8 +167,6 @@ class WhatIf:
         ranker, pair = self._ranker, [self._priced[0], rival]
         if not any(assumption.reaches(at.setup) for at in pair):
             return None
-        if assumption.is_price and _parts_them(assumption, pair):
-            return None
         if assumption.is_price:
             pair = [replace(at, setup=assumption.on(at.setup.as_bought(), value)) for at in pair]
         elif assumption.capacity and rival is self._priced[1]:
@@ -205,15 +203,6 @@ class WhatIf:
 
 def _moved(one: Measured, assumption: Assumption, value: float | str) -> Measured:
     return Measured(assumption.on(one.setup, value), one.periods)
-
-
-def _parts_them(price: Assumption, pair: Sequence[Measured]) -> bool:
-    """Whether it would have one of two designs pay more for a part that they buy alike."""
-    key = price.setting.rpartition(":")[2]
-    ours, theirs = (
-        {at.usd for at in each.setup.design.parts if at.setting == key} for each in pair
-    )
-    return ours == theirs and not all(price.reaches(each.setup) for each in pair)
 
 
 def _faster(one: Measured, times: float) -> Measured:

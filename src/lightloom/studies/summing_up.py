@@ -5,12 +5,12 @@ from typing import get_args
 
 from lightloom.scenario import Control
 from lightloom.studies import paired
-from lightloom.studies.advice import listed
 from lightloom.studies.verdict import Standing, gain_in, standing
 from lightloom.twin.ledger import CAUSES, OPTICAL_ENTRIES
 from lightloom.twin.results import Comparison, Run, Summary
 from lightloom.twin.summary import summarize
 from lightloom.units import MINUTE_S
+from lightloom.words import listed
 
 _TO_COMPARE = "`lightloom compare` says which design to buy."
 _ALL_SERVED = 0.99

@@ -13,6 +13,7 @@ from lightloom.scenario import Scenario
 from lightloom.scenario.migration import as_version_1
 from lightloom.scenario.scope import replayed_settings
 from lightloom.scenario.setups import Setup
+from lightloom.scenario.whole import split_setting
 from lightloom.studies.runner import Runner, Trial
 from lightloom.twin.results import Run
 from lightloom.twin.workload import Workload
@@ -55,9 +56,9 @@ def points_of(
     """The replays of one combination. `digest` is the workload's, and `keys` were varied."""
     by_name = {each.name: each.scenario for each in setups}
     varied = {
-        given: _as_cell(by_name.get(name.lower(), scenario).value(key))
+        given: _as_cell(by_name.get(names[0] if names else "", scenario).value(key))
         for given in keys
-        for name, _, key in [given.rpartition(":")]
+        for names, key in [split_setting(given)]
     }
     recorded, before = _named(workload.recording), as_version_1(scenario)
     for setup in setups:
