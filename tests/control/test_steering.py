@@ -135,7 +135,7 @@ def test_a_slice_in_a_later_pod_is_steered_as_one_in_the_first_is(design, chips)
     def after_a_full_pod():
         setup = setup_of(design, {"cluster.racks": 4, "cluster.pods": 2})
         controller = Controller(setup.design.scale_up)
-        return controller, [place(controller, f"first{n}", 64) for n in range(4)][0]
+        return controller, set().union(*(place(controller, f"first{n}", 64) for n in range(4)))
 
     usual, first = after_a_full_pod()
     risky = min(place(usual, "a", chips))

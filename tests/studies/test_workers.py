@@ -31,7 +31,7 @@ def test_a_real_trace_gives_the_same_numbers_wherever_it_is_run(cli, data, tmp_p
 
 
 def test_a_scheduler_with_no_workers_gets_a_message(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("lightloom.api.compare._NO_WORKERS_S", 1)
+    monkeypatch.setattr("lightloom.studies.workers._NO_WORKERS_S", 1)
     with dask_cluster(tmp_path, 0) as (address, _):
         outcome = cli("compare", "--scheduler", address)
     assert (outcome.status, outcome.out, outcome.err.count("\n")) == (1, "", 1)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Unpack, cast, get_args
+from typing import Unpack
 
 from lightloom import checks, limits
 from lightloom.api.measured import with_measured
@@ -11,7 +11,8 @@ from lightloom.api.options import PurchaseOptions, spelt_out
 from lightloom.api.outputs import check_report
 from lightloom.api.scenario import ScenarioSource, resolve_scenario
 from lightloom.api.workload import for_replays, has_job_file, load_workload, names_of
-from lightloom.scenario import Control, Scenario
+from lightloom.scenario import Scenario
+from lightloom.scenario.replay import control_named
 from lightloom.scenario.scope import refuse_inert
 from lightloom.scenario.setups import recording_of, set_up_to_buy, usual_designs
 from lightloom.studies.capacity import Bench, Work, work_for
@@ -23,8 +24,6 @@ from lightloom.studies.rent import check_rent
 from lightloom.studies.results import Purchase
 from lightloom.studies.workers import check_workers, open_runner
 from lightloom.twin.replay import Progress
-
-_NO_WORKERS_S = 15
 
 
 @spelt_out(PurchaseOptions)
@@ -53,11 +52,9 @@ def compare(
     """
     workers = check_workers(workers, scheduler)
     seeds = None if seeds is None else checks.whole(seeds, "--seeds", 1, limits.SEEDS)
-    if str(control).lower() not in get_args(Control):
-        checks.refuse("--control", control, f"use {', '.join(get_args(Control))}")
+    under = control_named(control)
     if report is not None:
         check_report(Path(report), force)
-    under = cast(Control, control.lower())
     given = for_replays(resolve_scenario(scenario, options), options, compares=True)
     names = names_of(options.get("designs")) or usual_designs(given)
     base, measured = with_measured(given, names, options)
@@ -71,12 +68,10 @@ def compare(
 
     def work_of(other: Scenario) -> Work:
         sized = set_up_to_buy(other, names)
-        return work_for(
-            other, load_workload(other, sized, recording, options, True).workload, sized
-        )
+        return work_for(other, loaded.workload_for(other, sized), sized)
 
     most_at_once = len(setups) * (seeds or LOOKS[1])
-    with open_runner(scheduler, workers, most_at_once, progress, _NO_WORKERS_S) as runner:
+    with open_runner(scheduler, workers, most_at_once, progress) as runner:
         done = study(base, Ranker(names, Bench(work, under, runner), seeds, work_of))
         tried = sensitivities(done, doubted=True)
         if report is not None:

@@ -111,9 +111,7 @@ def undrain_server(
 
 def list_risks(*, top: int = 20, url: str | None = None, token: str | None = None) -> RiskList:
     """The `top` servers that are most likely to fail."""
-    if top < 1:
-        checks.refuse("--top", top, "use 1 or more")
-    risks: list[wire.Risk] = []
+    top, risks = checks.whole(top, "--top", 1), list[wire.Risk]()
     with connect(url, token, None) as client:
         for page in client.pages(wire.Risks, "risks", min(top, wire.MOST_PER_PAGE)):
             risks += page.risks

@@ -2,7 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Unpack, cast, get_args
+from typing import Unpack
 
 from lightloom import checks, limits
 from lightloom.api.measured import with_measured
@@ -11,7 +11,7 @@ from lightloom.api.outputs import check_outputs
 from lightloom.api.scenario import ScenarioSource, resolve_scenario
 from lightloom.api.workload import for_replays, has_job_file, load_workload, names_of
 from lightloom.errors import InputError
-from lightloom.scenario import Control
+from lightloom.scenario.replay import control_named
 from lightloom.scenario.scope import refuse_inert
 from lightloom.scenario.setups import recording_of, set_up_all
 from lightloom.studies.recorded import check_against_log, disagreement, peak_chips, recording_at
@@ -23,7 +23,6 @@ from lightloom.units import parse_duration
 
 _GROWTHS = (0.1, 20)
 _SEEDS = 3
-_NO_WORKERS_S = 15
 
 
 @spelt_out(SizeOptions)
@@ -52,9 +51,7 @@ def size(
     """
     wait_s, growth = parse_duration(wait, "--wait"), checks.number(growth, "--growth", *_GROWTHS)
     workers = check_workers(workers, scheduler)
-    if str(control).lower() not in get_args(Control):
-        checks.refuse("--control", control, f"use {', '.join(get_args(Control))}")
-    under = cast(Control, control.lower())
+    under = control_named(control)
     chosen = for_replays(resolve_scenario(scenario, options), options)
     if not has_job_file(chosen, options):
         raise InputError("a size follows from when jobs arrive: pass your log with --jobs")
@@ -81,9 +78,7 @@ def size(
         )
 
     check = None
-    with open_runner(
-        scheduler, workers, len(setups) * chosen.run.seeds, progress, _NO_WORKERS_S
-    ) as runner:
+    with open_runner(scheduler, workers, len(setups) * chosen.run.seeds, progress) as runner:
         designs, caveats = size_all(setups, workload, wait_s, growth, under, runner)
         if history:
             chips = chosen.run.chips or chosen.is_set("cluster.racks") * chosen.spec().chips

@@ -61,7 +61,7 @@ def sweep(
     base, measured = with_measured(base, replayed_names(base, options), options, vary)
     points, warnings = _lay_points(base, vary, options)
     folder = SweepFolder(Path(out))
-    runner = partial(open_runner, scheduler, workers, progress=progress)
+    runner = partial(open_runner, scheduler, workers, progress=progress, patient=True)
     result = fill(folder, points, list(vary), runner, force, warnings + measured)
     if result.chart:
         save_chart(sweep_chart(result.rows, result.varied), folder.chart, force=True)

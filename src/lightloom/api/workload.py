@@ -1,6 +1,6 @@
 """Gathering the designs, jobs and faults that a command's options and scenario name."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike, fspath
 from typing import Any
@@ -40,7 +40,9 @@ class LoadedWorkload:
     workload: Workload
     inputs: Inputs
     warnings: list[str]
-    history: JobHistory | None = None
+    history: JobHistory | None
+    workload_for: Callable[[Scenario, Sequence[Setup]], Workload]
+    """That for designs of other sizes, with no file read again."""
 
     def use(self, command: Command, scenario: Scenario, controls: Collection[Control]) -> Use:
         jobs = [job for job in self.workload.jobs if job.service is None]
@@ -120,20 +122,22 @@ def load_workload(
     check_columns(reading, JOB_COLUMNS, FAULT_COLUMNS)
     warnings: list[str] = []
     trace = _faults(scenario, faults, reading, warnings)
-    if only_services := scenario.inference.is_all_the_work:
-        if jobs is not None:
-            raise InputError("the services' shares add up to 1, and leave --jobs none: lower them")
-        job_trace = JobTrace([])
-    elif jobs is None:
-        job_trace = _synthetic_jobs(scenario, setups, llm)
-    else:
-        job_trace = _read_jobs(scenario, jobs, reading, warnings)
+    only_services = scenario.inference.is_all_the_work
+    if only_services and jobs is not None:
+        raise InputError("the services' shares add up to 1, and leave --jobs none: lower them")
+    read = None if jobs is None else _read_jobs(scenario, jobs, reading, warnings)
+
+    def workload_for(other: Scenario, sized: Sequence[Setup]) -> Workload:
+        own = [] if only_services else (read or _synthetic_jobs(other, sized, llm)).jobs
+        return Workload(_replicas(other, sized, recording, own) + own, recording, trace)
+
+    job_trace = read or JobTrace([])
     for training in {each.scenario.training for each in setups}:
         unknown = check_models(training, job_trace.jobs, recording.design.chip)
-    every = _replicas(scenario, setups, recording, job_trace.jobs) + job_trace.jobs
+    workload = workload_for(scenario, setups)
     made_up = _SERVICES if only_services else SYNTHETIC_LLM if llm else "synthetic"
     inputs = Inputs(
-        replayed=len(job_trace.jobs or every),
+        replayed=sum(job.service is None for job in workload.jobs) or len(workload.jobs),
         skipped=sum(job_trace.skipped.values()),
         skipped_reasons=job_trace.skipped,
         jobs=made_up if jobs is None else _name(jobs),
@@ -141,8 +145,7 @@ def load_workload(
         fault_period_s=trace.end_s - trace.start_s if trace else None,
         servers_down_share=RecordedFaults(trace).unavailability if trace else 0.0,
     )
-    workload = Workload(every, recording, trace)
-    return LoadedWorkload(workload, inputs, warnings + unknown, job_trace.history)
+    return LoadedWorkload(workload, inputs, warnings + unknown, job_trace.history, workload_for)
 
 
 def _replicas(

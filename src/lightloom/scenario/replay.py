@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, cast, get_args
 
 from pydantic import AfterValidator, BeforeValidator
 
-from lightloom import limits
+from lightloom import checks, limits
 from lightloom.errors import InputError
 from lightloom.fabrics import FABRICS
 from lightloom.machine.shapes import Shape
@@ -32,6 +32,13 @@ Control = Literal["ideal", "reactive", "predictive"]
 def most_capable(controls: Iterable[Control]) -> Control:
     """The control under which fabrics are compared: the most capable real one, if any."""
     return max(controls, key=get_args(Control).index)
+
+
+def control_named(name: str) -> Control:
+    """What `--control` gives, in any letter case."""
+    if str(name).lower() not in get_args(Control):
+        checks.refuse("--control", name, f"use {', '.join(get_args(Control))}")
+    return cast(Control, name.lower())
 
 
 _SPEC = ClusterSpec()

@@ -72,6 +72,28 @@ def tenant_routes(writer: Writer, views: Views, searches: Searches) -> APIRouter
         hints = " or ".join(f"?tenant={held.record.tenant}" for held in others)
         return RefusalError(404, f"you have no slice {name}" + (hints and f": add {hints}"))
 
+    async def changed(
+        request: Request,
+        name: str,
+        tenant: str | None,
+        preview: bool,
+        change: Callable[[Draft, str, str, str], bool],
+    ) -> HeldSlice | Response | None:
+        """The slice once the devices have had their time, if it is still there; or the preview."""
+        owner, name = _owner(request, tenant), checked_name(name, "slice")
+        check = precondition(request, key := slice_key(owner, name))
+
+        def command(draft: Draft) -> bool:
+            check(draft)
+            return change(draft, owner, name, request.user)
+
+        if preview and key in writer.state.slices:
+            return reply(await searches.preview(command, request.user))
+        if preview or not await writer.submit(command, request.user):
+            raise missing(name, namesakes(request, name, tenant))
+        [held] = await writer.settled([key])
+        return held
+
     @router.put(
         "/slices/{name:path}",
         status_code=201,
@@ -115,18 +137,9 @@ def tenant_routes(writer: Writer, views: Views, searches: Searches) -> APIRouter
     async def delete_slice(
         request: Request, name: Name, tenant: OnBehalfOf = None, preview: OnlyPreview = False
     ) -> Response:
-        owner, name = _owner(request, tenant), checked_name(name, "slice")
-        check = precondition(request, slice_key(owner, name))
-
-        def delete(draft: Draft) -> bool:
-            check(draft)
-            return draft.delete(owner, name, request.user)
-
-        if preview and slice_key(owner, name) in writer.state.slices:
-            return reply(await searches.preview(delete, request.user))
-        if preview or not await writer.submit(delete, request.user):
-            raise missing(name, namesakes(request, name, tenant))
-        [held] = await writer.settled([slice_key(owner, name)])
+        held = await changed(request, name, tenant, preview, Draft.delete)
+        if isinstance(held, Response):
+            return held
         if held and held.record.state == "unwiring":
             return shown(held, 202)
         return Response(status_code=204)
@@ -141,18 +154,10 @@ def tenant_routes(writer: Writer, views: Views, searches: Searches) -> APIRouter
         request: Request, name: Name, tenant: OnBehalfOf = None, preview: OnlyPreview = False
     ) -> Response:
         """The tenant has saved its work, so the announced move may start. 409 if there is none."""
-        owner, name = _owner(request, tenant), checked_name(name, "slice")
-        check = precondition(request, slice_key(owner, name))
-
-        def move(draft: Draft) -> bool:
-            check(draft)
-            return draft.move(owner, name, request.user)
-
-        if preview and slice_key(owner, name) in writer.state.slices:
-            return reply(await searches.preview(move, request.user))
-        found = not preview and await writer.submit(move, request.user)
-        [held] = await writer.settled([slice_key(owner, name)])
-        if not (found and held):
+        held = await changed(request, name, tenant, preview, Draft.move)
+        if isinstance(held, Response):
+            return held
+        if not held:
             raise missing(name, namesakes(request, name, tenant))
         return shown(held, 202 if held.record.state in PENDING else 200)
 

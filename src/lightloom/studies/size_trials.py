@@ -10,6 +10,7 @@ import numpy as np
 from lightloom.arrays import Floats
 from lightloom.studies.paired import Estimate, estimate
 from lightloom.studies.runner import Trial
+from lightloom.twin.ledger import Ledger
 from lightloom.twin.replay import replay
 from lightloom.twin.results import Run, SizeWaits
 from lightloom.twin.steps import StepTable
@@ -19,7 +20,6 @@ LATE_SHARE = 0.05
 """Of the jobs, those that may wait longer than was asked."""
 
 _PARTS = 10
-_IN_NO_SLICE = ("fragmented", "reserved", "broken", "spare", "turned_away", "idle")
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +83,7 @@ def tried_size(trials: Sequence[Trial], runs: Sequence[Run], wait_s: float) -> T
 def _load(trial: Trial, run: Run) -> float:
     jobs = trial.workload.jobs
     span_s = jobs[-1].submit_s - jobs[0].submit_s or run.makespan_s
-    held_chip_s = sum(at for entry, at in run.ledger_chip_s.items() if entry not in _IN_NO_SLICE)
+    held_chip_s = run.chips * run.makespan_s - Ledger(**run.ledger_chip_s).outside_slices
     return held_chip_s / (trial.setup.design.scale_up.chips * span_s) if span_s else 0.0
 
 

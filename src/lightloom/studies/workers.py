@@ -3,7 +3,6 @@
 Workers get their traces with their tasks, and so need no shared disk.
 """
 
-import math
 import multiprocessing
 import os
 import pickle
@@ -27,7 +26,7 @@ from lightloom.twin.replay import Progress
 from lightloom.twin.steps import StepTable
 from lightloom.twin.workload import Workload
 
-_CONNECT_S = 10
+_CONNECT_S, _NO_WORKERS_S = 10, 15
 
 
 def check_workers(workers: int | None, scheduler: str | None) -> int | None:
@@ -42,15 +41,15 @@ def open_runner(
     workers: int | None,
     most_at_once: int,
     progress: Progress | None,
-    patience_s: float = math.inf,
+    patient: bool = False,
 ) -> Iterator[Runner]:
     """Reach the cluster at `scheduler`, or else start local processes: by default, one a core.
 
-    With one worker, it is this process. A scheduler may be without workers for `patience_s`.
+    With one worker, it is this process. Only if `patient` may a scheduler long lack workers.
     """
     if scheduler:
         with _dask_client(scheduler) as client:
-            yield _DaskRunner(client, progress, patience_s)
+            yield _DaskRunner(client, progress, math.inf if patient else _NO_WORKERS_S)
         return
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     if (workers := min(workers or cores or 1, most_at_once)) == 1:

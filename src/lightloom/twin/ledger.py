@@ -52,7 +52,8 @@ class Ledger:
 
     @property
     def outside_slices(self) -> float:
-        return self.fragmented + self.reserved + self.broken + self.spare + self.idle
+        unused = self.turned_away + self.idle
+        return self.fragmented + self.reserved + self.broken + self.spare + unused
 
     def close(self, capacity_chip_s: float, shed_chip_s: float) -> dict[str, float]:
         """Check the sum, and charge idle time for the work that was abandoned or rejected."""
