@@ -15,10 +15,15 @@ from pathlib import Path
 RELEASE_2 = "26e3dda"
 ROOT = Path(__file__).parents[1]
 COMMAND = "from lightloom.cli.main import main; raise SystemExit(main())"
-NO_CONDITIONS = (
-    "from importlib import import_module; "
-    "import_module('lightloom.api.compare').sensitivities = lambda *_, **__: []; "
-)
+# Conditions are tried once the ranking is done, so the time of the first call is the ranking's.
+TELL_RANKING = """
+import importlib, time
+api = importlib.import_module("lightloom.api.compare")
+def told(*given, real=api.sensitivities, **named):
+    print(f"ranked {time.process_time()}", flush=True)
+    return real(*given, **named)
+api.sensitivities = told
+"""
 
 
 def cases(data: Path) -> dict[str, tuple[list[str], dict[str, float]]]:
@@ -35,15 +40,19 @@ def cases(data: Path) -> dict[str, tuple[list[str], dict[str, float]]]:
     }
 
 
-def cost(source: Path, options: list[str], before: str = "") -> tuple[float, float]:
-    """CPU seconds, and peak MiB."""
+def cost(source: Path, options: list[str], before: str = "") -> tuple[float, float, float]:
+    """CPU seconds until the ranking was done and in all, and peak MiB."""
     command = [sys.executable, "-c", before + COMMAND, "compare", "--workers", "1", *options]
     environment = os.environ | {"PYTHONPATH": str(source / "src")}
-    child = subprocess.Popen(command, cwd=ROOT, env=environment, stdout=subprocess.DEVNULL)
-    _, status, used = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"compare failed in {source}")
-    return used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
+    with tempfile.TemporaryFile("w+") as output:
+        child = subprocess.Popen(command, cwd=ROOT, env=environment, stdout=output)
+        _, status, used = os.wait4(child.pid, 0)
+        if status:
+            raise SystemExit(f"compare failed in {source}")
+        output.seek(0)
+        all_s = used.ru_utime + used.ru_stime
+        ranked_s = float(output.readline().removeprefix("ranked ")) if before else all_s
+    return ranked_s, all_s, used.ru_maxrss / 1024
 
 
 def main(data: Path, names: list[str]) -> int:
@@ -55,9 +64,10 @@ def main(data: Path, names: list[str]) -> int:
             options, targets = known[name]
             if "report" in targets:
                 options = [*options, "--report", f"{folder}/report.html", "--force"]
-            then_s, _ = cost(Path(folder), options)
+            _, then_s, _ = cost(Path(folder), options)
+            ranked_s, all_s, mib = cost(ROOT, options, TELL_RANKING)
             for what, most in targets.items():
-                now_s, mib = cost(ROOT, options, NO_CONDITIONS * (what == "ranking"))
+                now_s = ranked_s if what == "ranking" else all_s
                 print(
                     f"{name}, {what}: {now_s / then_s:.2f} of {then_s:.0f} s (target: at most "
                     f"{most}), in {mib:.0f} MiB (target: under 1,024)",
