@@ -25,9 +25,13 @@ from lightloom.formats.failure_log import read_failure_log, read_fleet
 from lightloom.formats.faults import read_faults
 from lightloom.formats.inventory import read_inventory
 from lightloom.formats.jobs import read_jobs
+from lightloom.formats.measurements import read_measurements
 from lightloom.formats.scenario_file import read_scenario
+from lightloom.formats.serving_runs import read_requests, read_serving_runs
+from lightloom.formats.table import ReadOptions
 from lightloom.formats.telemetry import read_telemetry_source
 from lightloom.formats.temperatures import read_temperatures
+from lightloom.scenario import Scenario
 
 MOST_RATIO = 15
 ROUNDS = 3
@@ -116,6 +120,14 @@ def lines(header: str, line: Callable[[int], str]) -> Writer:
 
 def document(build: Callable[[range], object]) -> Writer:
     return lambda path, count: path.write_text(json.dumps(build(range(count))))
+
+
+def write_all_reduces(path: Path, count: int) -> None:
+    path.write_text((Path(__file__).parents[1] / "examples/all_reduce.txt").read_text() * count)
+
+
+def read_measured(path: Path) -> object:
+    return read_measurements(path, ReadOptions(), {}, None)
 
 
 def write_matrix(path: Path, count: int) -> None:
@@ -286,6 +298,25 @@ READERS: dict[str, tuple[Writer, Callable[[Path], object], int]] = {
         10_000,
     ),
     "npz": (write_numpy, read_demand, 2_000),
+    "nccl-tests": (write_all_reduces, read_measured, 20),
+    "runs": (
+        lines(
+            "id,accelerator,chips,layers,hidden,heads,seq_len,global_batch,step_s\n",
+            lambda n: f"{n},H100,8,{8 + n % 24},2048,16,2048,64,1.5\n",
+        ),
+        read_measured,
+        1_000,
+    ),
+    "serving-runs": (
+        lines("id,accelerator,chips,model,concurrency\n", lambda n: f"{n},H100,2,llama3-8b,8\n"),
+        lambda path: read_serving_runs(path, ReadOptions(), {}, Scenario().training.find_model),
+        1_000,
+    ),
+    "requests": (
+        lines("input_tokens,output_tokens\n", lambda n: f"{1 + n % 999},{1 + n % 301}\n"),
+        read_requests,
+        20_000,
+    ),
     "scenario": (lines("", tenant), read_scenario, 200),
 }
 

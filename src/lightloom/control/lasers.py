@@ -24,6 +24,9 @@ from lightloom.machine.parts import footprint
 from lightloom.machine.placement import Hold
 from lightloom.machine.pools import Pool
 
+CREDIT_MOVES = 4
+"""The guard on early moves has credit for so many needless ones under a job on every chip."""
+
 DARK = "dark "
 """How the name of a fault begins that stands for a dark channel."""
 

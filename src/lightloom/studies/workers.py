@@ -3,6 +3,7 @@
 Workers get their traces with their tasks, and so need no shared disk.
 """
 
+import math
 import multiprocessing
 import os
 import pickle

@@ -16,6 +16,7 @@ import numpy as np
 
 from lightloom.control.decisions import Action, Decision, Tenancy
 from lightloom.control.events import LaserEvent, LaserFailed, LasersRestocked, LaserWorn, SwapLaser
+from lightloom.control.lasers import CREDIT_MOVES
 from lightloom.limits import Limit
 from lightloom.machine.parts import Part
 from lightloom.optics.guard import Guard
@@ -30,8 +31,6 @@ LASER_FAILURES = Limit("laser failures in a replay", 2_000_000)
 
 _BLOCK_DRAWS = 2**20
 _GOLDEN = (math.sqrt(5) - 1) / 2
-_CREDIT_MOVES = 4
-"""The guard's credit pays for so many needless moves under a job on every chip."""
 
 _Drawn = tuple[int, int, float]
 """A pool, a laser, and the share of the window that has passed."""
@@ -54,7 +53,7 @@ class LaserPools:
         self._forecasts = scenario.prediction.forecasts if control == "predictive" else "silent"
         self._restart_s = scenario.recovery.restart + scenario.recovery.rewire
         self._move_s = self._restart_s + scenario.recovery.checkpoint
-        credit = _CREDIT_MOVES * jobs.controller.geometry.chips * self._move_s
+        credit = CREDIT_MOVES * jobs.controller.geometry.chips * self._move_s
         self._guard = Guard(credit, scenario.prediction.epsilon)
         self._loss = self._shadow_loss = 0.0
         self._names = list(self._selectors.pools)

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 
 from lightloom.control import events
 from lightloom.control.decisions import ChannelMove, Tenancy
+from lightloom.control.lasers import CREDIT_MOVES
 from lightloom.machine.parts import Part
 from lightloom.optics.guard import Guard
 from lightloom.server import story
@@ -26,8 +27,6 @@ if TYPE_CHECKING:
     from lightloom.server.draft import Draft
 
 NOTICES = "laser notices"
-_CREDIT_RESTARTS = 4
-"""Of every chip, as in the twin."""
 
 
 class StoredNotices(BaseModel):
@@ -62,7 +61,7 @@ class PoolDesk:
         self.stored = {x: layout.pool(x, pieces) for x in layout.pools if LASERS + x in pieces}
         kept = StoredNotices.model_validate_json(pieces.get(NOTICES, "{}"))
         self.notices, self._saved = dict(kept.by_slice), kept
-        credit = _CREDIT_RESTARTS * names.geometry.chips
+        credit = CREDIT_MOVES * names.geometry.chips
         self._guard = Guard(credit, epsilon, balance=kept.balance)
 
     def read(self, name: str, readings: Sequence[LaserReading]) -> None:
