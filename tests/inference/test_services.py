@@ -51,12 +51,20 @@ def test_a_design_with_fewer_bits_does_more_of_the_same_work():
 
 
 def test_the_models_error_is_a_condition_that_gives_the_answer_it_promises():
-    twins = {"compare.designs": [{"name": "dear", "base": "hgx-h100", "costs.life": "4.6y"}]}
-    asked = {"seeds": 3, "recorded_on": "hgx-h200"}
-    found = compared("hgx-h100,dear", [LOAD], twins, **asked)
+    # At this price the two machines are a few percent apart.
+    both, quote = "hgx-h100,hgx-h200", {"hgx-h200:costs.chip_usd": 35_000}
+    asked = {"seeds": 3, "recorded_on": "hgx-a100"}
+    found = compared(both, [LOAD], quote, **asked)
     (condition,) = (each for each in found.conditions if "time_scale" in each.setting)
-    again = compared("hgx-h100,dear", [LOAD], twins | dict([condition.set.split("=")]), **asked)
-    assert (found.best, again.best, condition.then) == ("hgx-h100", "dear", "dear")
+    again = compared(both, [LOAD], quote | dict([condition.set.split("=")]), **asked)
+    assert (found.best, again.best, condition.then) == ("hgx-h200", "hgx-h100", "hgx-h100")
+
+
+def test_the_models_error_cannot_part_two_offers_of_one_machine():
+    twins = {"compare.designs": [{"name": "dear", "base": "hgx-h100", "costs.life": "4.6y"}]}
+    found = compared("hgx-h100,dear", [LOAD], twins, seeds=3, recorded_on="hgx-h200")
+    assert found.best == "hgx-h100"
+    assert not [each for each in found.conditions if "time_scale" in each.setting]
 
 
 def test_a_scenario_finds_its_log_from_its_own_folder(cli, tmp_path):
