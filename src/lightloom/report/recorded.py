@@ -9,6 +9,7 @@ from lightloom.report.waits import ShownWait, given_up_share
 from lightloom.studies.recorded import FIGURES
 from lightloom.twin.results import Recorded, Waits
 from lightloom.units import format_duration
+from lightloom.words import listed
 
 TITLE = "The log beside its replay"
 WAIT_HEADER = [f"{name} {side}" for name in ("mean", "median", "p99") for side in ("log", "replay")]
@@ -69,8 +70,8 @@ def finding(check: Recorded) -> str:
             "Over all jobs, the replay's mean, median and p99 waits are within a factor of two of "
             "the log's, or within a minute. That is a likeness, and no forecast."
         )
-    *others, last = (FIGURES[each.figure].removesuffix(" wait") for each in check.differences)
-    named = f"{', '.join(others)} and {last} waits differ" if others else f"{last} wait differs"
+    figures = [FIGURES[each.figure].removesuffix(" wait") for each in check.differences]
+    named = f"{listed(figures)} {'waits differ' if figures[1:] else 'wait differs'}"
     causes = "Likely causes:" if check.causes else "The log shows no cause."
     return f"The {named} by more than twice, so take the replay's waits as rough. {causes}"
 

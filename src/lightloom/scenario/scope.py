@@ -313,18 +313,19 @@ def refuse_inert(
     """Refuse any of `keys`, or of these designs' tables, that changes nothing in any case."""
     every = [(use, setup) for use, setups in cases for setup in setups]
     setups = list({setup.name: setup for _, setup in every}.values())
-    targets = [(given, *split_setting(given)) for given in keys]
-    for given, name, key in ((at, n, key) for at, names, key in targets for n in names or [""]):
-        if name and name == (scenario.jobs.recorded_on or "").lower():
-            every.append((every[0][0], recording_of(scenario)))
-        reached = [
-            (setup, use)
-            for use, setup in every
-            if (setup.name == name if name else setup.recipe.takes(key))
-        ]
-        if all(_why_not(key, *each) for each in reached):
-            reason = _why_not(key, *reached[0]) if reached else _unreached(key, name, setups)
-            raise InputError(f"{option} {given} would change nothing here: it {reason}")
+    for given in keys:
+        names, key = split_setting(given)
+        for name in names or [""]:
+            if name and name == (scenario.jobs.recorded_on or "").lower():
+                every.append((every[0][0], recording_of(scenario)))
+            reached = [
+                (setup, use)
+                for use, setup in every
+                if (setup.name == name if name else setup.recipe.takes(key))
+            ]
+            if all(_why_not(key, *each) for each in reached):
+                reason = _why_not(key, *reached[0]) if reached else _unreached(key, name, setups)
+                raise InputError(f"{option} {given} would change nothing here: it {reason}")
     # A file of version 1 must go on opening, whatever its tables hold.
     for declared in scenario.compare.designs if scenario.version > 1 else ():
         for setup in (at for at in setups if at.name == declared.name):
